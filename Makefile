@@ -1,0 +1,64 @@
+# Builds build/stepscope. Needs no network, no root and no BTF; tools/setup installs the packages.
+
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+LLVM_STRIP ?= llvm-strip
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+PACKAGES := libbpf libelf jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
+ALL_CPPFLAGS := -D_GNU_SOURCE -DSTEPSCOPE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD) \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)
+ALL_CFLAGS := -std=c11 -pthread $(WARNINGS) $(CFLAGS)
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm $(LDLIBS)
+
+BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(shell uname -m)))
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. -Iuser \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
+
+SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/*.c user/*/*.c user/*/*/*.c))
+LIBRARY := $(BUILD)/libinternal.a
+
+.PHONY: all clean skeletons print-flags print-bpf-flags
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/stepscope
+
+$(BUILD)/stepscope: $(BUILD)/user/main.o $(LIBRARY)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# Everything but main(), so that unit tests link only what they use.
+$(LIBRARY): $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/user/%.o: user/%.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+	$(LLVM_STRIP) -g $@
+
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+skeletons: $(SKELETONS)
+
+print-flags:
+	@echo $(ALL_CPPFLAGS) $(ALL_CFLAGS)
+
+print-bpf-flags:
+	@echo $(BPF_FLAGS)
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/build.mk
+-include $(OBJECTS:.o=.d) $(SKELETONS:.skel.h=.bpf.d)

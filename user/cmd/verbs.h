@@ -1,0 +1,8 @@
+/* The verbs. Each takes its own arguments, from the verb on, and returns the exit status. */
+#pragma once
+
+#define EXIT_USAGE 2
+
+int record_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int schema_main(int argc, char **argv);

@@ -1,0 +1,186 @@
+/* The kinds of row and their columns. */
+#include "model/kinds.h"
+
+#include "model/alloc.h"
+
+const struct column columns[COL_COUNT] = {
+#define COLUMN(identifier, name, type, unit) [COL_##identifier] = { name, TYPE_##type, unit },
+	COLUMNS(COLUMN)
+#undef COLUMN
+};
+
+/* clang-format off */
+#define ALWAYS(column, role, help) { COL_##column, ROLE_##role, true, help }
+#define MAYBE(column, role, help) { COL_##column, ROLE_##role, false, help }
+
+#define PID_HELP "Process ID, as ps shows it where stepscope runs"
+#define KEY_HELP "The process row; tells apart processes that share a PID through reuse or exec"
+#define PROCESS ALWAYS(PID, LABEL, PID_HELP), ALWAYS(KEY, LABEL, KEY_HELP)
+#define PROCESS_OR_OTHER MAYBE(PID, LABEL, PID_HELP), MAYBE(KEY, LABEL, KEY_HELP), \
+	MAYBE(OTHER, LABEL, "True where small rows beyond --max-keys were folded into this one; " \
+			    "the labels in which they differed are absent")
+#define INTERVAL ALWAYS(INTERVAL_NS, GAUGE, "The time that the counters cover, ending at timestamp")
+
+static const struct field header[] = {
+	ALWAYS(FORMAT, LABEL, "Version of the recording format"),
+	ALWAYS(RECORDING, LABEL, "Random name of this recording; keys and regions are numbered within it"),
+	ALWAYS(VERSION, LABEL, "Version of stepscope"),
+	ALWAYS(KERNEL, LABEL, "Kernel release"),
+	ALWAYS(COMMAND_LINE, LABEL, "stepscope's arguments, as strings"),
+	ALWAYS(TARGET, LABEL, "What was traced, in words"),
+	ALWAYS(INTERVAL_NS, GAUGE, "The aggregation interval that was asked for"),
+	ALWAYS(SOURCES, LABEL, "An object per source: name, and either method and blind (what that "
+			       "method cannot see, as strings) or off (why it did not run)"),
+};
+
+static const struct field node[] = {
+	ALWAYS(NODE, LABEL, "NUMA node"),
+	ALWAYS(CPUS, LABEL, "Its CPUs as a list such as 0-7,16; empty for a memory-only node"),
+	ALWAYS(MEMORY_BYTES, GAUGE, "Its memory; 0 for a CPU-only node"),
+};
+
+static const struct field process[] = {
+	PROCESS,
+	MAYBE(NS_PID, LABEL, "Process ID in the process's own PID namespace"),
+	ALWAYS(COMM, LABEL, "Command name"),
+	ALWAYS(ORIGIN, LABEL, "How it joined the trace: attach, fork, exec or moved (into the cgroup)"),
+	MAYBE(PARENT_KEY, LABEL, "The traced process that forked it, or that it was before exec"),
+	MAYBE(RANK, LABEL, "Global rank in its job"),
+	MAYBE(CGROUP, LABEL, "Path of its cgroup"),
+};
+
+static const struct field region[] = {
+	PROCESS,
+	ALWAYS(REGION, LABEL, "Number of the region"),
+	ALWAYS(START, LABEL, "First address"),
+	ALWAYS(END, LABEL, "First address past it"),
+	ALWAYS(BACKING, LABEL, "anon, shmem, file or hugetlb"),
+	MAYBE(NAME, LABEL, "Path of its file, or [heap], [stack] and the like"),
+	MAYBE(MOVED_FROM, LABEL, "The region that mremap moved here"),
+};
+
+#define PLACEMENT \
+	PROCESS_OR_OTHER, \
+	MAYBE(TID, LABEL, "The thread that touched the pages"), \
+	MAYBE(REGION, LABEL, "The region; absent where the pages lie in no known mapping"), \
+	ALWAYS(CPU_NODE, LABEL, "Node of the CPU on which the thread ran"), \
+	ALWAYS(PAGE_NODE, LABEL, "Node on which the pages lie"), \
+	ALWAYS(BACKING, LABEL, "anon (a private copy of a file's page too), shmem, file or hugetlb"), \
+	ALWAYS(PAGE_SIZE, LABEL, "Size of each page or large folio"), \
+	MAYBE(PINNED, LABEL, "Whether the thread's affinity kept it on the CPUs of one node"), \
+	INTERVAL
+
+static const struct field first_touch[] = {
+	PLACEMENT,
+	ALWAYS(BYTES, COUNTER, "Memory that the thread caused to be allocated"),
+};
+
+static const struct field mapped_existing[] = {
+	PLACEMENT,
+	ALWAYS(BYTES, COUNTER, "Memory that existed already and was mapped"),
+};
+
+static const struct field resident[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(REGION, LABEL, "The region"),
+	ALWAYS(PHASE, LABEL, "attach or end"),
+	ALWAYS(NODE, LABEL, "Node on which the pages lie"),
+	ALWAYS(BYTES, GAUGE, "Resident memory; a shared page counts in each process that maps it"),
+	MAYBE(ESTIMATED, LABEL, "True where bytes is scaled up from a sample of the pages"),
+};
+
+static const struct field mapping[] = {
+	PROCESS_OR_OTHER,
+	ALWAYS(OP, LABEL, "mmap, munmap, mremap, brk, shmat or shmdt"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Calls, failed ones included"),
+	ALWAYS(ERRORS, COUNTER, "Calls that failed"),
+	ALWAYS(BYTES, COUNTER, "Length of the calls that succeeded, in whole pages: the new length for "
+			       "mremap; for brk, the bytes by which the break moved either way"),
+};
+
+static const struct field ioctl[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(DEVICE, LABEL, "Device node, or for other descriptors socket, pipe, file, anon_inode or invalid"),
+	MAYBE(DRIVER, LABEL, "The driver, where it is recognised"),
+	MAYBE(CMD, LABEL, "The request number"),
+	MAYBE(NAME, LABEL, "Its name, where the driver's commands are known"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Calls that returned"),
+	ALWAYS(ERRORS, COUNTER, "Calls that failed"),
+	ALWAYS(TOTAL_NS, COUNTER, "Time from entry to return, summed"),
+	ALWAYS(MAX_NS, GAUGE, "The longest call"),
+	ALWAYS(HISTOGRAM, COUNTER, "Calls by duration"),
+};
+
+static const struct field step[] = {
+	PROCESS,
+	MAYBE(RANK, LABEL, "Global rank of the process"),
+	ALWAYS(STEP, LABEL, "Number of the step in its process, from 0 at the attach"),
+	ALWAYS(STEPS, COUNTER, "Steps in this row: 1, or more where fast steps were summarised"),
+	ALWAYS(BOUNDARY, LABEL, "The function whose entry began it"),
+	ALWAYS(START_NS, GAUGE, "Its start, counted from the header's timestamp"),
+	ALWAYS(DURATION_NS, COUNTER, "Time to the next boundary; the sum where steps is more than 1"),
+	ALWAYS(PARTIAL, LABEL, "True where the end of the process or of the trace cut the row's last step short"),
+	MAYBE(MIN_NS, GAUGE, "Summarised rows: the shortest complete step"),
+	MAYBE(MAX_NS, GAUGE, "Summarised rows: the longest complete step"),
+	MAYBE(HISTOGRAM, COUNTER, "Summarised rows: the complete steps by duration"),
+	MAYBE(FAULTS, COUNTER, "Minor and major page faults of all threads, as getrusage counts them"),
+	MAYBE(FIRST_TOUCH_BYTES, COUNTER, "Memory first touched"),
+	MAYBE(REMOTE_BYTES, COUNTER, "The part of it that landed on another node than the CPU's"),
+	MAYBE(MAPPINGS, COUNTER, "Calls counted in mapping rows"),
+	MAYBE(LAUNCHES, COUNTER, "Calls counted in launch rows"),
+	MAYBE(IOCTLS, COUNTER, "Calls counted in ioctl rows"),
+};
+
+static const struct field launch[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(NAME, LABEL, "The function"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Entries into it"),
+};
+
+static const struct field note[] = {
+	ALWAYS(SOURCE, LABEL, "The part of stepscope that speaks"),
+	ALWAYS(MESSAGE, LABEL, "What could not be seen or done, and the remedy"),
+};
+
+static const struct field loss[] = {
+	ALWAYS(SOURCE, LABEL, "The source that lost something"),
+	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory or recursion"),
+	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
+			    "launches, steps, processes, threads, layout_changes or probe_hits"),
+	INTERVAL,
+	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),
+};
+
+static const struct field end[] = {
+	ALWAYS(REASON, LABEL, "duration, signal, target_exited or error"),
+	ALWAYS(DURATION_NS, GAUGE, "Time traced"),
+	ALWAYS(LOST, GAUGE, "Sum of count over all loss rows; 0 means that nothing was lost"),
+	ALWAYS(CPU_NS, GAUGE, "stepscope's own CPU time in user space and system calls, without its probes"),
+	ALWAYS(PEAK_MEMORY_BYTES, GAUGE, "stepscope's own peak resident memory"),
+	MAYBE(EXIT_STATUS, LABEL, "The command's exit status, where it ended within the trace"),
+};
+
+#define KIND(fields, help) { #fields, help, fields, ARRAY_SIZE(fields) }
+
+const struct kind kinds[KIND_COUNT] = {
+	[KIND_HEADER] = KIND(header, "The first line of a file"),
+	[KIND_NODE] = KIND(node, "A NUMA node of the host"),
+	[KIND_PROCESS] = KIND(process, "A traced process, before the first row about it"),
+	[KIND_REGION] = KIND(region, "What one mapping call created, or a mapping found at the attach, "
+				     "before the first row about it. It is written again if it grows"),
+	[KIND_FIRST_TOUCH] = KIND(first_touch, "New pages, per thread, region, node pair and interval"),
+	[KIND_MAPPED_EXISTING] = KIND(mapped_existing, "Shared or cached pages that were mapped but not "
+						       "allocated, per thread, region, node pair and interval"),
+	[KIND_RESIDENT] = KIND(resident, "Where a region's pages lie, at the attach and at the end"),
+	[KIND_MAPPING] = KIND(mapping, "Calls that change the address space, per process, operation and interval"),
+	[KIND_IOCTL] = KIND(ioctl, "ioctl calls, per process, device, command and interval"),
+	[KIND_STEP] = KIND(step, "A step: from one entry of the boundary function to the next in that process"),
+	[KIND_LAUNCH] = KIND(launch, "Launches, per process, function and interval"),
+	[KIND_NOTE] = KIND(note, "A warning that qualifies the recording"),
+	[KIND_LOSS] = KIND(loss, "What happened but was not recorded, per source, cause, unit and interval"),
+	[KIND_END] = KIND(end, "The last line of a recording that was closed in good order"),
+};
+/* clang-format on */
