@@ -19,3 +19,6 @@ uint64_t histogram_total(const struct histogram *histogram);
 
 /* The midpoint of the bucket that holds the nearest-rank quantile (0 to 1); 0 when empty. */
 uint64_t histogram_quantile(const struct histogram *histogram, double quantile);
+
+/* The nearest rank, from 1, of a quantile (0 to 1) among `count` sorted values. */
+uint64_t quantile_rank(uint64_t count, double quantile);

@@ -1,0 +1,81 @@
+/* argp, with every usage error as one line and exit status 2. */
+#include "cmd/arguments.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/verbs.h"
+#include "model/alloc.h"
+#include "model/message.h"
+
+static void __attribute__((noreturn)) refuse(const char *command, const char *cause)
+{
+	message("%s; see '%s --help'", cause, command);
+	exit(EXIT_USAGE);
+}
+
+void arguments_error(const struct argp_state *state, const char *format, ...)
+{
+	va_list arguments;
+	char *cause;
+
+	va_start(arguments, format);
+	if (vasprintf(&cause, format, arguments) < 0)
+		cause = NULL;
+	va_end(arguments);
+	refuse(state->name, cause ? cause : format);
+}
+
+/* Without an error stream, argp neither prints its second line nor exits. */
+static error_t parse_outer(int key, char *argument, struct argp_state *state)
+{
+	(void)argument;
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->err_stream = NULL;
+	state->child_inputs[0] = state->input;
+	return 0;
+}
+
+/* Makes "COMMAND: invalid option -- 'x'\n" into "invalid option -- 'x'". */
+static const char *cause_in(char *complaint, const char *command)
+{
+	size_t length = complaint ? strlen(complaint) : 0, prefix = strlen(command) + strlen(": ");
+
+	if (length <= prefix)
+		return "wrong usage";
+	complaint[length - 1] = '\0';
+	return complaint + prefix;
+}
+
+void arguments_parse(const struct argp *argp, int argc, char **argv, unsigned int flags,
+		     void *input)
+{
+	const struct argp_child children[] = { { .argp = argp }, { 0 } };
+	const struct argp outer = { .parser = parse_outer, .children = children };
+	char *verb = argv[0], *command = alloc_printf("stepscope %s", verb), *complaint = NULL;
+	size_t size;
+	int parsed = argc;
+
+	/* getopt names the faulty option on stderr and nowhere else, so that is caught. */
+	FILE *real_stderr = stderr, *caught = open_memstream(&complaint, &size);
+
+	if (caught)
+		stderr = caught;
+	argv[0] = command;
+
+	error_t error = argp_parse(&outer, argc, argv, flags, &parsed, input);
+
+	argv[0] = verb;
+	stderr = real_stderr;
+	if (caught)
+		fclose(caught);
+	if (error)
+		refuse(command, cause_in(complaint, command));
+	if (parsed < argc)
+		refuse(command, alloc_printf("unexpected argument '%s'", argv[parsed]));
+	free(complaint);
+	free(command);
+}

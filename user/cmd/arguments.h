@@ -1,0 +1,15 @@
+/* argp, with every usage error as one line and exit status 2. */
+#pragma once
+
+#include <argp.h>
+
+/*
+ * Parses a verb's arguments (argv[0] is the verb), or ends the program: with 0 after --help, with
+ * EXIT_USAGE on wrong usage. `flags` are argp_parse()'s, and `input` arrives as state->input.
+ */
+void arguments_parse(const struct argp *argp, int argc, char **argv, unsigned int flags,
+		     void *input);
+
+/* For a parser, in place of argp_error(): prints the text and where help is, and exits. */
+void arguments_error(const struct argp_state *state, const char *format, ...)
+	__attribute__((format(printf, 2, 3), noreturn));

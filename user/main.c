@@ -1,0 +1,63 @@
+/* The table of verbs. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/verbs.h"
+#include "model/alloc.h"
+#include "model/message.h"
+
+static const struct verb {
+	const char *name;
+	int (*main)(int argc, char **argv);
+	const char *help;
+} verbs[] = {
+	{ "record", record_main, "Trace a job, print a summary and, with -o, write a recording" },
+	{ "report", report_main, "Summarise recordings, as text or JSON; needs no privileges" },
+	{ "schema", schema_main, "Print the JSON Schema of a recording's line" },
+};
+
+static void print_help(void)
+{
+	puts("Usage: stepscope VERB [OPTION...]\n"
+	     "Attaches to a running HPC or AI job and says, per step, where its memory landed\n"
+	     "and what its devices did.\n");
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		printf("  %-8s %s\n", verbs[i].name, verbs[i].help);
+	puts("\n  sudo stepscope record -p PID -d 10s -o job.jsonl\n"
+	     "  stepscope report job.jsonl\n\n"
+	     "'stepscope VERB --help' lists a verb's options; --version prints the version.");
+}
+
+static int finish_output(void)
+{
+	if (!fflush(stdout) && !ferror(stdout))
+		return EXIT_SUCCESS;
+	message("cannot write to standard output: %s; send it elsewhere", strerror(errno));
+	return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		message("no verb given; see 'stepscope --help'");
+		return EXIT_USAGE;
+	}
+
+	const char *word = argv[1];
+
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+		if (!strcmp(word, verbs[i].name))
+			return verbs[i].main(argc - 1, argv + 1);
+	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
+		print_help();
+		return finish_output();
+	}
+	if (!strcmp(word, "--version") || !strcmp(word, "-V")) {
+		puts("stepscope " STEPSCOPE_VERSION);
+		return finish_output();
+	}
+	message("'%s' is not a verb; see 'stepscope --help'", word);
+	return EXIT_USAGE;
+}
