@@ -2,7 +2,7 @@
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: unit-tests
+.PHONY: unit-tests test-headers
 unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/tests/%_test: tests/unit/%_test.c $(LIBRARY)
@@ -19,6 +19,16 @@ $(SYMBOL_FIXTURES): tests/unit/fixtures/symbols.cpp
 	$(CXX) -O0 -Wall -Wextra $(if $(WERROR),-Werror) $(FIXTURE_FLAGS) -o $@ $<
 
 $(BUILD)/tests/symbols_test: | $(SYMBOL_FIXTURES)
+
+# A line COMMAND(MACRO) for each DRM and KFD command that the system's headers define.
+# linux/kfd_ioctl.h includes <drm/drm.h>, which Debian installs under another name.
+$(BUILD)/tests/uapi_commands.h: tests/unit/fixtures/uapi.h
+	@mkdir -p $(@D)
+	ln -sfn $(shell $(PKG_CONFIG) --variable=includedir libdrm)/libdrm $(BUILD)/drm
+	$(CC) -isystem $(BUILD) -E -dM -o $@.macros $<
+	sed -nE 's/^#define ((DRM_IOCTL|AMDKFD_IOC)_\w+) (DRM|AMDKFD)_IO[RW]* ?\(.*/COMMAND(\1)/p' $@.macros >$@
+
+test-headers $(BUILD)/tests/ioctl_names_test: $(BUILD)/tests/uapi_commands.h
 
 -include $(UNIT_TESTS:=.d)
 -include tests/workloads/build.mk

@@ -1,0 +1,135 @@
+/* Tests the recognition of devices, on this machine and on a model of a GPU node's sysfs. */
+#include <ftw.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "model/alloc.h"
+#include "source/ioctl/devices.h"
+
+static char root[] = "/tmp/stepscope-devices-XXXXXX";
+
+static void put(const char *name, const char *text)
+{
+	char *path = alloc_printf("%s/%s", root, name);
+	FILE *file;
+
+	for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0700);
+	}
+	file = fopen(path, "w");
+	assert_non_null(file);
+	fputs(text, file);
+	fclose(file);
+	free(path);
+}
+
+static int build_model(void **state)
+{
+	char *link;
+
+	assert_non_null(mkdtemp(root));
+	put("proc/devices", "Character devices:\n136 pts\n195 nvidia\n226 drm\n240 other\n"
+			    "509 nvidia-uvm\n\nBlock devices:\n241 kfd\n");
+	put("sys/dev/block/259:0/uevent", "MAJOR=259\nDEVNAME=nvme0n1\n");
+	put("sys/dev/char/235:0/uevent", "DEVNAME=kfd\n");
+	put("sys/dev/char/231:193/uevent", "DEVNAME=infiniband/uverbs1\n");
+	put("sys/dev/char/236:3/uevent", "DEVNAME=davinci3\n");
+	put("sys/dev/char/237:0/uevent", "DEVNAME=davinci_manager\n");
+	put("sys/dev/char/226:128/uevent", "DEVNAME=dri/renderD128\nDEVTYPE=drm_minor\n");
+	put("sys/dev/char/226:128/device/uevent", "DRIVER=amdgpu\n");
+	put("sys/dev/char/226:129/uevent", "DEVNAME=dri/renderD129\n");
+	put("sys/dev/char/226:129/device/uevent", "DRIVER=virtio-pci\n");
+	put("sys/dev/char/226:0/uevent", "DEVNAME=dri/card0\n");
+	put("sys/devices/platform/vgem/uevent", "MODALIAS=platform:vgem\n");
+	link = alloc_printf("%s/sys/dev/char/226:0/device", root);
+	assert_int_equal(symlink("../../../devices/platform/vgem", link), 0);
+	free(link);
+	*state = devices_new(root);
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
+			int type __attribute__((unused)), struct FTW *walk __attribute__((unused)))
+{
+	return remove(path);
+}
+
+static int remove_model(void **state)
+{
+	devices_free(*state);
+	return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static void expect(struct devices *devices, unsigned int major, unsigned int minor,
+		   const char *path, const char *driver, enum device_family family)
+{
+	const struct device *device = devices_find(devices, false, major, minor);
+
+	assert_string_equal(device->path, path);
+	assert_string_equal(device->driver ? device->driver : "(none)", driver);
+	assert_int_equal(device->family, family);
+	assert_ptr_equal(devices_find(devices, false, major, minor), device);
+}
+
+static void sysfs_names_devices_and_drivers(void **state)
+{
+	expect(*state, 235, 0, "/dev/kfd", "kfd", FAMILY_KFD);
+	expect(*state, 231, 193, "/dev/infiniband/uverbs1", "uverbs", FAMILY_UVERBS);
+	expect(*state, 236, 3, "/dev/davinci3", "ascend", FAMILY_ASCEND);
+	expect(*state, 237, 0, "/dev/davinci_manager", "ascend", FAMILY_ASCEND);
+	expect(*state, 226, 128, "/dev/dri/renderD128", "amdgpu", FAMILY_DRM);
+	expect(*state, 226, 129, "/dev/dri/renderD129", "virtio_gpu", FAMILY_DRM);
+	expect(*state, 226, 0, "/dev/dri/card0", "vgem", FAMILY_DRM);
+}
+
+static void majors_name_what_sysfs_lacks(void **state)
+{
+	expect(*state, 195, 7, "/dev/nvidia7", "nvidia", FAMILY_NVIDIA);
+	expect(*state, 195, 254, "/dev/nvidia-modeset", "nvidia-modeset", FAMILY_NVIDIA);
+	expect(*state, 195, 255, "/dev/nvidiactl", "nvidia", FAMILY_NVIDIA);
+	expect(*state, 509, 0, "/dev/nvidia-uvm", "nvidia-uvm", FAMILY_UVM);
+	expect(*state, 509, 1, "/dev/nvidia-uvm-tools", "nvidia-uvm", FAMILY_UVM);
+	expect(*state, 226, 130, "/dev/dri/renderD130", "(none)", FAMILY_DRM);
+	expect(*state, 136, 300, "/dev/pts/300", "(none)", FAMILY_UNKNOWN);
+	expect(*state, 240, 2, "char:240:2", "other", FAMILY_UNKNOWN);
+}
+
+static void block_and_character_numbers_are_apart(void **state)
+{
+	assert_string_equal(devices_find(*state, true, 259, 0)->path, "/dev/nvme0n1");
+	assert_string_equal(devices_find(*state, true, 195, 0)->path, "block:195:0");
+	expect(*state, 259, 0, "char:259:0", "(none)", FAMILY_UNKNOWN);
+	expect(*state, 241, 0, "char:241:0", "(none)", FAMILY_UNKNOWN);
+}
+
+static void agrees_with_this_machine(void **state __attribute__((unused)))
+{
+	struct devices *devices = devices_new("");
+	struct stat status;
+
+	assert_int_equal(stat("/dev/null", &status), 0);
+	expect(devices, major(status.st_rdev), minor(status.st_rdev), "/dev/null", "(none)",
+	       FAMILY_UNKNOWN);
+	devices_free(devices);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sysfs_names_devices_and_drivers),
+		cmocka_unit_test(majors_name_what_sysfs_lacks),
+		cmocka_unit_test(block_and_character_numbers_are_apart),
+		cmocka_unit_test(agrees_with_this_machine),
+	};
+
+	return cmocka_run_group_tests(tests, build_model, remove_model);
+}
