@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+# Steps, regions and drivers' ioctls, by both methods.
+#
+# guest: -k 6.1
+# guest: -k 6.12
+# shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
+
+load ../helpers
+
+DRIVER_DELAY_US=5000
+
+add_drivers() {
+	modprobe -a vgem dummy rdma_rxe cuse
+	ip link add d0 type dummy
+	ip addr add 192.0.2.1/24 dev d0
+	ip link set d0 up
+	rdma link add rxe0 type rxe netdev d0
+	start fake_driver $DRIVER_DELAY_US nvidiactl 195 255 nvidia-uvm 0 0 kfd 0 0 davinci0 0 0
+}
+
+setup_file() {
+	setup
+	echo 0 >/proc/sys/kernel/numa_balancing
+	add_drivers
+	start steps 30 1000 1
+	start regions
+	start ioctls /dev/dri/renderD128 0xc0406400 5 /dev/dri/renderD128 0x40086409 3 \
+		/dev/dri/renderD128 0xc0106441 2 /dev/nvidiactl 0xc0104629 2 \
+		/dev/nvidia-uvm 0x30000001 3 /dev/kfd 0x80084b01 4 /dev/davinci0 0x4d01 5 \
+		pipe 0x541b 6 invalid 0x541b 7
+	spawn verbs sh -c 'read -r go;
+		exec strace -qq -e trace=ioctl -o verbs.calls ibv_devinfo -d rxe0'
+	export STEPS=${pid[steps]} IOCTLS=${pid[ioctls]}
+
+	attach_both -p "$STEPS,$IOCTLS,${pid[regions]},${pid[verbs]}" -i 100ms \
+		--step begin_step --launch launch_kernel
+	play steps
+	play regions
+	play ioctls
+	finish verbs
+	detach fentry tracepoint
+	finish steps
+}
+
+@test "steps hold the workload's own counts, remote bytes and times" {
+	check_both steps 'lossless, (of(env.STEPS) | steps_are_numbered(30),
+		steps_hold_their_work($truth), totals_agree($truth), step_faults_agree($truth),
+		step_durations_agree($truth),
+		(step_rows | map(.remote_bytes) | equals($truth | map(.helper_bytes))))'
+}
+
+@test "mapping calls and regions stay right through splits, moves, fork and exec" {
+	check_both regions 'mapping_calls_agree($truth), all_regions_agree($truth)'
+}
+
+@test "ioctls are counted, timed and named: vgem, and stand-ins for NVIDIA, KFD and Ascend" {
+	DELAY_NS=${DRIVER_DELAY_US}000 check_both ioctls 'of(env.IOCTLS) | rows("ioctl")
+		| (calls_by_command | equals($truth | calls_by_command)),
+		  (map(select(.driver) | [.driver, .name]) | unique | equals([
+			["ascend", null],
+			["kfd", "AMDKFD_IOC_GET_VERSION"],
+			["nvidia", "NV_ESC_RM_FREE"],
+			["nvidia-uvm", "UVM_INITIALIZE"],
+			["vgem", "DRM_IOCTL_GEM_CLOSE"],
+			["vgem", "DRM_IOCTL_VERSION"],
+			["vgem", "DRM_IOCTL_VGEM_FENCE_ATTACH"]])),
+		  (($truth[] | select(.device == "/dev/kfd")) as $own
+			| map(select(.driver == "kfd")) | sum(.total_ns)
+			| between($own.calls * (env.DELAY_NS | tonumber); $own.elapsed_ns))'
+}
+
+@test "Soft-RoCE verbs are named, and as many as strace sees" {
+	grep -c RDMA_VERBS_IOCTL verbs.calls >verbs.out
+	check_both verbs 'rows("ioctl") | map(select(.device == "/dev/infiniband/uverbs0"))
+		| (sum(.calls) | equals($truth[0])), (.[].name | type | equals("string")),
+		  (map(.name) | join(" ") | matches("QUERY_DEVICE"), matches("QUERY_PORT"))'
+}
+
+@test "what a full ring drops is counted by fentry too" {
+	start steps 300 0
+	attach tiny -p "${pid[steps]}" --step begin_step --launch launch_kernel --ring-size 4K
+	kill -STOP "${pid[tiny]}"
+	play steps
+	kill -CONT "${pid[tiny]}"
+	detach tiny
+	finish steps
+	check tiny steps '(source("memory", "ioctl").method | equals("fentry")),
+		nothing_unaccounted($truth)'
+}

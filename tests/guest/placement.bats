@@ -1,0 +1,91 @@
+#!/usr/bin/env bats
+# First touches against move_pages, page for page, by both methods, on machines with several nodes.
+#
+# guest: -k 6.1
+# guest: -k 6.12
+# guest: -k 6.1 -n bbmc
+# guest: -k 6.12 -n bbmc
+# shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
+
+load ../helpers
+
+MTHP=/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled
+
+setup_file() {
+	setup
+	# Balancing would move pages before move_pages is asked about them.
+	echo 0 >/proc/sys/kernel/numa_balancing
+	echo 16 >/proc/sys/vm/nr_hugepages
+	modprobe zram
+	echo 16M >/sys/block/zram0/disksize
+	mkswap -q /dev/zram0
+	swapon /dev/zram0
+	UNCACHED_FILE=$(command -v qemu-system-x86_64)
+	export UNCACHED_FILE
+
+	local cases=(local remote moving_thread unpinned mbind interleave scattered thp hugetlb
+		shared_hugetlb copy_on_write private_file populate kernel_write shmem shared_once
+		mapped_existing page_cache race shmem_race zero_page huge_zero_page write_protect
+		migration collapse swap_in discard sleeping_thread exiting_thread unmapped_by_other)
+	if [[ -e $MTHP ]]; then
+		echo madvise >$MTHP
+		cases+=(mthp)
+	fi
+	start placement "${cases[@]}"
+	attach_both -p "${pid[placement]}" -i 100ms
+	play placement
+	detach fentry tracepoint
+	finish placement
+	compare_placement fentry
+	compare_placement tracepoint
+}
+
+exact() {
+	local status=0
+	placed fentry 0 "$@" || status=1
+	placed tracepoint 0 "$@" && return $status
+}
+
+@test "the header names the method and the nodes, and the cases use every pair of nodes" {
+	check fentry - 'source("memory").method | equals("fentry")'
+	check tracepoint placement '(source("memory").method | equals("tracepoint")), lossless,
+		([rows("node") | (.[] | select(.cpus != "").node) as $cpu
+			| .[] | select(.memory_bytes > 0) | [$cpu, .node]]
+		| (length | between(4; 9)),
+		  equals($truth | map(select(.case == "remote")
+			| [.cpu_node, .page_node]) | unique))'
+}
+
+@test "local, remote, mbind, interleave and scattered pages; threads that move" {
+	exact local remote mbind interleave scattered moving_thread unpinned
+}
+
+@test "transparent huge pages, and smaller large folios where the kernel has them" {
+	exact thp
+	[[ ! -e $MTHP ]] || exact mthp
+}
+
+@test "copy-on-write, populate, and pages that the kernel fills" {
+	exact copy_on_write private_file populate kernel_write discard
+}
+
+@test "shmem, each page once" {
+	exact shmem shared_once
+}
+
+@test "hugetlb, the page cache and pages that exist already, by fentry" {
+	placed fentry 0 hugetlb shared_hugetlb page_cache mapped_existing
+}
+
+@test "racing threads: exact by fentry, within 2% by tracepoints" {
+	placed fentry 0 race shmem_race
+	placed tracepoint 2 race shmem_race
+}
+
+@test "zero pages, write-protect faults, migration, collapse and swap-in are not first touches" {
+	exact zero_page huge_zero_page write_protect migration collapse swap_in
+}
+
+@test "the last pages of sleeping and exiting threads; memory from before the attach" {
+	exact sleeping_thread exiting_thread unmapped_by_other resident
+}
