@@ -1,10 +1,50 @@
 /* Folds a stream of rows into the totals that a summary shows, in bounded memory. */
 #pragma once
 
+#include "analysis/placement.h"
+#include "analysis/tally.h"
 #include "model/row.h"
 
-struct totals;
+struct recording_total {
+	struct entry entry; /* its header row and its end row */
+	int64_t last_ns;    /* the latest timestamp in it */
+	unsigned int ends;  /* 0 where it was cut short, 2 or more where it was read again */
+};
+
+/* Rules and outputs read this; only totals_add() changes it. The comments give labels: sums. */
+struct totals {
+	struct recording_total *current;
+	struct tally recordings; /* recording: struct recording_total */
+	struct tally hosts;	 /* name */
+	struct tally processes;	 /* recording, key: its process row */
+	struct placement placement;
+	struct tally steps;    /* boundary: struct step_total */
+	struct tally mappings; /* op: calls, errors, bytes */
+	struct tally launches; /* name: calls */
+	struct tally ioctls;   /* device, driver, cmd, name: calls, errors, times */
+	struct tally methods;  /* source, name (of the method) */
+	struct tally blind;    /* source, message (what its method cannot see) */
+	struct tally off;      /* source, message (why) */
+	struct tally notes;    /* source, message */
+	struct tally losses;   /* source, cause, unit: count */
+	uint64_t launch_calls, ioctl_calls, lost;
+};
+
+/* All recordings taken together. */
+struct overview {
+	uint64_t duration_ns; /* of the longest */
+	uint64_t processes;
+	uint64_t lost; /* by the loss rows or the end rows, whichever say more */
+	uint64_t cpu_ns, peak_memory_bytes;
+	size_t unfinished, repeated, failed; /* recordings */
+	bool truncated;			     /* some table dropped its lightest entries */
+};
 
 struct totals *totals_new(void);
 void totals_free(struct totals *totals);
+
+/* A row belongs to the recording of the last header before it. */
 void totals_add(struct totals *totals, const struct row *row);
+
+struct overview totals_overview(const struct totals *totals);
+uint64_t recording_duration_ns(const struct recording_total *recording);

@@ -2,7 +2,6 @@
 #include "model/writer.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "model/alloc.h"
 #include "model/text.h"
 #include "model/timestamp.h"
+#include "model/value.h"
 
 #define BUFFER_SIZE 65536
 
@@ -21,39 +21,6 @@ struct writer {
 	size_t used;
 	char buffer[BUFFER_SIZE]; /* whole lines only */
 };
-
-static json_t *histogram_to_json(const struct histogram *histogram)
-{
-	json_t *buckets = json_array();
-
-	for (unsigned int bucket = 0; bucket < BUCKET_COUNT; bucket++)
-		if (histogram->counts[bucket])
-			json_array_append_new(buckets,
-					      json_pack("{sI sI sI}", "low_ns",
-							(json_int_t)bucket_low(bucket), "high_ns",
-							(json_int_t)bucket_low(bucket + 1), "count",
-							(json_int_t)histogram->counts[bucket]));
-	return buckets;
-}
-
-static json_t *value_to_json(const struct row *row, enum column_id column)
-{
-	switch (columns[column].type) {
-	case TYPE_INTEGER:
-		return json_integer(row_integer(row, column));
-	case TYPE_BOOLEAN:
-		return json_boolean(row_boolean(row, column));
-	case TYPE_HEX:
-		return json_sprintf("0x%" PRIx64, row_hex(row, column));
-	case TYPE_TEXT:
-		return text_to_json(row_text(row, column));
-	case TYPE_HISTOGRAM:
-		return histogram_to_json(row_histogram(row, column));
-	case TYPE_ARRAY:
-		return json_deep_copy(row_array(row, column));
-	}
-	return NULL;
-}
 
 /* Returns a line without its newline, to free(); NULL when memory ran out. */
 static char *row_to_line(const struct row *row)

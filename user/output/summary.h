@@ -5,4 +5,4 @@
 
 #include "analysis/totals.h"
 
-void summary_print(FILE *out, struct totals *totals);
+void summary_print(FILE *out, const struct totals *totals);

@@ -1,0 +1,12 @@
+/* What qualifies the totals themselves, in words that every output shares. */
+#pragma once
+
+#include "analysis/totals.h"
+
+/* Each returns a new array of strings. */
+
+/* Which figures are estimates, and how good they are. */
+json_t *caveats_estimates(const struct totals *totals);
+
+/* Recordings that are incomplete or were counted twice, and tables that overflowed. */
+json_t *caveats_warnings(const struct totals *totals);

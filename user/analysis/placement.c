@@ -1,0 +1,232 @@
+/* The totals of where memory landed and where it lies. */
+#include "analysis/placement.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define LIMIT 8192
+
+/* Ends a chain of moves that a damaged recording has closed into a ring. */
+#define MOVES_FOLLOWED 64
+
+const char *const phase_names[PHASE_COUNT] = { "attach", "end" };
+
+void placement_init(struct placement *placement)
+{
+	*placement = (struct placement){
+		.nodes = { TALLY_LABELS(COL_RECORDING, COL_NODE), .limit = LIMIT },
+		.matrix = { TALLY_LABELS(COL_CPU_NODE, COL_PAGE_NODE), .limit = LIMIT },
+		.resident = { TALLY_LABELS(COL_PHASE, COL_NODE), .limit = LIMIT },
+		.regions = { TALLY_LABELS(COL_RECORDING, COL_REGION), .limit = LIMIT,
+			     .entry_size = sizeof(struct region_total) },
+		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = LIMIT },
+		.threads = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID), .limit = LIMIT },
+		.flows = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID, COL_CPU_NODE,
+					COL_PAGE_NODE, COL_PINNED),
+			   .limit = LIMIT },
+	};
+}
+
+void placement_clear(struct placement *placement)
+{
+	tally_clear(&placement->nodes);
+	tally_clear(&placement->matrix);
+	tally_clear(&placement->resident);
+	tally_clear(&placement->regions);
+	tally_clear(&placement->processes);
+	tally_clear(&placement->threads);
+	tally_clear(&placement->flows);
+}
+
+static struct region_total *find_region(struct placement *placement, const struct row *row,
+					int64_t number)
+{
+	struct row labels = *row;
+
+	row_set_integer(&labels, COL_REGION, number);
+	return (struct region_total *)tally_find(&placement->regions, &labels);
+}
+
+/* A row about a region may arrive after the row that moved it. */
+static struct region_total *current_region(struct placement *placement, const struct row *row)
+{
+	struct region_total *region = (struct region_total *)tally_get(&placement->regions, row);
+
+	for (int moves = 0; region->moved && moves < MOVES_FOLLOWED; moves++) {
+		struct region_total *next = find_region(placement, row, region->moved_to);
+
+		if (!next)
+			break;
+		region = next;
+	}
+	entry_copy(&region->entry, row, COL_PID);
+	entry_copy(&region->entry, row, COL_KEY);
+	return region;
+}
+
+static void weigh_region(struct region_total *region)
+{
+	uint64_t touched = entry_amount(&region->entry, COL_FIRST_TOUCH_BYTES);
+
+	region->entry.weight = MAX(touched, MAX(region->resident_bytes[PHASE_ATTACH],
+						region->resident_bytes[PHASE_END]));
+}
+
+static uint64_t region_length(const struct region_total *region)
+{
+	return row_hex(&region->entry.row, COL_END) - row_hex(&region->entry.row, COL_START);
+}
+
+static void hand_over(struct entry *from, struct entry *to, enum column_id column)
+{
+	if (!row_has(&from->row, column))
+		return;
+	entry_add(to, column, entry_amount(from, column));
+	row_set_integer(&from->row, column, 0);
+}
+
+/* A buffer that realloc() has moved is still one buffer to its owner. */
+static void move_region(struct region_total *from, struct region_total *to)
+{
+	hand_over(&from->entry, &to->entry, COL_FIRST_TOUCH_BYTES);
+	hand_over(&from->entry, &to->entry, COL_REMOTE_BYTES);
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+		to->resident_bytes[phase] += from->resident_bytes[phase];
+		to->measured[phase] |= from->measured[phase];
+		from->resident_bytes[phase] = 0;
+	}
+	to->estimated |= from->estimated;
+	from->moved = true;
+	from->moved_to = row_integer(&to->entry.row, COL_REGION);
+	weigh_region(from);
+	weigh_region(to);
+}
+
+static void add_region(struct placement *placement, const struct row *row)
+{
+	struct region_total *region = (struct region_total *)tally_get(&placement->regions, row);
+
+	entry_describe(&region->entry, row);
+	if (!row_has(row, COL_MOVED_FROM))
+		return;
+
+	struct region_total *from = find_region(placement, row, row_integer(row, COL_MOVED_FROM));
+
+	/* A shorter region may be only a part of the old one, which then lives on. */
+	if (from && from != region && !from->moved && region_length(region) >= region_length(from))
+		move_region(from, region);
+}
+
+static void add_touch(struct entry *entry, const struct row *row, uint64_t remote)
+{
+	entry_copy(entry, row, COL_PID);
+	entry_add(entry, COL_FIRST_TOUCH_BYTES, row_integer(row, COL_BYTES));
+	entry_add(entry, COL_REMOTE_BYTES, remote);
+	entry->weight = entry_amount(entry, COL_FIRST_TOUCH_BYTES);
+}
+
+static void add_first_touch(struct placement *placement, const struct row *row)
+{
+	uint64_t bytes = row_integer(row, COL_BYTES);
+	bool local = row_integer(row, COL_CPU_NODE) == row_integer(row, COL_PAGE_NODE);
+	uint64_t remote = local ? 0 : bytes;
+
+	placement->first_touch_bytes += bytes;
+	placement->remote_bytes += remote;
+	tally_fold(&placement->matrix, row, COL_BYTES);
+	if (row_has(row, COL_KEY))
+		add_touch(tally_get(&placement->processes, row), row, remote);
+	if (row_has(row, COL_KEY) && row_has(row, COL_TID))
+		add_touch(tally_get(&placement->threads, row), row, remote);
+	add_touch(tally_get(&placement->flows, row), row, remote);
+	if (row_has(row, COL_REGION)) {
+		struct region_total *region = current_region(placement, row);
+
+		add_touch(&region->entry, row, remote);
+		weigh_region(region);
+	}
+}
+
+static void add_resident(struct placement *placement, const struct row *row)
+{
+	const char *name = row_text(row, COL_PHASE);
+	int64_t bytes = row_integer(row, COL_BYTES);
+	bool estimated = row_boolean(row, COL_ESTIMATED);
+	enum phase phase = 0;
+
+	while (name && phase < PHASE_COUNT && strcmp(name, phase_names[phase]) != 0)
+		phase++;
+	if (phase == PHASE_COUNT || bytes < 0)
+		return;
+
+	struct entry *node = tally_get(&placement->resident, row);
+
+	entry_add(node, COL_BYTES, bytes);
+	if (estimated)
+		entry_copy(node, row, COL_ESTIMATED);
+	placement->estimated |= estimated;
+	if (row_has(row, COL_REGION)) {
+		struct region_total *region = current_region(placement, row);
+
+		region->resident_bytes[phase] += bytes;
+		region->measured[phase] = true;
+		region->estimated |= estimated;
+		weigh_region(region);
+	}
+}
+
+void placement_add(struct placement *placement, const struct row *row)
+{
+	switch (row->kind) {
+	case KIND_NODE:
+		entry_describe(tally_get(&placement->nodes, row), row);
+		break;
+	case KIND_REGION:
+		add_region(placement, row);
+		break;
+	case KIND_FIRST_TOUCH:
+		add_first_touch(placement, row);
+		break;
+	case KIND_MAPPED_EXISTING:
+		placement->mapped_existing_bytes += row_integer(row, COL_BYTES);
+		break;
+	case KIND_RESIDENT:
+		add_resident(placement, row);
+		break;
+	default:
+		break;
+	}
+}
+
+const struct entry *placement_cell(const struct placement *placement, int64_t cpu_node,
+				   int64_t page_node)
+{
+	struct row labels;
+
+	row_init(&labels, KIND_FIRST_TOUCH);
+	row_set_integer(&labels, COL_CPU_NODE, cpu_node);
+	row_set_integer(&labels, COL_PAGE_NODE, page_node);
+	return tally_find(&placement->matrix, &labels);
+}
+
+const struct entry *placement_resident(const struct placement *placement, enum phase phase,
+				       int64_t node)
+{
+	struct row labels;
+
+	row_init(&labels, KIND_RESIDENT);
+	row_set_text(&labels, COL_PHASE, phase_names[phase]);
+	row_set_integer(&labels, COL_NODE, node);
+	return tally_find(&placement->resident, &labels);
+}
+
+const struct entry *placement_node(const struct placement *placement, const char *recording,
+				   int64_t node)
+{
+	struct row labels;
+
+	row_init(&labels, KIND_NODE);
+	row_set_text(&labels, COL_RECORDING, recording);
+	row_set_integer(&labels, COL_NODE, node);
+	return tally_find(&placement->nodes, &labels);
+}

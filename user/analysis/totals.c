@@ -1,0 +1,208 @@
+/* Folds a stream of rows into the totals that a summary shows, in bounded memory. */
+#include "analysis/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analysis/steps.h"
+#include "model/alloc.h"
+
+#define MANY 8192
+#define FEW 1024
+
+struct totals *totals_new(void)
+{
+	struct totals *totals = alloc_zeroed(1, sizeof(*totals));
+
+	*totals = (struct totals){
+		.recordings = { TALLY_LABELS(COL_RECORDING), .limit = MANY,
+				.entry_size = sizeof(struct recording_total) },
+		.hosts = { TALLY_LABELS(COL_NAME), .limit = MANY },
+		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MANY },
+		.mappings = { TALLY_LABELS(COL_OP), .limit = FEW },
+		.launches = { TALLY_LABELS(COL_NAME), .limit = FEW },
+		.ioctls = { TALLY_LABELS(COL_DEVICE, COL_DRIVER, COL_CMD, COL_NAME), .limit = FEW },
+		.methods = { TALLY_LABELS(COL_SOURCE, COL_NAME), .limit = FEW },
+		.blind = { TALLY_LABELS(COL_SOURCE, COL_MESSAGE), .limit = FEW },
+		.off = { TALLY_LABELS(COL_SOURCE, COL_MESSAGE), .limit = FEW },
+		.notes = { TALLY_LABELS(COL_SOURCE, COL_MESSAGE), .limit = FEW },
+		.losses = { TALLY_LABELS(COL_SOURCE, COL_CAUSE, COL_UNIT), .limit = FEW },
+	};
+	placement_init(&totals->placement);
+	steps_init(&totals->steps);
+	return totals;
+}
+
+void totals_free(struct totals *totals)
+{
+	if (!totals)
+		return;
+	tally_clear(&totals->recordings);
+	tally_clear(&totals->hosts);
+	tally_clear(&totals->processes);
+	placement_clear(&totals->placement);
+	tally_clear(&totals->steps);
+	tally_clear(&totals->mappings);
+	tally_clear(&totals->launches);
+	tally_clear(&totals->ioctls);
+	tally_clear(&totals->methods);
+	tally_clear(&totals->blind);
+	tally_clear(&totals->off);
+	tally_clear(&totals->notes);
+	tally_clear(&totals->losses);
+	free(totals);
+}
+
+static void add_remark(struct tally *tally, const char *source, enum column_id column,
+		       const char *text)
+{
+	struct row labels;
+
+	if (!text)
+		return;
+	row_init(&labels, KIND_NOTE);
+	row_set_text(&labels, COL_SOURCE, source);
+	row_set_text(&labels, column, text);
+	tally_get(tally, &labels);
+}
+
+static void add_source(struct totals *totals, const json_t *source)
+{
+	const char *name = json_string_value(json_object_get(source, "name"));
+	const json_t *blind = json_object_get(source, "blind");
+
+	if (!name)
+		return;
+	add_remark(&totals->methods, name, COL_NAME,
+		   json_string_value(json_object_get(source, "method")));
+	add_remark(&totals->off, name, COL_MESSAGE,
+		   json_string_value(json_object_get(source, "off")));
+	for (size_t i = 0; i < json_array_size(blind); i++)
+		add_remark(&totals->blind, name, COL_MESSAGE,
+			   json_string_value(json_array_get(blind, i)));
+}
+
+static void add_header(struct totals *totals, const struct row *row)
+{
+	const json_t *sources = row_array(row, COL_SOURCES);
+	struct entry *entry = tally_get(&totals->recordings, row);
+
+	entry_describe(entry, row);
+	entry->row.timestamp_ns = MIN(entry->row.timestamp_ns, row->timestamp_ns);
+	totals->current = (struct recording_total *)entry;
+	add_remark(&totals->hosts, NULL, COL_NAME, row->host);
+	for (size_t i = 0; i < json_array_size(sources); i++)
+		add_source(totals, json_array_get(sources, i));
+}
+
+/* So that a full table keeps the names of the processes that did something. */
+static void weigh_process(struct totals *totals, const struct row *row)
+{
+	struct entry *process = tally_find(&totals->processes, row);
+
+	if (process)
+		process->weight += row_integer(row, COL_BYTES);
+}
+
+static void add_row(struct totals *totals, const struct row *row)
+{
+	switch (row->kind) {
+	case KIND_PROCESS:
+		entry_describe(tally_get(&totals->processes, row), row);
+		break;
+	case KIND_FIRST_TOUCH:
+	case KIND_RESIDENT:
+		weigh_process(totals, row);
+		break;
+	case KIND_STEP:
+		steps_add(&totals->steps, row);
+		break;
+	case KIND_MAPPING:
+		tally_fold(&totals->mappings, row, COL_CALLS);
+		break;
+	case KIND_LAUNCH:
+		tally_fold(&totals->launches, row, COL_CALLS);
+		totals->launch_calls += row_integer(row, COL_CALLS);
+		break;
+	case KIND_IOCTL:
+		tally_fold(&totals->ioctls, row, COL_TOTAL_NS);
+		totals->ioctl_calls += row_integer(row, COL_CALLS);
+		break;
+	case KIND_NOTE:
+		tally_get(&totals->notes, row);
+		break;
+	case KIND_LOSS:
+		tally_fold(&totals->losses, row, COL_COUNT_LOST);
+		totals->lost += row_integer(row, COL_COUNT_LOST);
+		break;
+	default:
+		break;
+	}
+	placement_add(&totals->placement, row);
+}
+
+void totals_add(struct totals *totals, const struct row *row)
+{
+	struct row scoped = *row;
+
+	if (row->kind == KIND_HEADER)
+		add_header(totals, row);
+
+	struct recording_total *recording = totals->current;
+
+	if (recording) {
+		row_set_text(&scoped, COL_RECORDING,
+			     row_text(&recording->entry.row, COL_RECORDING));
+		recording->last_ns = MAX(recording->last_ns, row->timestamp_ns);
+		if (row->kind == KIND_END) {
+			entry_describe(&recording->entry, row);
+			recording->ends++;
+		}
+	}
+	add_row(totals, &scoped);
+}
+
+uint64_t recording_duration_ns(const struct recording_total *recording)
+{
+	if (recording->ends)
+		return entry_amount(&recording->entry, COL_DURATION_NS);
+	return (uint64_t)recording->last_ns - (uint64_t)recording->entry.row.timestamp_ns;
+}
+
+static bool is_truncated(const struct totals *totals)
+{
+	const struct placement *placement = &totals->placement;
+
+	return totals->recordings.dropped || totals->processes.dropped || totals->steps.dropped ||
+	       totals->mappings.dropped || totals->launches.dropped || totals->ioctls.dropped ||
+	       totals->notes.dropped || totals->losses.dropped || placement->matrix.dropped ||
+	       placement->resident.dropped || placement->regions.dropped ||
+	       placement->processes.dropped || placement->threads.dropped ||
+	       placement->flows.dropped;
+}
+
+struct overview totals_overview(const struct totals *totals)
+{
+	struct overview overview = {
+		.processes = tally_count(&totals->processes) + totals->processes.dropped,
+		.truncated = is_truncated(totals),
+	};
+
+	TALLY_FOREACH(&totals->recordings, entry)
+	{
+		const struct recording_total *recording = (const struct recording_total *)entry;
+		const char *reason = row_text(&entry->row, COL_REASON);
+
+		overview.duration_ns = MAX(overview.duration_ns, recording_duration_ns(recording));
+		overview.lost += entry_amount(entry, COL_LOST);
+		overview.cpu_ns += entry_amount(entry, COL_CPU_NS);
+		overview.peak_memory_bytes =
+			MAX(overview.peak_memory_bytes, entry_amount(entry, COL_PEAK_MEMORY_BYTES));
+		overview.unfinished += recording->ends == 0;
+		overview.repeated += recording->ends > 1;
+		overview.failed += reason && !strcmp(reason, "error");
+	}
+	overview.lost = MAX(overview.lost, totals->lost);
+	return overview;
+}

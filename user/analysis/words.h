@@ -1,0 +1,27 @@
+/* Amounts, processes and regions as people read them. */
+#pragma once
+
+#include "analysis/totals.h"
+
+/* Returned by value, so that `words_bytes(n).text` lasts as long as the call that it is passed to.
+ */
+struct words {
+	char text[32];
+};
+
+struct words words_bytes(uint64_t bytes);		 /* 1.50 MiB */
+struct words words_bytes_short(uint64_t bytes);		 /* 1.5M */
+struct words words_duration(uint64_t duration_ns);	 /* 12.3 ms */
+struct words words_count(uint64_t count);		 /* 12,345 */
+struct words words_mean(double mean);			 /* 0.25 or 12,345 */
+struct words words_share(uint64_t part, uint64_t whole); /* 0% and 100% only where exact */
+
+/* 12,345 where that fits in `width` columns, at least 5; else 12.3k. */
+struct words words_count_within(uint64_t count, size_t width);
+
+/* Puts ~ before an estimate. */
+struct words words_about(bool estimated, struct words words);
+
+/* These return text to free(), not yet safe for a terminal. */
+char *words_process(const struct totals *totals, const struct entry *entry); /* with key and pid */
+char *words_region(const struct entry *region);

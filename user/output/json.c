@@ -1,0 +1,203 @@
+/* The summary as one JSON object. docs/report.md describes its members. */
+#include "output/json.h"
+
+#include <stdlib.h>
+
+#include "analysis/caveats.h"
+#include "analysis/findings.h"
+#include "analysis/steps.h"
+#include "model/text.h"
+#include "model/timestamp.h"
+#include "model/value.h"
+
+#define REGIONS_LISTED 100
+
+typedef json_t *(*entry_converter)(const struct entry *entry);
+
+static void set_amount(json_t *object, const char *name, uint64_t amount)
+{
+	json_object_set_new(object, name, json_integer(amount > INT64_MAX ? INT64_MAX : amount));
+}
+
+/* An entry's columns keep the names that they have in a recording. */
+static json_t *convert_entry(const struct entry *entry)
+{
+	json_t *object = json_object();
+
+	for (enum column_id column = 0; column < COL_COUNT; column++)
+		if (row_has(&entry->row, column))
+			json_object_set_new(object, columns[column].name,
+					    value_to_json(&entry->row, column));
+	return object;
+}
+
+/* Frees `entries`. */
+static json_t *convert_list(const struct entry **entries, entry_converter convert)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; entries[i]; i++)
+		json_array_append_new(array, convert(entries[i]));
+	free(entries);
+	return array;
+}
+
+static json_t *by_label(const struct tally *tally)
+{
+	return convert_list(tally_by_label(tally), convert_entry);
+}
+
+static json_t *by_weight(const struct tally *tally, entry_converter convert)
+{
+	return convert_list(tally_by_weight(tally), convert);
+}
+
+static void set_percentiles(json_t *object, struct percentiles percentiles, bool approximate)
+{
+	set_amount(object, "p50_ns", percentiles.p50_ns);
+	set_amount(object, "p99_ns", percentiles.p99_ns);
+	set_amount(object, "max_ns", percentiles.max_ns);
+	json_object_set_new(object, "approximate", json_boolean(approximate));
+}
+
+static json_t *convert_recording(const struct entry *entry)
+{
+	const struct recording_total *recording = (const struct recording_total *)entry;
+	json_t *object = convert_entry(entry);
+	char timestamp[TIMESTAMP_SIZE];
+
+	timestamp_format(timestamp, entry->row.timestamp_ns);
+	json_object_set_new(object, "host", json_string(entry->row.host));
+	json_object_set_new(object, "timestamp", json_string(timestamp));
+	json_object_set_new(object, "complete", json_boolean(recording->ends));
+	set_amount(object, "duration_ns", recording_duration_ns(recording));
+	return object;
+}
+
+static json_t *convert_steps(const struct entry *entry)
+{
+	const struct step_total *total = (const struct step_total *)entry;
+	json_t *object = json_pack("{ss}", "boundary", row_text(&entry->row, COL_BOUNDARY));
+	json_t *means = json_object();
+	double mean;
+
+	set_amount(object, "complete", total->complete);
+	set_amount(object, "partial", total->partial);
+	if (total->durations.count)
+		set_percentiles(object, durations_percentiles(&total->durations),
+				total->durations.approximate);
+	for (enum column_id column = 0; column < COL_COUNT; column++)
+		if (step_mean(total, column, &mean))
+			json_object_set_new(means, columns[column].name, json_real(mean));
+	json_object_set_new(object, "mean", means);
+	return object;
+}
+
+static json_t *convert_region(const struct entry *entry)
+{
+	const struct region_total *region = (const struct region_total *)entry;
+	json_t *object = convert_entry(entry);
+
+	if (region->measured[PHASE_ATTACH])
+		set_amount(object, "resident_attach_bytes", region->resident_bytes[PHASE_ATTACH]);
+	if (region->measured[PHASE_END])
+		set_amount(object, "resident_end_bytes", region->resident_bytes[PHASE_END]);
+	if (region->estimated)
+		json_object_set_new(object, "estimated", json_true());
+	return object;
+}
+
+static json_t *convert_ioctl(const struct entry *entry)
+{
+	json_t *object = convert_entry(entry);
+
+	set_percentiles(object, percentiles_of_calls(entry), true);
+	return object;
+}
+
+static json_t *convert_method(const struct entry *entry)
+{
+	return json_pack("{ss ss}", "source", row_text(&entry->row, COL_SOURCE), "method",
+			 row_text(&entry->row, COL_NAME));
+}
+
+static json_t *list_findings(const struct totals *totals)
+{
+	struct findings findings = findings_of(totals);
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct finding *finding = &findings.items[i];
+
+		json_array_append_new(array, json_pack("{ss so so so sO*}", "rule", finding->rule,
+						       "summary", text_to_json(finding->summary),
+						       "evidence", text_to_json(finding->evidence),
+						       "advice", text_to_json(finding->advice),
+						       "details", finding->details));
+	}
+	findings_clear(&findings);
+	return array;
+}
+
+static json_t *list_regions(const struct placement *placement)
+{
+	const struct entry **regions = tally_by_weight(&placement->regions);
+	size_t count = 0;
+
+	while (count < REGIONS_LISTED && regions[count] && regions[count]->weight)
+		count++;
+	regions[count] = NULL;
+	return convert_list(regions, convert_region);
+}
+
+static json_t *describe_memory(const struct placement *placement)
+{
+	json_t *object = json_object();
+
+	set_amount(object, "first_touch_bytes", placement->first_touch_bytes);
+	set_amount(object, "remote_bytes", placement->remote_bytes);
+	set_amount(object, "mapped_existing_bytes", placement->mapped_existing_bytes);
+	json_object_set_new(object, "matrix", by_label(&placement->matrix));
+	json_object_set_new(object, "resident", by_label(&placement->resident));
+	json_object_set_new(object, "regions", list_regions(placement));
+	json_object_set_new(object, "threads", by_weight(&placement->threads, convert_entry));
+	json_object_set_new(object, "nodes", by_label(&placement->nodes));
+	return object;
+}
+
+static void add_caveats(json_t *object, const struct totals *totals)
+{
+	set_amount(object, "lost", totals_overview(totals).lost);
+	json_object_set_new(object, "losses", by_label(&totals->losses));
+	json_object_set_new(object, "warnings", caveats_warnings(totals));
+	json_object_set_new(object, "notes", by_label(&totals->notes));
+	json_object_set_new(object, "estimates", caveats_estimates(totals));
+	json_object_set_new(object, "methods",
+			    convert_list(tally_by_label(&totals->methods), convert_method));
+	json_object_set_new(object, "not_seen", by_label(&totals->blind));
+	json_object_set_new(object, "off", by_label(&totals->off));
+}
+
+void summary_print_json(FILE *out, const struct totals *totals)
+{
+	json_t *object = json_object();
+
+	json_object_set_new(object, "findings", list_findings(totals));
+	json_object_set_new(object, "recordings",
+			    convert_list(tally_by_label(&totals->recordings), convert_recording));
+	json_object_set_new(object, "processes", by_label(&totals->processes));
+	json_object_set_new(object, "steps", by_weight(&totals->steps, convert_steps));
+	/* Zeros would claim that memory was watched. */
+	if (totals->placement.matrix.entries || totals->placement.resident.entries ||
+	    totals->placement.mapped_existing_bytes)
+		json_object_set_new(object, "memory", describe_memory(&totals->placement));
+	json_object_set_new(object, "mappings", by_weight(&totals->mappings, convert_entry));
+	json_object_set_new(object, "launches", by_weight(&totals->launches, convert_entry));
+	json_object_set_new(object, "ioctls", by_weight(&totals->ioctls, convert_ioctl));
+	add_caveats(object, totals);
+
+	/* ASCII only, so that no control character of a job's text reaches a terminal. */
+	json_dumpf(object, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(object);
+}

@@ -1,0 +1,16 @@
+/* The sections of the text summary. Each starts with a blank line, or prints nothing at all. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/totals.h"
+
+/* Where text starts after a section's name. */
+#define SECTION_INDENT 10
+
+void section_steps(FILE *out, const struct totals *totals);
+void section_nodes(FILE *out, const struct totals *totals);
+void section_regions(FILE *out, const struct totals *totals);
+void section_calls(FILE *out, const struct totals *totals);
+void section_ioctls(FILE *out, const struct totals *totals);
+void section_caveats(FILE *out, const struct totals *totals);
