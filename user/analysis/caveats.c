@@ -5,8 +5,7 @@
 
 static bool has_approximate_steps(const struct totals *totals)
 {
-	TALLY_FOREACH(&totals->steps, entry)
-	{
+	for (const struct entry *entry = totals->steps.entries; entry; entry = entry->hh.next) {
 		if (((const struct step_total *)entry)->durations.approximate)
 			return true;
 	}

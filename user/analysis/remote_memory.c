@@ -62,8 +62,7 @@ static const struct entry *most_remote(const struct tally *tally, const struct e
 {
 	const struct entry *worst = NULL;
 
-	TALLY_FOREACH(tally, entry)
-	{
+	for (const struct entry *entry = tally->entries; entry; entry = entry->hh.next) {
 		if (remote_of(entry) > remote_of(worst) && belongs_to(entry, owner))
 			worst = entry;
 	}
@@ -74,8 +73,8 @@ static const struct entry *worst_process(const struct placement *placement)
 {
 	const struct entry *worst = NULL;
 
-	TALLY_FOREACH(&placement->processes, process)
-	{
+	for (const struct entry *process = placement->processes.entries; process;
+	     process = process->hh.next) {
 		if (is_significant(remote_of(process), touched_of(process)) &&
 		    remote_of(process) > remote_of(worst))
 			worst = process;
@@ -91,8 +90,7 @@ static size_t interleaved_nodes(const struct placement *placement, const struct 
 
 	if (!row_has(&flow->row, COL_TID))
 		return 0;
-	TALLY_FOREACH(&placement->flows, other)
-	{
+	for (const struct entry *other = placement->flows.entries; other; other = other->hh.next) {
 		uint64_t node = row_integer(&other->row, COL_PAGE_NODE);
 
 		if (node < NODE_LIMIT && belongs_to(other, flow) &&

@@ -8,6 +8,8 @@
 #include "model/alloc.h"
 #include "model/text.h"
 
+#define KEY_START_SIZE 128
+
 /* The labels as bytes that memcmp() puts in the labels' order. */
 struct key {
 	char *bytes;
@@ -23,7 +25,7 @@ static void key_append(struct key *key, const void *bytes, size_t length)
 
 static struct key key_of(const struct tally *tally, const struct row *row)
 {
-	struct key key = { 0 };
+	struct key key = { .bytes = alloc_zeroed(KEY_START_SIZE, 1), .capacity = KEY_START_SIZE };
 
 	for (size_t i = 0; i < tally->label_count; i++) {
 		enum column_id column = tally->labels[i];

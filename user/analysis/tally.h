@@ -27,12 +27,9 @@ struct tally {
 	size_t entry_size;		      /* 0 for a plain struct entry */
 	void (*release)(struct entry *entry); /* frees what a larger struct holds */
 
-	struct entry *entries; /* oldest first */
+	struct entry *entries; /* oldest first, linked by hh.next */
 	uint64_t dropped;
 };
-
-#define TALLY_FOREACH(tally, item) \
-	for (const struct entry *(item) = (tally)->entries; (item); (item) = (item)->hh.next)
 
 void tally_clear(struct tally *tally);
 size_t tally_count(const struct tally *tally);

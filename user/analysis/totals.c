@@ -189,8 +189,8 @@ struct overview totals_overview(const struct totals *totals)
 		.truncated = is_truncated(totals),
 	};
 
-	TALLY_FOREACH(&totals->recordings, entry)
-	{
+	for (const struct entry *entry = totals->recordings.entries; entry;
+	     entry = entry->hh.next) {
 		const struct recording_total *recording = (const struct recording_total *)entry;
 		const char *reason = row_text(&entry->row, COL_REASON);
 

@@ -10,22 +10,16 @@
 #include "model/alloc.h"
 #include "model/message.h"
 
-static void __attribute__((noreturn)) refuse(const char *command, const char *cause)
-{
-	message("%s; see '%s --help'", cause, command);
-	exit(EXIT_USAGE);
-}
-
 void arguments_error(const struct argp_state *state, const char *format, ...)
 {
+	char cause[1024];
 	va_list arguments;
-	char *cause;
 
 	va_start(arguments, format);
-	if (vasprintf(&cause, format, arguments) < 0)
-		cause = NULL;
+	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
-	refuse(state->name, cause ? cause : format);
+	message("%s; see '%s --help'", cause, state->name);
+	exit(EXIT_USAGE);
 }
 
 /* Without an error stream, argp neither prints its second line nor exits. */
@@ -56,6 +50,7 @@ void arguments_parse(const struct argp *argp, int argc, char **argv, unsigned in
 	const struct argp_child children[] = { { .argp = argp }, { 0 } };
 	const struct argp outer = { .parser = parse_outer, .children = children };
 	char *verb = argv[0], *command = alloc_printf("stepscope %s", verb), *complaint = NULL;
+	const struct argp_state named = { .name = command };
 	size_t size;
 	int parsed = argc;
 
@@ -73,9 +68,9 @@ void arguments_parse(const struct argp *argp, int argc, char **argv, unsigned in
 	if (caught)
 		fclose(caught);
 	if (error)
-		refuse(command, cause_in(complaint, command));
+		arguments_error(&named, "%s", cause_in(complaint, command));
 	if (parsed < argc)
-		refuse(command, alloc_printf("unexpected argument '%s'", argv[parsed]));
+		arguments_error(&named, "unexpected argument '%s'", argv[parsed]);
 	free(complaint);
 	free(command);
 }

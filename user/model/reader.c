@@ -158,7 +158,9 @@ static int check_format(const struct reader *reader, const json_t *header)
 			reader,
 			"format %g is newer than this stepscope's format %d; upgrade stepscope",
 			format, RECORDING_FORMAT);
-	return format < 1 ? refuse_as_foreign(reader, "its header has no valid 'format'") : 0;
+	return format < 1
+		       ? refuse_as_foreign(reader, "its header's 'format' is not a number from 1")
+		       : 0;
 }
 
 static enum kind_id kind_named(const char *name)
@@ -202,8 +204,12 @@ static int read_object(struct reader *reader, json_t *object)
 
 static int read_damaged_line(struct reader *reader, const json_error_t *error)
 {
-	if (!reader->seen_header)
-		return refuse_as_foreign(reader, "the line is not one JSON object");
+	if (!reader->seen_header) {
+		char cause[sizeof(error->text) + 64];
+
+		snprintf(cause, sizeof(cause), "the line is not one JSON object (%s)", error->text);
+		return refuse_as_foreign(reader, cause);
+	}
 	if (reader->cut_line)
 		return refuse_cut_line(reader);
 	if (reader->line.terminated && json_error_code(error) != json_error_premature_end_of_input)

@@ -85,8 +85,7 @@ static void print_remarks(FILE *out, const char *label, const struct tally *rema
 	const char *previous = NULL;
 	char *list = NULL;
 
-	TALLY_FOREACH(remarks, remark)
-	{
+	for (const struct entry *remark = remarks->entries; remark; remark = remark->hh.next) {
 		const char *source = row_text(&remark->row, COL_SOURCE);
 		const char *text = row_text(&remark->row, column);
 

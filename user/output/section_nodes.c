@@ -20,8 +20,7 @@ struct axis {
 
 static void collect(struct tally *nodes, const struct tally *from, enum column_id column)
 {
-	TALLY_FOREACH(from, entry)
-	{
+	for (const struct entry *entry = from->entries; entry; entry = entry->hh.next) {
 		struct row labels;
 
 		row_init(&labels, KIND_NODE);
@@ -102,8 +101,7 @@ static void print_node_line(FILE *out, const struct placement *placement, int64_
 	uint64_t touched = 0, remote = 0;
 	char label[32], target[64] = "-";
 
-	TALLY_FOREACH(&placement->matrix, cell)
-	{
+	for (const struct entry *cell = placement->matrix.entries; cell; cell = cell->hh.next) {
 		if (row_integer(&cell->row, COL_CPU_NODE) != node)
 			continue;
 		touched += cell->weight;
