@@ -50,7 +50,8 @@ json_t *caveats_warnings(const struct totals *totals)
 	warn(list, totals, overview.repeated,
 	     "was read more than once, which multiplies its counts; pass it only once");
 	if (overview.truncated)
-		json_array_append_new(list, json_string("too many names to keep: lists leave out "
-							"small entries, but totals include them"));
+		json_array_append_new(
+			list, json_string("too many regions, threads or names to keep: lists leave "
+					  "out small ones, but totals include them"));
 	return list;
 }
