@@ -35,7 +35,7 @@ $(BUILD)/stepscope: $(BUILD)/user/main.o $(LIBRARY)
 
 # Everything but main(), so that unit tests link only what they use.
 $(LIBRARY): $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
-	rm -f $@ && $(AR) rcs $@ $^
+	rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/user/%.o: user/%.c | $(SKELETONS)
 	@mkdir -p $(@D)

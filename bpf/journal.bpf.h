@@ -1,0 +1,114 @@
+/*
+ * The per-thread journal, through which frequent events reach the ring in batches.
+ *
+ * Only the thread itself writes its journal, so an event takes no lock and no shared cache line.
+ * The sweep reports what has gathered so far without disturbing it, and notes in `claim` how much
+ * that was. The thread exchanges that word when it flushes, so each event is reported or counted
+ * as lost exactly once.
+ */
+#pragma once
+
+#include "bpf/target.bpf.h"
+
+#define CLAIM_CLOSED 0xffffffffULL
+#define JOURNAL_MAX_TOTAL (1U << 30)
+
+static __always_inline void journal_reset(struct traced_thread *thread, __u64 claim)
+{
+	thread->journal.used = 0;
+	thread->journal.total = 0;
+	__sync_lock_test_and_set(&thread->claim, (claim | CLAIM_CLOSED) + 1);
+}
+
+static __noinline int journal_flush(struct traced_thread *thread)
+{
+	struct journal *journal = &thread->journal;
+	__u64 used = journal->used;
+
+	if (!used || used > JOURNAL_ENTRIES)
+		return 0;
+
+	__u64 claim = __sync_lock_test_and_set(&thread->claim, CLAIM_CLOSED);
+	__u64 size =
+		__builtin_offsetof(struct journal, entries) + used * sizeof(struct journal_entry);
+	__u32 skip = claim;
+
+	journal->skip = skip;
+	if (skip < journal->total && bpf_ringbuf_output(&ss_ring, journal, size, ring_wakeup())) {
+		for (__u32 i = 0; i < JOURNAL_ENTRIES && i < used; i++) {
+			__s64 news = (__s64)journal->entries[i].count - skip;
+			__s64 is_news =
+				~(news >> 63); /* a mask: branches multiply the verifier's work */
+
+			lose(journal->entries[i].unit, CAUSE_RING_FULL, news & is_news);
+			skip = -news & ~is_news;
+		}
+	}
+	journal_reset(thread, claim);
+	return 0;
+}
+
+/* The entry that journal_extend() would add to, or NULL. */
+static __always_inline struct journal_entry *journal_last(struct traced_thread *thread)
+{
+	__u64 last = thread->journal.used - 1;
+
+	if (last >= JOURNAL_ENTRIES || thread->journal.total > JOURNAL_MAX_TOTAL)
+		return NULL;
+	return &thread->journal.entries[last];
+}
+
+static __always_inline void journal_extend(struct traced_thread *thread, struct journal_entry *last,
+					   __u32 count)
+{
+	last->count += count;
+	order_memory(&thread->unused);
+	thread->journal.total += count;
+}
+
+static __always_inline void journal_append(struct traced_thread *thread,
+					   const struct journal_entry *entry)
+{
+	struct journal *journal = &thread->journal;
+
+	if (journal->used >= JOURNAL_ENTRIES || journal->total > JOURNAL_MAX_TOTAL)
+		journal_flush(thread);
+
+	__u64 used = READ_ONCE(journal->used);
+
+	if (used >= JOURNAL_ENTRIES)
+		return;
+	journal->entries[used] = *entry;
+	journal->used = used + 1;
+	order_memory(&thread->unused);
+	journal->total += entry->count;
+}
+
+/* Reports another thread's news. Returns false where it has to be tried again. */
+static __always_inline bool journal_sweep(struct traced_thread *thread)
+{
+	__u64 claim = READ_ONCE(thread->claim);
+
+	order_memory(&thread->unused);
+
+	__u32 total = READ_ONCE(thread->journal.total);
+
+	if ((__u32)claim >= total)
+		return true;
+
+	struct journal *copy = bpf_ringbuf_reserve(&ss_ring, sizeof(*copy), 0);
+
+	if (!copy)
+		return false;
+	order_memory(&thread->unused);
+	bpf_probe_read_kernel(copy, sizeof(*copy), &thread->journal);
+	copy->skip = claim;
+	copy->total = total;
+	/* A failure means that the thread has flushed meanwhile, and so reported these itself. */
+	if (__sync_val_compare_and_swap(&thread->claim, claim, (claim & ~CLAIM_CLOSED) | total) ==
+	    claim)
+		bpf_ringbuf_submit(copy, BPF_RB_NO_WAKEUP);
+	else
+		bpf_ringbuf_discard(copy, BPF_RB_NO_WAKEUP);
+	return true;
+}

@@ -1,0 +1,135 @@
+/* The memory source's settings and per-thread state, and how a touch enters the journal. */
+#pragma once
+
+#include "bpf/journal.bpf.h"
+#include "bpf/memory.h"
+
+const volatile __u32 page_shift;
+const volatile __u32 node_shift; /* where a page's flags hold its node; 0 with a single node */
+const volatile __u32 cpu_words;	 /* 0 where there are too many CPUs to test affinities */
+const volatile bool hugetlb_indexes_huge_pages; /* before 6.7; base pages since */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1); /* set by the loader */
+	__type(key, __u32);
+	__type(value, struct foreign_cpus);
+} foreign_cpus SEC(".maps");
+
+/* The latest mapping in which a page's index was turned into an address. */
+struct located {
+	__u64 mapping, layout;
+	__u64 first_index, pages, start;
+	__u32 has_file, writable;
+};
+
+/* A page that the thread was given, which may or may not have become the job's memory. */
+struct candidate {
+	__u64 page; /* whoever exchanges this for 0 decides */
+	__u32 faults, major_faults;
+	struct journal_entry entry;
+};
+
+struct memory_state {
+	__u64 call_clock; /* at the entry of the mapping call that is under way; else 0 */
+	__u64 old_break;
+	__u64 fresh_start, fresh_end; /* shared pages that it has allocated but not yet mapped */
+	__u64 fault_address;
+	__u32 fault_number;
+	bool swapping_in, migrating;
+	struct located located;
+	struct candidate earlier, latest;
+};
+_Static_assert(sizeof(struct memory_state) <= sizeof(((struct traced_thread *)0)->memory), "fits");
+
+static __always_inline struct memory_state *memory_of(struct traced_thread *thread)
+{
+	return (struct memory_state *)thread->memory;
+}
+
+static __always_inline __u32 node_of_page(unsigned long flags)
+{
+	return node_shift ? flags >> node_shift : 0;
+}
+
+static __always_inline bool is_pinned(struct task_struct *task, __u32 node)
+{
+	struct foreign_cpus *foreign = bpf_map_lookup_elem(&foreign_cpus, &node);
+	__u64 outside = 0;
+
+	if (!foreign || !cpu_words)
+		return false;
+#define TEST_WORD(i)         \
+	if (cpu_words > (i)) \
+	outside |= task->cpus_mask.bits[i] & foreign->words[i]
+#define TEST_WORDS(i)       \
+	TEST_WORD(i);       \
+	TEST_WORD((i) + 1); \
+	TEST_WORD((i) + 2); \
+	TEST_WORD((i) + 3)
+	TEST_WORDS(0);
+	if (cpu_words > 4) {
+		TEST_WORDS(4);
+		TEST_WORDS(8);
+		TEST_WORDS(12);
+	}
+	return !outside;
+}
+
+/* MADV_COLLAPSE copies pages that were touched long ago into a new huge one. */
+static __always_inline bool is_collapsing(struct task_struct *task)
+{
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	long number = syscall_number(regs);
+
+	return (number == __NR_madvise && (int)argument3(regs) == MADV_COLLAPSE) ||
+	       (number == __NR_process_madvise && (int)argument4(regs) == MADV_COLLAPSE);
+}
+
+/* Fills in who touches a page here and now; the caller adds what and where it is. */
+static __always_inline void touch_begin(struct journal_entry *touch, struct task_struct *task,
+					struct traced_thread *thread,
+					const struct traced_process *process,
+					unsigned long page_flags)
+{
+	__u32 cpu_node = bpf_get_numa_node_id();
+
+	touch->small = TOUCH_NODES(cpu_node, node_of_page(page_flags));
+	touch->flags = (is_pinned(task, cpu_node) ? TOUCH_PINNED : 0) |
+		       (memory_of(thread)->call_clock ? TOUCH_IN_CALL : 0);
+	touch->epoch = process ? process->epoch : 0;
+	touch->second = process ? process->layout : 0;
+}
+
+static __always_inline void touch_record(struct traced_thread *thread,
+					 const struct journal_entry *touch)
+{
+	struct journal_entry *last = journal_last(thread);
+
+	if (last && last->unit == touch->unit && last->flags == touch->flags &&
+	    last->small == touch->small && last->epoch == touch->epoch &&
+	    last->second == touch->second &&
+	    touch->first == (last->first ? last->first + ((__u64)last->count << page_shift) : 0))
+		journal_extend(thread, last, touch->count);
+	else
+		journal_append(thread, touch);
+}
+
+/* Within exec, a task has its new address space while it is still the old process. */
+static __always_inline bool has_own_addresses(struct task_struct *task,
+					      const struct traced_process *process)
+{
+	return process->mm == (__u64)task->mm;
+}
+
+static __always_inline enum backing backing_of_inode(struct inode *inode)
+{
+	unsigned long magic = BPF_CORE_READ(inode, i_sb, s_magic);
+
+	if (magic == HUGETLBFS_MAGIC)
+		return BACKING_HUGETLB;
+	/* /dev is a tmpfs too. */
+	if (magic == TMPFS_MAGIC && (BPF_CORE_READ(inode, i_mode) & MODE_TYPE) != MODE_CHAR)
+		return BACKING_SHMEM;
+	return BACKING_FILE;
+}

@@ -1,0 +1,132 @@
+/* What the tracker shares with every source and with user space: processes, records and losses. */
+#pragma once
+
+#include <linux/types.h>
+
+enum target_mode {
+	TARGET_NONE,
+	TARGET_PIDS,
+	TARGET_COMMAND,
+	TARGET_CGROUP,
+	TARGET_ALL,
+};
+
+/* Written by user space and read on every hot path, so nothing here changes often. */
+struct control {
+	__u32 recording; /* every source counts from when this is set until it is cleared */
+	__u32 unused;
+	__u64 wake_bytes; /* the ring's fill level that wakes its reader */
+};
+
+enum process_state {
+	PROCESS_FREE,
+	PROCESS_FILLING,
+	PROCESS_LIVE,
+	PROCESS_ENDING,
+	PROCESS_ENDED, /* user space frees the slot */
+};
+
+enum process_origin {
+	ORIGIN_ATTACH,
+	ORIGIN_FORK,
+	ORIGIN_EXEC,
+	ORIGIN_MOVED,
+};
+
+/* A slot of the process table: one program image of one traced process. */
+struct traced_process {
+	__u32 state;
+	__u32 key;
+	__u32 epoch;	    /* the open step row, from 1; 0 before the first boundary */
+	__u32 layout_stale; /* a change to the address space was lost */
+	__u64 layout;	    /* ticks at each change to the address space */
+	__u64 mm;
+	__u32 pid, ns_pid;
+	__u32 parent_key, origin;
+	__u64 start_ns, end_ns;
+	__u64 end_faults; /* at its end, or at the end of the trace */
+	__u32 code_stale; /* news of its code or of its threads was lost */
+	__u32 unused;
+	char comm[16];
+	__u64 padding[4]; /* no two processes share a cache line */
+};
+_Static_assert(sizeof(struct traced_process) == 128, "shared with BPF");
+
+/* What can be counted, and so lost. A journal entry's type is its unit. */
+enum unit {
+	UNIT_FIRST_TOUCH, /* base pages */
+	UNIT_MAPPED_EXISTING,
+	UNIT_MAPPINGS,
+	UNIT_LAYOUT_CHANGES,
+	UNIT_IOCTLS,
+	UNIT_LAUNCHES,
+	UNIT_STEPS,
+	UNIT_PROCESSES,
+	UNIT_THREADS,
+	UNIT_COUNT
+};
+
+enum cause {
+	CAUSE_RING_FULL,
+	CAUSE_PROCESS_TABLE_FULL,
+	CAUSE_NO_MEMORY,
+	CAUSE_COUNT
+};
+
+enum record_type {
+	RECORD_PROCESS, /* its slot has changed */
+	RECORD_JOURNAL,
+	RECORD_MAPPING,
+	RECORD_STEP,
+	RECORD_CODE,
+};
+
+/* Every record in the ring starts with this. */
+struct record {
+	__u32 type;
+	__u32 slot, key;
+	__u32 tid;
+};
+
+/* `count` events of one unit, alike but for adjacent addresses. The unit defines the rest. */
+struct journal_entry {
+	__u16 unit;
+	__u16 flags;
+	__u32 count;
+	__u32 epoch;
+	__u32 small;
+	__u64 first, second;
+};
+_Static_assert(sizeof(struct journal_entry) == 32, "shared with BPF");
+
+#define JOURNAL_ENTRIES 24
+
+/*
+ * A thread's latest events. Counted through its entries in order, the events from `skip` up to
+ * `total` are news; an earlier sweep has reported those before.
+ */
+struct journal {
+	struct record record;
+	__u32 skip, total;
+	__u32 used, unused;
+	struct journal_entry entries[JOURNAL_ENTRIES];
+};
+
+enum thread_mark {
+	MARK_NONE,
+	MARK_ROOT,  /* named by -p */
+	MARK_ARMED, /* the command, which is traced from its exec */
+};
+
+/* A traced thread's task storage. Having one with a key is what the target filter tests. */
+struct traced_thread {
+	__u64 identity; /* key << 32 | slot; 0 while it is not traced */
+	__u64 claim;	/* the journal's serial number << 32 | events that sweeps have taken */
+	__u32 mark, unused;
+	/* Each source's own state for this thread, so that one look-up serves a probe. */
+	__u64 memory[28];
+	__u64 ioctl[4];
+	struct journal journal;
+};
+
+#define NO_SLOT 0xffffffffU

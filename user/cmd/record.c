@@ -1,0 +1,130 @@
+/* stepscope record: traces a target, writes the recording and prints the summary. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cmd/recorder.h"
+#include "cmd/recording_file.h"
+#include "cmd/requirements.h"
+#include "cmd/verbs.h"
+#include "model/message.h"
+#include "output/summary.h"
+
+#define EXIT_FAILURE_WITH_COMMAND 125
+
+struct outputs {
+	struct totals *totals;
+	struct recording_file *file; /* or NULL */
+};
+
+static void put_row(void *context, const struct row *row)
+{
+	struct outputs *outputs = context;
+
+	totals_add(outputs->totals, row);
+	if (outputs->file)
+		recording_file_put(outputs->file, row);
+}
+
+static bool flush_rows(void *context)
+{
+	struct outputs *outputs = context;
+
+	return !outputs->file || recording_file_flush(outputs->file);
+}
+
+/* After the command is forked, which must inherit none of this. */
+static void set_up_process(const struct record_options *options)
+{
+	struct rlimit files;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	if (!options->verbose)
+		libbpf_set_print(NULL);
+}
+
+static void announce(const struct recorder *recorder, const struct record_options *options)
+{
+	char *methods = recorder_methods(recorder);
+
+	message("tracing %s (%s)%s", options->target.description, methods,
+		options->duration_ns || options->target.command ? "" : "; Ctrl-C stops");
+	free(methods);
+}
+
+/* A signal ends the trace and is not passed on: the command runs as it would have untraced. */
+static int await_command(struct command *command)
+{
+	sigset_t none;
+	int status;
+
+	if (command_ended(command, false, &status))
+		return status;
+	message("detached; waiting for the command, PID %d, to end", command_pid(command));
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	command_ended(command, true, &status);
+	return status;
+}
+
+static int record(const struct record_options *options, struct command *command,
+		  struct outputs *outputs)
+{
+	int failure = command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
+	struct recorder_output output = { { put_row, outputs }, flush_rows };
+	struct recorder *recorder = recorder_start(options, command, output, &failure);
+
+	if (!recorder || (outputs->file && !recording_file_commit(outputs->file))) {
+		recorder_free(recorder);
+		if (command)
+			command_cancel(command);
+		return failure;
+	}
+	announce(recorder, options);
+	if (command)
+		command_continue(command);
+
+	bool fine = recorder_run(recorder);
+
+	recorder_free(recorder);
+	summary_print(stderr, outputs->totals);
+
+	int status = command ? await_command(command) : EXIT_SUCCESS;
+
+	return fine ? status : failure;
+}
+
+int record_main(int argc, char **argv)
+{
+	struct outputs outputs = { 0 };
+	struct command *command = NULL;
+	struct record_options options;
+	char host[256] = "";
+
+	record_options_parse(&options, argc, argv);
+	gethostname(host, sizeof(host) - 1);
+
+	int status = options.target.command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
+
+	if (!requirements_met() || target_open(&options.target) < 0)
+		goto out;
+	if (options.output && !(outputs.file = recording_file_open(options.output, host)))
+		goto out;
+	if (options.target.command && !(command = command_fork(options.target.command)))
+		goto out;
+	set_up_process(&options);
+	outputs.totals = totals_new();
+	status = record(&options, command, &outputs);
+out:
+	command_free(command);
+	recording_file_close(outputs.file);
+	totals_free(outputs.totals);
+	record_options_clear(&options);
+	return status;
+}

@@ -1,0 +1,282 @@
+/* The command line of `record`. */
+#include "cmd/record_options.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cmd/arguments.h"
+#include "cmd/quantities.h"
+#include "model/alloc.h"
+#include "model/clock.h"
+#include "source/source.h"
+
+#define MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define MAX_RING_BYTES (1U << 30)
+#define MAX_PROCESSES (1U << 22)
+#define MAX_KEYS 1000000
+#define MAX_STEP_RATE 1000000
+#define MAX_PROBES 2000
+
+enum {
+	OPTION_CGROUP = 256,
+	OPTION_STEP,
+	OPTION_LAUNCH,
+	OPTION_METHOD,
+	OPTION_RING_SIZE,
+	OPTION_MAX_PROCESSES,
+	OPTION_MAX_KEYS,
+	OPTION_MAX_STEP_RATE,
+};
+
+/* clang-format off */
+static const struct argp_option option_table[] = {
+	{ NULL, 0, NULL, 0, "Target (one of these, or -- COMMAND):", 1 },
+	{ "pid", 'p', "PID[,PID]", 0, "These processes, their threads and their descendants", 0 },
+	{ "all", 'a', NULL, 0, "The whole system", 0 },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "That cgroup and all below it", 0 },
+
+	{ NULL, 0, NULL, 0, "What to record:", 2 },
+	{ "duration", 'd', "TIME", 0, "Stop after this long (30s, 5m); otherwise at Ctrl-C or the target's end", 0 },
+	{ "interval", 'i', "TIME", 0, "Aggregation interval (1s)", 0 },
+	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name", 0 },
+	{ "sources", 's', "LIST", 0, "Of memory, ioctl, calls (all); +NAME adds one, -NAME removes one", 0 },
+	{ "step", OPTION_STEP, "[FILE:]SYMBOL", 0, "A function whose entry begins a step", 0 },
+	{ "launch", OPTION_LAUNCH, "[FILE:]SYMBOL", 0, "A function that counts as a launch; may be repeated", 0 },
+
+	{ NULL, 0, NULL, 0, "Method and limits:", 3 },
+	{ "method", OPTION_METHOD, "NAME", 0, "fentry, tracepoint, or auto: fentry where the kernel allows it", 0 },
+	{ "ring-size", OPTION_RING_SIZE, "BYTES", 0, "Size of the ring buffer, a power of two (8M)", 0 },
+	{ "max-processes", OPTION_MAX_PROCESSES, "N", 0, "Processes traced at once (16384)", 0 },
+	{ "max-keys", OPTION_MAX_KEYS, "N", 0, "Rows of a kind per interval, beyond which the smallest are folded (4096)", 0 },
+	{ "max-step-rate", OPTION_MAX_STEP_RATE, "N", 0, "Steps a second, beyond which they are summarised (1000)", 0 },
+	{ "verbose", 'v', NULL, 0, "Show why the kernel rejects a program", 0 },
+	{ 0 },
+};
+/* clang-format on */
+
+static void set_target(struct argp_state *state, enum target_mode mode)
+{
+	struct target *target = &((struct record_options *)state->input)->target;
+
+	if (target->mode && (target->mode != mode || mode != TARGET_PIDS))
+		arguments_error(
+			state, "more than one target; give one of -p, -a, --cgroup and -- COMMAND");
+	target->mode = mode;
+}
+
+static uint32_t count_of(struct argp_state *state, const char *what, const char *text, uint32_t max)
+{
+	uint64_t count;
+
+	if (!parse_count(text, &count) || count < 1 || count > max)
+		arguments_error(state, "%s takes a whole number from 1 to %u, not '%s'", what, max,
+				text);
+	return (uint32_t)count;
+}
+
+static void add_pids(struct argp_state *state, struct target *target, const char *list)
+{
+	char *copy = alloc_string(list), *rest = copy;
+
+	set_target(state, TARGET_PIDS);
+	/* Spaces and newlines too, for -p "$(pgrep NAME)". */
+	for (char *word; (word = strsep(&rest, ", \n"));)
+		if (*word || strspn(list, ", \n") == strlen(list))
+			*ARRAY_PUSH(target->pids, target->pid_count, target->pid_capacity) =
+				(pid_t)count_of(state, "-p", word, INT_MAX);
+	free(copy);
+}
+
+static int64_t duration_of(struct argp_state *state, const char *option, const char *text)
+{
+	int64_t duration;
+
+	if (!parse_duration(text, &duration) || duration <= 0)
+		arguments_error(state, "%s takes a duration such as 10s, 500ms or 5m, not '%s'",
+				option, text);
+	return duration;
+}
+
+static unsigned int source_bit(struct argp_state *state, const char *name)
+{
+	char known[256] = "";
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		size_t used = strlen(known);
+
+		if (strcmp(name, sources[i]->name) == 0)
+			return 1U << i;
+		snprintf(known + used, sizeof(known) - used, "%s%s", i ? ", " : "",
+			 sources[i]->name);
+	}
+	arguments_error(state, "'%s' is not a source; -s takes %s", name, known);
+}
+
+static void choose_sources(struct argp_state *state, unsigned int *chosen, const char *list)
+{
+	char *copy = alloc_string(list), *rest = copy;
+
+	if (*list != '+' && *list != '-')
+		*chosen = 0;
+	for (char *word; (word = strsep(&rest, ","));) {
+		if (*word == '-')
+			*chosen &= ~source_bit(state, word + 1);
+		else
+			*chosen |= source_bit(state, word + (*word == '+'));
+	}
+	free(copy);
+}
+
+static void add_probe(struct argp_state *state, struct trace_settings *settings,
+		      enum probe_role role, const char *text)
+{
+	struct probe *probe =
+		ARRAY_PUSH(settings->probes, settings->probe_count, settings->probe_capacity);
+	const char *fault = spec_parse(&probe->spec, text);
+
+	probe->role = role;
+	if (fault)
+		arguments_error(state, "'%s': %s", text, fault);
+	if (settings->probe_count > MAX_PROBES)
+		arguments_error(state, "more than %d functions; name fewer", MAX_PROBES);
+}
+
+static enum method method_of(struct argp_state *state, const char *name)
+{
+	if (strcmp(name, "auto") == 0)
+		return METHOD_AUTO;
+	for (enum method method = METHOD_FENTRY; method <= METHOD_TRACEPOINT; method++)
+		if (strcmp(name, method_name(method)) == 0)
+			return method;
+	arguments_error(state, "--method takes auto, fentry or tracepoint, not '%s'", name);
+}
+
+static uint32_t ring_size_of(struct argp_state *state, const char *text)
+{
+	uint64_t bytes;
+
+	if (!parse_size(text, &bytes) || bytes < (uint64_t)getpagesize() ||
+	    bytes > MAX_RING_BYTES || bytes & (bytes - 1))
+		arguments_error(state, "--ring-size takes a power of two from %dK to 1G, not '%s'",
+				getpagesize() / 1024, text);
+	return (uint32_t)bytes;
+}
+
+static void check_together(struct argp_state *state, const struct record_options *options)
+{
+	if (!options->target.mode)
+		arguments_error(state, "no target; give -p PID, -a, --cgroup PATH or -- COMMAND");
+	if (options->target.command && options->output && strcmp(options->output, "-") == 0)
+		arguments_error(state, "standard output is the command's; give -o a file");
+	if (options->settings.probe_count && !(options->sources & source_bit(state, "calls")))
+		arguments_error(state, "--step and --launch need the calls source; add it to -s");
+	if (!options->sources)
+		arguments_error(state, "-s leaves no source; keep at least one");
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct record_options *options = state->input;
+	struct trace_settings *settings = &options->settings;
+
+	switch (key) {
+	case 'p':
+		add_pids(state, &options->target, text);
+		break;
+	case 'a':
+		set_target(state, TARGET_ALL);
+		break;
+	case OPTION_CGROUP:
+		set_target(state, TARGET_CGROUP);
+		options->target.cgroup = text;
+		break;
+	case 'd':
+		options->duration_ns = duration_of(state, "-d", text);
+		break;
+	case 'i':
+		options->interval_ns = duration_of(state, "-i", text);
+		if (options->interval_ns < MIN_INTERVAL_NS)
+			arguments_error(state, "-i %s is too short; the least is 10ms", text);
+		break;
+	case 'o':
+		options->output = text;
+		break;
+	case 's':
+		choose_sources(state, &options->sources, text);
+		break;
+	case 'v':
+		options->verbose = true;
+		break;
+	case OPTION_STEP:
+		add_probe(state, settings, PROBE_STEP, text);
+		break;
+	case OPTION_LAUNCH:
+		add_probe(state, settings, PROBE_LAUNCH, text);
+		break;
+	case OPTION_METHOD:
+		settings->method = method_of(state, text);
+		break;
+	case OPTION_RING_SIZE:
+		settings->limits.ring_bytes = ring_size_of(state, text);
+		break;
+	case OPTION_MAX_PROCESSES:
+		settings->limits.processes =
+			count_of(state, "--max-processes", text, MAX_PROCESSES);
+		break;
+	case OPTION_MAX_KEYS:
+		settings->max_keys = count_of(state, "--max-keys", text, MAX_KEYS);
+		break;
+	case OPTION_MAX_STEP_RATE:
+		settings->max_step_rate = count_of(state, "--max-step-rate", text, MAX_STEP_RATE);
+		break;
+	case ARGP_KEY_ARG:
+		if (!state->quoted)
+			arguments_error(
+				state,
+				"unexpected '%s'; a PID follows -p, and a command follows --",
+				text);
+		set_target(state, TARGET_COMMAND);
+		options->target.command = &options->argv[state->next - 1];
+		state->next = state->argc;
+		break;
+	case ARGP_KEY_END:
+		check_together(state, options);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+void record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	static const struct argp parser = {
+		.options = option_table,
+		.parser = parse_option,
+		.args_doc = "TARGET\n-- COMMAND...",
+		.doc = "Traces a job as root, and prints a summary on standard error.",
+	};
+
+	*options = (struct record_options){
+		.argc = argc,
+		.argv = argv,
+		.settings = {
+			.limits = { .ring_bytes = 8 << 20, .processes = 16384 },
+			.max_keys = 4096,
+			.max_step_rate = 1000,
+		},
+		.sources = (1U << SOURCE_COUNT) - 1,
+		.interval_ns = NS_PER_S,
+	};
+	arguments_parse(&parser, argc, argv, ARGP_IN_ORDER, options);
+}
+
+void record_options_clear(struct record_options *options)
+{
+	for (size_t i = 0; i < options->settings.probe_count; i++)
+		spec_clear(&options->settings.probes[i].spec);
+	free(options->settings.probes);
+	target_close(&options->target);
+}

@@ -1,0 +1,307 @@
+/* One trace, from attaching to the last row. */
+#include "cmd/recorder.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cmd/record_rows.h"
+#include "model/alloc.h"
+#include "model/clock.h"
+#include "model/message.h"
+#include "source/ledger.h"
+#include "source/losses.h"
+
+#define MAX_TICK_NS NS_PER_S
+
+struct recorder {
+	const struct record_options *options;
+	struct command *command;
+	struct recorder_output output;
+	struct trace trace;
+	struct source_set sources;
+	struct losses losses;
+	int epoll_fd, signal_fd;
+	int64_t started_ns;
+};
+
+static int watch(int epoll_fd, int fd)
+{
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+}
+
+/* Before any thread is started, so that all inherit the mask. */
+static int catch_signals(struct recorder *recorder)
+{
+	static const int stops[] = { SIGINT, SIGTERM, SIGHUP };
+	struct sigaction action;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
+		/* nohup means it; a shell ignores SIGINT for every background job. */
+		if (stops[i] != SIGHUP ||
+		    (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
+			sigaddset(&signals, stops[i]);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	recorder->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	return watch(recorder->epoll_fd, recorder->signal_fd);
+}
+
+static bool told_to_stop(struct recorder *recorder)
+{
+	struct signalfd_siginfo signal;
+	bool told = false;
+
+	while (read(recorder->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
+		told |= signal.ssi_signo != SIGCHLD;
+	return told;
+}
+
+static void prepare_sources(void *context)
+{
+	struct recorder *recorder = context;
+
+	tracker_drain(recorder->trace.tracker);
+	SOURCES_CALL(&recorder->sources, prepare);
+}
+
+static void start_counting(struct recorder *recorder)
+{
+	SOURCES_CALL(&recorder->sources, begin);
+	recorder->started_ns = recorder->trace.interval_end_ns = monotonic_ns();
+	tracker_start(recorder->trace.tracker);
+}
+
+static bool take_command(struct recorder *recorder, int *status)
+{
+	int error = tracker_arm(recorder->trace.tracker, command_pid(recorder->command));
+
+	if (error) {
+		message("cannot trace the command: %s; try again", strerror(-error));
+		return false;
+	}
+	start_counting(recorder);
+
+	int failure = command_release(
+		recorder->command, recorder->options->settings.probe_count ? prepare_sources : NULL,
+		recorder);
+
+	if (failure) {
+		*status = failure;
+		return false;
+	}
+	tracker_drain(recorder->trace.tracker);
+	return sources_verify(&recorder->sources);
+}
+
+static bool take_running(struct recorder *recorder)
+{
+	int error = tracker_admit(recorder->trace.tracker);
+
+	if (error) {
+		message("cannot list the target's threads: %s; stepscope needs Linux 6.1 or later",
+			strerror(-error));
+		return false;
+	}
+	if (!sources_verify(&recorder->sources))
+		return false;
+	start_counting(recorder);
+	return true;
+}
+
+static bool attach(struct recorder *recorder, int *status)
+{
+	const struct record_options *options = recorder->options;
+	struct trace *trace = &recorder->trace;
+
+	trace->tracker = tracker_open(&options->target, options->settings.limits,
+				      sources_listener(&recorder->sources));
+	if (!trace->tracker)
+		return false;
+	if (catch_signals(recorder) < 0 ||
+	    watch(recorder->epoll_fd, tracker_fd(trace->tracker)) < 0) {
+		message("cannot wait for events: %s; raise the limit on open files",
+			strerror(errno));
+		return false;
+	}
+	if (sources_start(&recorder->sources, options->sources) < 0)
+		return false;
+	trace->origin_realtime_ns = clock_ns(CLOCK_REALTIME);
+	trace->origin_ns = trace->interval_end_ns = monotonic_ns();
+	record_put_opening(&recorder->sources, options);
+	return recorder->command ? take_command(recorder, status) : take_running(recorder);
+}
+
+struct recorder *recorder_start(const struct record_options *options, struct command *command,
+				struct recorder_output output, int *status)
+{
+	struct recorder *recorder = alloc_zeroed(1, sizeof(*recorder));
+	struct trace *trace = &recorder->trace;
+
+	recorder->options = options;
+	recorder->command = command;
+	recorder->output = output;
+	recorder->epoll_fd = recorder->signal_fd = -1;
+	recorder->sources.trace = trace;
+	trace->settings = &options->settings;
+	trace->target = &options->target;
+	trace->sink = output.sink;
+	trace->ledger = ledger_new(trace);
+	gethostname(trace->host, sizeof(trace->host) - 1);
+	nodes_read(&trace->nodes);
+	if (attach(recorder, status))
+		return recorder;
+	recorder_free(recorder);
+	return NULL;
+}
+
+static bool sweep(struct recorder *recorder)
+{
+	SOURCES_CALL(&recorder->sources, sweep);
+
+	int error = tracker_sweep(recorder->trace.tracker);
+
+	if (error)
+		message("cannot read the target's threads: %s; check stepscope's limits on memory "
+			"and "
+			"open files",
+			strerror(-error));
+	return !error;
+}
+
+static void close_interval(struct trace *trace, int64_t end_ns)
+{
+	trace->interval_ns = end_ns - trace->interval_end_ns;
+	trace->interval_end_ns = end_ns;
+}
+
+static void collect(struct recorder *recorder)
+{
+	SOURCES_CALL(&recorder->sources, collect);
+	losses_collect(&recorder->losses, &recorder->sources);
+}
+
+/* Sweeps come at least once a second, which bounds what waits for one; rows come each interval. */
+static bool tick(struct recorder *recorder, int64_t now, bool ends_interval)
+{
+	struct trace *trace = &recorder->trace;
+
+	if (!sweep(recorder))
+		return false;
+	ledger_tick(trace->ledger);
+	tracker_tick(trace->tracker);
+	if (!ends_interval)
+		return true;
+	close_interval(trace, now);
+	collect(recorder);
+	return recorder->output.flush(recorder->output.sink.context);
+}
+
+static bool target_is_gone(struct recorder *recorder)
+{
+	int status;
+
+	if (recorder->command)
+		return command_ended(recorder->command, false, &status);
+	if (recorder->options->target.mode == TARGET_PIDS)
+		return !tracker_has_processes(recorder->trace.tracker);
+	return target_cgroup_removed(&recorder->options->target);
+}
+
+/* Returns the reason for the end. */
+static const char *follow(struct recorder *recorder)
+{
+	const struct record_options *options = recorder->options;
+	int64_t ticks_an_interval = (options->interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS;
+	int64_t tick_ns = options->interval_ns / ticks_an_interval, ticks = 0;
+	int64_t end_ns =
+		options->duration_ns ? recorder->started_ns + options->duration_ns : INT64_MAX;
+	struct epoll_event event;
+
+	for (;;) {
+		tracker_drain(recorder->trace.tracker);
+		if (told_to_stop(recorder))
+			return "signal";
+		if (target_is_gone(recorder))
+			return "target_exited";
+
+		int64_t now = monotonic_ns(), due = (now - recorder->started_ns) / tick_ns;
+
+		if (now >= end_ns)
+			return "duration";
+		if (due > ticks) {
+			if (!tick(recorder, now,
+				  due / ticks_an_interval > ticks / ticks_an_interval))
+				return "error";
+			ticks = due;
+			continue;
+		}
+
+		int64_t next_ns = recorder->started_ns + (ticks + 1) * tick_ns;
+		int64_t wait_ns = (next_ns < end_ns ? next_ns : end_ns) - now;
+
+		epoll_wait(recorder->epoll_fd, &event, 1,
+			   (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+	}
+}
+
+bool recorder_run(struct recorder *recorder)
+{
+	struct trace *trace = &recorder->trace;
+	const char *reason = follow(recorder);
+	int64_t end_ns = tracker_stop(trace->tracker);
+	bool fine = sweep(recorder) && strcmp(reason, "error") != 0;
+	struct ending ending = { .reason = reason, .duration_ns = end_ns - recorder->started_ns };
+
+	close_interval(trace, end_ns);
+	SOURCES_CALL(&recorder->sources, finish);
+	tracker_end_all(trace->tracker);
+	ledger_tick(trace->ledger);
+	ledger_tick(trace->ledger);
+	collect(recorder);
+
+	ending.lost = recorder->losses.total;
+	ending.has_status =
+		recorder->command && command_ended(recorder->command, false, &ending.status);
+	record_put_end(trace, &ending);
+	return recorder->output.flush(recorder->output.sink.context) && fine;
+}
+
+char *recorder_methods(const struct recorder *recorder)
+{
+	char *text = alloc_string("");
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		const struct running_source *item = &recorder->sources.items[i];
+		char *before = text;
+
+		if (!item->state)
+			continue;
+		text = alloc_printf("%s%s%s by %s", before, *before ? ", " : "", item->source->name,
+				    item->status.method);
+		free(before);
+	}
+	return text;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	sources_stop(&recorder->sources);
+	tracker_close(recorder->trace.tracker);
+	ledger_free(recorder->trace.ledger);
+	nodes_clear(&recorder->trace.nodes);
+	if (recorder->epoll_fd >= 0)
+		close(recorder->epoll_fd);
+	if (recorder->signal_fd >= 0)
+		close(recorder->signal_fd);
+	free(recorder);
+}

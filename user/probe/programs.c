@@ -1,0 +1,131 @@
+/* Chooses, attaches and runs the programs of a BPF object. */
+#include "probe/programs.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+
+#define READ_BYTES 32768
+
+const char *method_name(enum method method)
+{
+	return method == METHOD_FENTRY ? "fentry" : "tracepoint";
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+void programs_choose(struct bpf_object *object, enum method method)
+{
+	const char *other = method == METHOD_FENTRY ? "tp_" : "fentry_";
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, object)
+		if (starts_with(bpf_program__name(program), other))
+			bpf_program__set_autoload(program, false);
+}
+
+static bool is_hook(const struct bpf_program *program)
+{
+	return bpf_program__autoload(program) &&
+	       bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
+	       bpf_program__expected_attach_type(program) != BPF_TRACE_ITER;
+}
+
+int programs_attach(struct bpf_object_skeleton *skeleton)
+{
+	for (int i = 0; i < skeleton->prog_cnt; i++) {
+		struct bpf_prog_skeleton *slot = &skeleton->progs[i];
+
+		if (!is_hook(*slot->prog))
+			continue;
+		*slot->link = bpf_program__attach(*slot->prog);
+		if (!*slot->link)
+			return -errno;
+	}
+	return 0;
+}
+
+int program_run(struct bpf_program *program)
+{
+	struct bpf_test_run_opts options = { .sz = sizeof(options) };
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
+}
+
+uint64_t programs_missed(struct bpf_object *object)
+{
+	struct bpf_program *program;
+	uint64_t missed = 0;
+
+	bpf_object__for_each_program(program, object) {
+		struct bpf_prog_info info = { 0 };
+		__u32 size = sizeof(info);
+
+		if (bpf_program__autoload(program) &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+			missed += info.recursion_misses;
+	}
+	return missed;
+}
+
+static ssize_t read_all(int fd, void **output)
+{
+	size_t size = 0, capacity = 0;
+	char *data = NULL;
+
+	for (;;) {
+		data = alloc_grow(data, size + READ_BYTES, &capacity, 1);
+
+		ssize_t got = read(fd, data + size, READ_BYTES);
+
+		if (got > 0) {
+			size += (size_t)got;
+		} else if (got == 0) {
+			break;
+		} else if (errno != EAGAIN && errno != EINTR) {
+			int error = errno;
+
+			free(data);
+			return -error;
+		}
+	}
+	if (output)
+		*output = data;
+	else
+		free(data);
+	return (ssize_t)size;
+}
+
+ssize_t program_iterate(struct bpf_program *program, pid_t pid, void **output)
+{
+	union bpf_iter_link_info only = { 0 };
+	struct bpf_iter_attach_opts options = { .sz = sizeof(options) };
+
+	if (output)
+		*output = NULL;
+	if (pid) {
+		only.task.pid = (__u32)pid;
+		options.link_info = &only;
+		options.link_info_len = sizeof(only);
+	}
+
+	struct bpf_link *link = bpf_program__attach_iter(program, &options);
+
+	if (!link)
+		return -errno;
+
+	int fd = bpf_iter_create(bpf_link__fd(link));
+	ssize_t result = fd < 0 ? fd : read_all(fd, output);
+
+	if (fd >= 0)
+		close(fd);
+	bpf_link__destroy(link);
+	return result;
+}

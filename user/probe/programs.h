@@ -1,0 +1,37 @@
+/* Chooses, attaches and runs the programs of a BPF object. */
+#pragma once
+
+#include <bpf/libbpf.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* How kernel functions are hooked. A program's name says which it needs: fentry_* or tp_*. */
+enum method {
+	METHOD_AUTO,
+	METHOD_FENTRY,
+	METHOD_TRACEPOINT,
+};
+
+const char *method_name(enum method method);
+
+/* Turns off the programs of the other method. */
+void programs_choose(struct bpf_object *object, enum method method);
+
+/*
+ * Attaches the skeleton's kernel hooks in the order in which they are defined, and keeps the links
+ * in it. Iterators, uprobes and programs that are run directly are left alone.
+ */
+int programs_attach(struct bpf_object_skeleton *skeleton);
+
+/* Runs a SEC("raw_tp") program once, in this thread. */
+int program_run(struct bpf_program *program);
+
+/* Hits that the kernel skipped because the program was running on that CPU already. */
+uint64_t programs_missed(struct bpf_object *object);
+
+/*
+ * Runs an iterator over process `pid`, or over all tasks if that is 0. With `output`, returns what
+ * it wrote there, to free(). The result is the size of that, or a negative errno.
+ */
+ssize_t program_iterate(struct bpf_program *program, pid_t pid, void **output);

@@ -1,0 +1,41 @@
+/* Sets uprobes on instructions of a file, for one process or for all. */
+#pragma once
+
+#include <bpf/libbpf.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A program has one of two attach types, and is loaded once for each that the kernel has. */
+struct uprobe_programs {
+	struct bpf_program *single; /* a perf event per instruction */
+	struct bpf_program
+		*multi; /* one link for many instructions; not loaded before Linux 6.10 */
+};
+
+/* Before the object is loaded. */
+void uprobe_programs_fit(struct uprobe_programs programs);
+
+struct uprobe_request {
+	int file_fd;
+	pid_t pid, tid; /* 0 for every process. The probes last while thread `tid` lives */
+	const uint64_t *offsets, *cookies;
+	size_t count;
+};
+
+struct uprobes;
+
+/* Returns NULL with errno set, and nothing attached, on failure. */
+struct uprobes *uprobes_attach(struct uprobe_programs programs,
+			       const struct uprobe_request *request);
+
+/* Takes tens of milliseconds, for the kernel's grace periods. */
+void uprobes_detach(struct uprobes *uprobes);
+
+/* Detaches in threads of its own, so that the caller does not wait, nor the waits add up. */
+struct detacher;
+
+struct detacher *detacher_new(void);
+void detacher_add(struct detacher *detacher, struct uprobes *uprobes);
+/* Returns when all are detached. */
+void detacher_free(struct detacher *detacher);

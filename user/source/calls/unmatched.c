@@ -1,0 +1,120 @@
+/* Tells the user about the functions that were asked for and not found. */
+#include "source/calls/unmatched.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/alloc.h"
+#include "model/message.h"
+#include "probe/symbols.h"
+
+struct seen {
+	uint64_t *inodes;
+	size_t count, capacity;
+};
+
+static bool see_first(struct seen *seen, uint64_t inode)
+{
+	for (size_t i = 0; i < seen->count; i++)
+		if (seen->inodes[i] == inode)
+			return false;
+	*ARRAY_PUSH(seen->inodes, seen->count, seen->capacity) = inode;
+	return true;
+}
+
+static void find_near(struct trace *trace, struct bpf_program *lister, const struct spec *spec,
+		      struct near_names *near)
+{
+	struct seen seen = { 0 };
+
+	for (struct process *each = tracker_processes(trace->tracker); each; each = each->hh.next) {
+		struct code_files files;
+
+		code_files_list(&files, lister, each->pid, each->key);
+		for (struct code_file *file = files.items; file < files.items + files.count;
+		     file++) {
+			if (!spec_covers_file(spec, file->path) ||
+			    !see_first(&seen, file->identity.inode))
+				continue;
+
+			struct symbols *symbols = symbols_open(file->fd);
+
+			if (symbols)
+				symbols_near(symbols, spec->symbol, near);
+			symbols_close(symbols);
+		}
+		code_files_clear(&files);
+	}
+	free(seen.inodes);
+}
+
+static char *remedy_for(struct trace *trace, struct bpf_program *lister, const struct spec *spec)
+{
+	struct near_names near = { 0 };
+
+	find_near(trace, lister, spec, &near);
+	if (!near.count)
+		return alloc_string(spec->file
+					    ? "nm -DC lists a file's functions"
+					    : "for a file that is loaded later, write FILE:SYMBOL");
+
+	char *remedy =
+		alloc_printf("did you mean %s%s%s%s%s?", near.names[0], near.count > 1 ? ", " : "",
+			     near.count > 1 ? near.names[1] : "", near.count > 2 ? ", " : "",
+			     near.count > 2 ? near.names[2] : "");
+
+	near_names_clear(&near);
+	return remedy;
+}
+
+bool unmatched_check(struct trace *trace, const struct plans *plans, struct bpf_program *lister)
+{
+	const struct trace_settings *settings = trace->settings;
+
+	for (size_t i = 0; i < settings->probe_count; i++) {
+		const struct probe_outcome *outcome = plans_outcome(plans, i);
+		const struct spec *spec = &settings->probes[i].spec;
+
+		if (outcome->found || (spec->file && !outcome->searched))
+			continue;
+		if (outcome->refusal) {
+			message("cannot probe %s: %s", spec->symbol, outcome->refusal);
+			return false;
+		}
+
+		char *remedy = remedy_for(trace, lister, spec);
+
+		message("%s has no function %s; %s", spec->file ? outcome->searched : "the target",
+			spec->symbol, remedy);
+		free(remedy);
+		return false;
+	}
+	for (size_t i = 0; i < settings->probe_count; i++)
+		if (!plans_outcome(plans, i)->found)
+			trace_note(trace, "calls",
+				   "%s is not mapped yet; waiting for it to probe %s",
+				   settings->probes[i].spec.file, settings->probes[i].spec.symbol);
+	return true;
+}
+
+void unmatched_report(struct trace *trace, const struct plans *plans)
+{
+	for (size_t i = 0; i < trace->settings->probe_count; i++) {
+		const struct probe_outcome *outcome = plans_outcome(plans, i);
+		const struct spec *spec = &trace->settings->probes[i].spec;
+
+		if (outcome->found)
+			continue;
+		if (outcome->refusal)
+			trace_note(trace, "calls", "%s never matched: %s", spec->text,
+				   outcome->refusal);
+		else if (outcome->searched)
+			trace_note(trace, "calls", "%s never matched: %s has no such function",
+				   spec->text, outcome->searched);
+		else
+			trace_note(trace, "calls",
+				   "%s never matched: the target did not map that file; check its "
+				   "name",
+				   spec->text);
+	}
+}

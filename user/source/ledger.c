@@ -1,0 +1,146 @@
+/* Gathers what the sources saw in each step, and writes the step's row. */
+#include "source/ledger.h"
+
+#include <stdlib.h>
+
+#include "model/alloc.h"
+
+struct step {
+	uint64_t identity; /* the process's key << 32 | the epoch */
+	uint64_t counters[STEP_COUNTERS];
+	struct step_span span;
+	struct histogram *histogram;
+	struct process *process; /* set when it closes; the tracker keeps that for longer */
+	bool due;
+	UT_hash_handle hh;
+};
+
+struct ledger {
+	struct trace *trace;
+	struct step *table, *latest;
+	bool measured[STEP_COUNTERS];
+};
+
+static const enum column_id counter_columns[STEP_COUNTERS] = {
+	[STEP_FIRST_TOUCH_BYTES] = COL_FIRST_TOUCH_BYTES,
+	[STEP_REMOTE_BYTES] = COL_REMOTE_BYTES,
+	[STEP_MAPPINGS] = COL_MAPPINGS,
+	[STEP_LAUNCHES] = COL_LAUNCHES,
+	[STEP_IOCTLS] = COL_IOCTLS,
+};
+
+struct ledger *ledger_new(struct trace *trace)
+{
+	struct ledger *ledger = alloc_zeroed(1, sizeof(*ledger));
+
+	ledger->trace = trace;
+	return ledger;
+}
+
+static void drop(struct ledger *ledger, struct step *step)
+{
+	HASH_DEL(ledger->table, step);
+	ledger->latest = NULL;
+	free(step->histogram);
+	free(step);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	while (ledger && ledger->table)
+		drop(ledger, ledger->table);
+	free(ledger);
+}
+
+void ledger_measure(struct ledger *ledger, enum step_counter counter)
+{
+	ledger->measured[counter] = true;
+}
+
+static struct step *step_of(struct ledger *ledger, const struct process *process, uint32_t epoch)
+{
+	uint64_t identity = (uint64_t)process->key << 32 | epoch;
+	struct step *step = ledger->latest;
+
+	if (step && step->identity == identity)
+		return step;
+	HASH_FIND(hh, ledger->table, &identity, sizeof(identity), step);
+	if (!step) {
+		step = alloc_zeroed(1, sizeof(*step));
+		step->identity = identity;
+		HASH_ADD(hh, ledger->table, identity, sizeof(identity), step);
+	}
+	ledger->latest = step;
+	return step;
+}
+
+void ledger_count(struct ledger *ledger, struct process *process, uint32_t epoch,
+		  enum step_counter counter, uint64_t amount)
+{
+	if (epoch > process->written_epoch)
+		step_of(ledger, process, epoch)->counters[counter] += amount;
+}
+
+void ledger_close(struct ledger *ledger, struct process *process, const struct step_span *span)
+{
+	struct step *step = step_of(ledger, process, span->epoch);
+
+	step->process = process;
+	step->span = *span;
+	step->span.buckets = NULL;
+	if (span->steps > 1 && span->buckets && !step->histogram) {
+		step->histogram = alloc_zeroed(1, sizeof(*step->histogram));
+		for (size_t i = 0; i < BUCKET_COUNT; i++)
+			step->histogram->counts[i] = span->buckets[i];
+	}
+}
+
+static void put(struct ledger *ledger, const struct step *step)
+{
+	const struct step_span *span = &step->span;
+	struct row row;
+
+	row_init(&row, KIND_STEP);
+	row_set_process(&row, trace_label(ledger->trace, step->process));
+	row_set_integer(&row, COL_STEP, (int64_t)span->first_step);
+	row_set_integer(&row, COL_STEPS, (int64_t)span->steps);
+	row_set_text(&row, COL_BOUNDARY, span->boundary);
+	row_set_integer(&row, COL_START_NS, span->start_ns - ledger->trace->origin_ns);
+	row_set_integer(&row, COL_DURATION_NS, span->end_ns - span->start_ns);
+	row_set_boolean(&row, COL_PARTIAL, span->partial);
+	if (step->histogram && span->max_ns) {
+		row_set_integer(&row, COL_MIN_NS, (int64_t)span->min_ns);
+		row_set_integer(&row, COL_MAX_NS, (int64_t)span->max_ns);
+		row_set_histogram(&row, COL_HISTOGRAM, step->histogram);
+	}
+	if (span->faults >= 0)
+		row_set_integer(&row, COL_FAULTS, span->faults);
+	for (size_t i = 0; i < STEP_COUNTERS; i++)
+		if (ledger->measured[i])
+			row_set_integer(&row, counter_columns[i], (int64_t)step->counters[i]);
+	trace_put_at(ledger->trace, &row, span->end_ns);
+	step->process->written_epoch = span->epoch;
+}
+
+static int earlier_first(const struct step *a, const struct step *b)
+{
+	return (a->span.start_ns > b->span.start_ns) - (a->span.start_ns < b->span.start_ns);
+}
+
+void ledger_tick(struct ledger *ledger)
+{
+	struct step *step, *next;
+
+	HASH_SRT(hh, ledger->table, earlier_first);
+	HASH_ITER(hh, ledger->table, step, next) {
+		if (step->due) {
+			put(ledger, step);
+			drop(ledger, step);
+		} else if (step->process) {
+			step->due = true;
+		} else if (!tracker_find(ledger->trace->tracker,
+					 (uint32_t)(step->identity >> 32))) {
+			drop(ledger, step);
+		}
+	}
+}

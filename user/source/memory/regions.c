@@ -1,0 +1,379 @@
+/* A process's address space as regions, with its recent past. */
+#include "source/memory/regions.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/alloc.h"
+
+#define STACK_REACH (128ULL << 20) /* the kernel maps nothing this close below a stack */
+#define MAX_PAST (1 << 18)
+#define MAX_MOVES 1024
+#define NEVER UINT64_MAX
+
+/* Addresses that belonged to a region from `born` up to `died`. */
+struct piece {
+	uint64_t start, end;
+	uint64_t born, died;
+	struct region *region;
+};
+
+struct regions {
+	uint32_t key;
+	int pid;
+	void *present;	    /* a tsearch() tree of pieces that do not overlap */
+	struct piece *past; /* in rising order of `died` */
+	size_t past_count, past_capacity;
+	size_t aged[2]; /* the length of the past at the last two sweeps */
+	struct region *stack, *heap;
+};
+
+struct region *region_hold(struct region *region)
+{
+	region->references++;
+	return region;
+}
+
+void region_release(struct region *region)
+{
+	while (region && --region->references == 0) {
+		struct region *source = region->moved_from;
+
+		free(region->name);
+		free(region);
+		region = source;
+	}
+}
+
+static bool is_named(const struct region *region, const char *name)
+{
+	return region->name && strcmp(region->name, name) == 0;
+}
+
+/* The caller holds the result. */
+static struct region *region_new(struct regions *regions, const struct area *area)
+{
+	struct region *region = alloc_zeroed(1, sizeof(*region));
+
+	*region = (struct region){
+		.start = area->start,
+		.end = area->end,
+		.backing = area->backing,
+		.name = area->name ? alloc_string(area->name) : NULL,
+		.references = 1,
+		.key = regions->key,
+		.pid = regions->pid,
+	};
+	if (is_named(region, STACK_NAME) && !regions->stack)
+		regions->stack = region_hold(region);
+	if (is_named(region, HEAP_NAME) && !regions->heap)
+		regions->heap = region_hold(region);
+	return region;
+}
+
+static int compare(const void *left, const void *right)
+{
+	const struct piece *a = left, *b = right;
+
+	return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static struct piece *any_within(const struct regions *regions, uint64_t start, uint64_t end)
+{
+	struct piece range = { .start = start, .end = end };
+	struct piece **found = start < end ? tfind(&range, &regions->present, compare) : NULL;
+
+	return found ? *found : NULL;
+}
+
+static struct piece *first_within(const struct regions *regions, uint64_t start, uint64_t end)
+{
+	struct piece *first = NULL;
+
+	for (struct piece *piece; (piece = any_within(regions, start, end)); end = piece->start)
+		first = piece;
+	return first;
+}
+
+static void add_present(struct regions *regions, struct piece value)
+{
+	struct region *region = value.region;
+	struct piece *piece = alloc_zeroed(1, sizeof(*piece));
+
+	if (value.start < region->start || value.end > region->end) {
+		region->start = value.start < region->start ? value.start : region->start;
+		region->end = value.end > region->end ? value.end : region->end;
+		region->grown = true;
+	}
+	*piece = value;
+	piece->died = NEVER;
+	region_hold(region);
+	tsearch(piece, &regions->present, compare);
+}
+
+static void forget_oldest(struct regions *regions, size_t count)
+{
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++)
+		region_release(regions->past[i].region);
+	regions->past_count -= count;
+	memmove(regions->past, regions->past + count, regions->past_count * sizeof(*regions->past));
+	for (size_t i = 0; i < ARRAY_SIZE(regions->aged); i++)
+		regions->aged[i] -= regions->aged[i] < count ? regions->aged[i] : count;
+}
+
+static void add_past(struct regions *regions, struct piece piece)
+{
+	if (regions->past_count >= MAX_PAST)
+		forget_oldest(regions, MAX_PAST / 4);
+	(void)ARRAY_PUSH(regions->past, regions->past_count, regions->past_capacity);
+
+	size_t place = regions->past_count - 1;
+
+	for (; place && regions->past[place - 1].died > piece.died; place--)
+		regions->past[place] = regions->past[place - 1];
+	regions->past[place] = piece;
+	region_hold(piece.region);
+}
+
+static void free_piece(void *piece)
+{
+	region_release(((struct piece *)piece)->region);
+	free(piece);
+}
+
+void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock)
+{
+	for (struct piece *piece; (piece = first_within(regions, start, end));) {
+		struct piece before = *piece, cut = *piece, after = *piece;
+
+		before.end = cut.start = start > piece->start ? start : piece->start;
+		after.start = cut.end = end < piece->end ? end : piece->end;
+		start = cut.end;
+		/* Another thread has mapped these addresses anew, and its call returned sooner. */
+		if (piece->born > clock)
+			continue;
+		cut.died = clock;
+		tdelete(piece, &regions->present, compare);
+		add_past(regions, cut);
+		if (before.start < before.end)
+			add_present(regions, before);
+		if (after.start < after.end)
+			add_present(regions, after);
+		free_piece(piece);
+	}
+}
+
+/* Gives the region those of the addresses that are free. */
+static void occupy(struct regions *regions, struct region *region, uint64_t start, uint64_t end,
+		   uint64_t clock)
+{
+	while (start < end) {
+		struct piece *next = first_within(regions, start, end);
+		uint64_t free_end = next ? next->start : end, resume = next ? next->end : end;
+
+		if (start < free_end)
+			add_present(regions,
+				    (struct piece){ start, free_end, clock, NEVER, region });
+		start = resume;
+	}
+}
+
+static void replace(struct regions *regions, struct region *region, uint64_t start, uint64_t end,
+		    uint64_t clock)
+{
+	regions_unmap(regions, start, end, clock);
+	occupy(regions, region, start, end, clock);
+}
+
+void regions_map(struct regions *regions, const struct area *area, uint64_t clock)
+{
+	struct region *region = region_new(regions, area);
+
+	replace(regions, region, area->start, area->end, clock);
+	region_release(region);
+}
+
+void regions_fill(struct regions *regions, const struct area *area)
+{
+	struct region *region = region_new(regions, area);
+
+	occupy(regions, region, area->start, area->end, 0);
+	region_release(region);
+}
+
+/* The first piece of the past that died after `clock`. */
+static size_t past_after(const struct regions *regions, uint64_t clock)
+{
+	size_t low = 0, high = regions->past_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (regions->past[middle].died > clock)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/* With `later`, the first piece born after the date; else the one alive at it. */
+static const struct piece *piece_at(const struct regions *regions, uint64_t address, uint64_t clock,
+				    bool later)
+{
+	const struct piece *present = any_within(regions, address, address + 1);
+
+	if (present && !later && present->born <= clock)
+		return present;
+	for (size_t i = past_after(regions, clock); i < regions->past_count; i++) {
+		const struct piece *piece = &regions->past[i];
+
+		if (piece->start <= address && address < piece->end &&
+		    (piece->born > clock) == later)
+			return piece;
+	}
+	return present && later && present->born > clock ? present : NULL;
+}
+
+static struct region *answer(const struct piece *piece, uint64_t address, uint64_t *end)
+{
+	*end = piece ? piece->end : address + 1;
+	return piece ? piece->region : NULL;
+}
+
+struct region *regions_find(struct regions *regions, uint64_t address, uint64_t clock,
+			    uint64_t *end)
+{
+	const struct piece *piece = piece_at(regions, address, clock, false);
+	struct region *stack = regions->stack;
+
+	if (!piece && stack && address < stack->start && stack->start - address < STACK_REACH &&
+	    !any_within(regions, address, stack->start)) {
+		occupy(regions, stack, address, stack->start, 0);
+		piece = any_within(regions, address, address + 1);
+	}
+	return answer(piece, address, end);
+}
+
+struct region *regions_find_next(struct regions *regions, uint64_t address, uint64_t clock,
+				 uint64_t *end)
+{
+	return answer(piece_at(regions, address, clock, true), address, end);
+}
+
+bool regions_remap(struct regions *regions, const struct mapping_record *call)
+{
+	const struct piece *source = piece_at(regions, call->old_start, call->entry_clock, false);
+	struct region *old = source ? region_hold(source->region) : NULL;
+	bool in_place = call->start == call->old_start;
+
+	if (!(call->flags & MAPPING_KEEPS_OLD))
+		regions_unmap(regions, in_place ? call->end : call->old_start, call->old_end,
+			      call->entry_clock);
+	if (old && in_place) {
+		replace(regions, old, call->old_end, call->end, call->exit_clock);
+	} else if (old) {
+		struct area area = { call->start, call->end, old->backing, old->name };
+		struct region *moved = region_new(regions, &area);
+
+		/* A buffer that moves for ever must not hold all its earlier places. */
+		moved->moves = (old->moves + 1) % MAX_MOVES;
+		moved->moved_from = moved->moves ? region_hold(old) : NULL;
+		replace(regions, moved, call->start, call->end, call->exit_clock);
+		region_release(moved);
+	}
+	region_release(old);
+	return source;
+}
+
+void regions_move_break(struct regions *regions, uint64_t from, uint64_t to, uint64_t entry_clock,
+			uint64_t exit_clock)
+{
+	if (to <= from) {
+		regions_unmap(regions, to, from, entry_clock);
+		return;
+	}
+	if (!regions->heap)
+		regions_map(regions, &(struct area){ from, to, BACKING_ANON, HEAP_NAME },
+			    exit_clock);
+	else
+		replace(regions, regions->heap, from, to, exit_clock);
+}
+
+struct visitor {
+	void (*visit)(void *context, struct region *region, uint64_t start, uint64_t end);
+	void *context;
+};
+
+static void visit_node(const void *node, VISIT turn, void *closure)
+{
+	const struct piece *piece = *(struct piece *const *)node;
+	const struct visitor *visitor = closure;
+
+	if (turn == postorder || turn == leaf)
+		visitor->visit(visitor->context, piece->region, piece->start, piece->end);
+}
+
+void regions_visit(const struct regions *regions,
+		   void (*visit)(void *context, struct region *region, uint64_t start,
+				 uint64_t end),
+		   void *context)
+{
+	twalk_r(regions->present, visit_node, &(struct visitor){ visit, context });
+}
+
+static void inherit_piece(void *context, struct region *region, uint64_t start, uint64_t end)
+{
+	struct regions *regions = context;
+
+	if (!region->copy)
+		region->copy = region_new(regions, &(struct area){ region->start, region->end,
+								   region->backing, region->name });
+	add_present(regions, (struct piece){ start, end, 0, NEVER, region->copy });
+}
+
+static void forget_copy(void *context, struct region *region, uint64_t start, uint64_t end)
+{
+	(void)context;
+	(void)start;
+	(void)end;
+	region_release(region->copy);
+	region->copy = NULL;
+}
+
+void regions_inherit(struct regions *regions, const struct regions *parent)
+{
+	regions_visit(parent, inherit_piece, regions);
+	regions_visit(parent, forget_copy, NULL);
+}
+
+void regions_age(struct regions *regions)
+{
+	forget_oldest(regions, regions->aged[0]);
+	regions->aged[0] = regions->aged[1];
+	regions->aged[1] = regions->past_count;
+}
+
+struct regions *regions_new(uint32_t key, int pid)
+{
+	struct regions *regions = alloc_zeroed(1, sizeof(*regions));
+
+	regions->key = key;
+	regions->pid = pid;
+	return regions;
+}
+
+void regions_free(struct regions *regions)
+{
+	if (!regions)
+		return;
+	forget_oldest(regions, regions->past_count);
+	tdestroy(regions->present, free_piece);
+	region_release(regions->stack);
+	region_release(regions->heap);
+	free(regions->past);
+	free(regions);
+}

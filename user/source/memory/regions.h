@@ -1,0 +1,82 @@
+/*
+ * A process's address space as regions, with its recent past.
+ *
+ * A region is what one mapping call created, whatever the kernel merges or splits. Changes and
+ * touches are dated by the process's layout clock, and may be passed in late: a touch finds the
+ * region that held its address at its date, also if that has been unmapped or replaced since.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bpf/memory.h"
+
+struct region {
+	uint64_t start, end; /* all that it has ever covered */
+	enum backing backing;
+	char *name;		   /* or NULL */
+	struct region *moved_from; /* or NULL */
+	unsigned int references, moves;
+	struct region *copy; /* in the child, during regions_inherit() */
+
+	/* For the writer of rows. */
+	uint32_t key;
+	int pid;
+	uint64_t number; /* 0 until its row is written */
+	bool grown;	 /* since then */
+};
+
+struct region *region_hold(struct region *region);
+void region_release(struct region *region);
+
+/* What is mapped. */
+struct area {
+	uint64_t start, end;
+	enum backing backing;
+	const char *name;
+};
+
+#define HEAP_NAME "[heap]"
+#define STACK_NAME "[stack]"
+
+struct regions;
+
+struct regions *regions_new(uint32_t key, int pid);
+void regions_free(struct regions *regions);
+
+/* Gives an empty table its own copy of each region that the parent has now. */
+void regions_inherit(struct regions *regions, const struct regions *parent);
+
+void regions_map(struct regions *regions, const struct area *area, uint64_t clock);
+void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock);
+
+/* mremap, from the old addresses as they were at `entry_clock`. False if those are unknown. */
+bool regions_remap(struct regions *regions, const struct mapping_record *call);
+
+/* The break has moved, between two page boundaries. */
+void regions_move_break(struct regions *regions, uint64_t from, uint64_t to, uint64_t entry_clock,
+			uint64_t exit_clock);
+
+/* Adds the parts of an area that no region covers, as if they had always been there. */
+void regions_fill(struct regions *regions, const struct area *area);
+
+/*
+ * The region at an address at that date, or NULL. `end` receives the address up to which the answer
+ * holds. An address just below the stack is its growth.
+ */
+struct region *regions_find(struct regions *regions, uint64_t address, uint64_t clock,
+			    uint64_t *end);
+
+/* Likewise for the first region that was put there after that date. */
+struct region *regions_find_next(struct regions *regions, uint64_t address, uint64_t clock,
+				 uint64_t *end);
+
+/* Visits the pieces that are mapped now, in rising order. */
+void regions_visit(const struct regions *regions,
+		   void (*visit)(void *context, struct region *region, uint64_t start,
+				 uint64_t end),
+		   void *context);
+
+/* To be called at each sweep. Forgets what was unmapped before the call before the last. */
+void regions_age(struct regions *regions);

@@ -1,0 +1,289 @@
+/* Keeps each traced process's table of regions in step with the kernel's records. */
+#include "source/memory/spaces.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+#include "model/clock.h"
+
+#define CUT_MARK "..."
+#define NAME_SIZE (PATH_BYTES + NAME_BYTES + sizeof(CUT_MARK))
+
+struct space {
+	uint32_t key;
+	struct process *process;
+	struct regions *regions;
+	int64_t listed_ns; /* when its mappings were last read from the kernel */
+	bool stale;
+	UT_hash_handle hh;
+};
+
+struct spaces {
+	struct trace *trace;
+	struct bpf_program *lister;
+	struct space *table;
+	int64_t attached_ns;
+	uint64_t regions_written;
+};
+
+const char *backing_name(enum backing backing)
+{
+	static const char *const names[] = {
+		[BACKING_ANON] = "anon",
+		[BACKING_SHMEM] = "shmem",
+		[BACKING_FILE] = "file",
+		[BACKING_HUGETLB] = "hugetlb",
+	};
+
+	return names[backing];
+}
+
+static struct space *find(const struct spaces *spaces, uint32_t key)
+{
+	struct space *space;
+
+	HASH_FIND(hh, spaces->table, &key, sizeof(key), space);
+	return space;
+}
+
+/* Builds the path from its end, since the kernel sends the file's name first. */
+static const char *name_of(const struct mapping_record *mapping, char buffer[NAME_SIZE])
+{
+	char *name = buffer + NAME_SIZE - 1;
+
+	if (mapping->flags & (MAPPING_STACK | MAPPING_HEAP))
+		return mapping->flags & MAPPING_STACK ? STACK_NAME : HEAP_NAME;
+	if (!mapping->path_bytes)
+		return NULL;
+	*name = '\0';
+	for (size_t at = 0, length; at < mapping->path_bytes; at += length + 1) {
+		length = strnlen(mapping->path + at, mapping->path_bytes - at - 1);
+		name -= length;
+		memcpy(name, mapping->path + at, length);
+		if (*name != '/')
+			*--name = '/';
+	}
+	if (mapping->flags & MAPPING_PATH_CUT) {
+		name -= strlen(CUT_MARK);
+		memcpy(name, CUT_MARK, sizeof(CUT_MARK) - 1);
+	}
+	return name;
+}
+
+static struct area area_of(const struct mapping_record *mapping, char buffer[NAME_SIZE])
+{
+	return (struct area){ mapping->start, mapping->end, mapping->backing,
+			      name_of(mapping, buffer) };
+}
+
+/* Unmaps what the table has in the area but the kernel has not. */
+static void drop_mismatches(struct regions *regions, const struct area *area, uint64_t clock)
+{
+	uint64_t end;
+
+	for (uint64_t at = area->start; at < area->end; at = end) {
+		struct region *region = regions_find(regions, at, clock, &end);
+
+		if (!region)
+			return;
+		if (region->backing != area->backing)
+			regions_unmap(regions, at, end < area->end ? end : area->end, clock);
+	}
+}
+
+/*
+ * Records that are still in the ring may describe changes that this has seen already. Applying
+ * them again does no harm, since what is listed here counts as older than any call.
+ */
+static void list_mappings(struct spaces *spaces, struct space *space)
+{
+	volatile struct traced_process *shared = space->process->shared;
+	bool repair = space->listed_ns || space->stale;
+	uint64_t clock = shared->layout, listed_end = 0;
+	char name[NAME_SIZE], *output;
+
+	space->stale = false;
+	shared->layout_stale = 0;
+	space->listed_ns = monotonic_ns();
+
+	ssize_t size = program_iterate(spaces->lister, space->process->pid, (void **)&output);
+
+	for (ssize_t at = 0; at < size;) {
+		struct mapping_record mapping;
+
+		memcpy(&mapping, output + at, MAPPING_RECORD_BYTES);
+		memcpy(mapping.path, output + at + MAPPING_RECORD_BYTES, mapping.path_bytes);
+		at += (ssize_t)(MAPPING_RECORD_BYTES + mapping.path_bytes);
+		/* After exec it is another's; and the list repeats where the main thread is gone.
+		 */
+		if (mapping.record.key != space->key || mapping.start < listed_end)
+			continue;
+
+		struct area area = area_of(&mapping, name);
+
+		if (repair) {
+			regions_unmap(space->regions, listed_end, area.start, clock);
+			drop_mismatches(space->regions, &area, clock);
+		}
+		regions_fill(space->regions, &area);
+		listed_end = area.end;
+	}
+	free(output);
+}
+
+void spaces_add(struct spaces *spaces, struct process *process)
+{
+	struct space *space = alloc_zeroed(1, sizeof(*space));
+	struct space *parent = find(spaces, process->parent_key);
+	bool seen = !process->found_late && process->start_ns > spaces->attached_ns;
+
+	space->key = process->key;
+	space->process = process;
+	space->regions = regions_new(process->key, process->pid);
+	HASH_ADD(hh, spaces->table, key, sizeof(space->key), space);
+
+	if (process->origin == ORIGIN_FORK && seen && parent &&
+	    parent->listed_ns < process->start_ns) {
+		regions_inherit(space->regions, parent->regions);
+		space->stale = parent->stale;
+	} else if (process->origin != ORIGIN_EXEC || !seen) {
+		list_mappings(spaces, space);
+	}
+}
+
+static void remove_space(struct spaces *spaces, struct space *space)
+{
+	HASH_DEL(spaces->table, space);
+	regions_free(space->regions);
+	free(space);
+}
+
+void spaces_remove(struct spaces *spaces, const struct process *process)
+{
+	struct space *space = find(spaces, process->key);
+
+	if (space)
+		remove_space(spaces, space);
+}
+
+struct regions *spaces_regions(struct spaces *spaces, const struct process *process)
+{
+	return find(spaces, process->key)->regions;
+}
+
+static uint64_t page_round_up(uint64_t address)
+{
+	uint64_t page = (uint64_t)getpagesize();
+
+	return (address + page - 1) / page * page;
+}
+
+void spaces_apply(struct spaces *spaces, struct process *process, const struct mapping_record *call)
+{
+	struct space *space = find(spaces, process->key);
+	struct regions *regions = space->regions;
+	char name[NAME_SIZE];
+	struct area area = area_of(call, name);
+	struct region *segment;
+	uint64_t unused;
+
+	if (call->flags & MAPPING_FAILED)
+		return;
+	switch ((enum mapping_op)call->op) {
+	case OP_MMAP:
+	case OP_SHMAT:
+		regions_map(regions, &area, call->exit_clock);
+		break;
+	case OP_MUNMAP:
+		regions_unmap(regions, call->old_start, call->old_end, call->entry_clock);
+		break;
+	case OP_SHMDT:
+		segment = regions_find(regions, call->old_start, call->entry_clock, &unused);
+		if (segment)
+			regions_unmap(regions, call->old_start, segment->end, call->entry_clock);
+		break;
+	case OP_MREMAP:
+		space->stale |= !regions_remap(regions, call);
+		break;
+	case OP_BRK:
+		regions_move_break(regions, page_round_up(call->old_start),
+				   page_round_up(call->old_end), call->entry_clock,
+				   call->exit_clock);
+		break;
+	case OP_FOUND:
+		regions_fill(regions, &area);
+		break;
+	}
+}
+
+void spaces_sweep(struct spaces *spaces)
+{
+	for (struct space *space = spaces->table; space; space = space->hh.next) {
+		volatile struct traced_process *shared = space->process->shared;
+
+		regions_age(space->regions);
+		if (shared && shared->layout_stale)
+			space->stale = true;
+		if (shared && space->stale)
+			list_mappings(spaces, space);
+	}
+}
+
+static void put_region(struct spaces *spaces, struct region *region, const struct region *source)
+{
+	struct row row;
+
+	if (!region->number)
+		region->number = ++spaces->regions_written;
+	region->grown = false;
+	row_init(&row, KIND_REGION);
+	row_set_process(&row, (struct process_label){ region->key, region->pid });
+	row_set_integer(&row, COL_REGION, (int64_t)region->number);
+	row_set_hex(&row, COL_START, region->start);
+	row_set_hex(&row, COL_END, region->end);
+	row_set_text(&row, COL_BACKING, backing_name(region->backing));
+	row_set_text(&row, COL_NAME, region->name);
+	if (source)
+		row_set_integer(&row, COL_MOVED_FROM, (int64_t)source->number);
+	trace_put_at(spaces->trace, &row, spaces->trace->interval_end_ns);
+}
+
+/* The latest of its earlier places that has a row. */
+static const struct region *written_source(const struct region *region)
+{
+	const struct region *source = region->moved_from;
+
+	while (source && !source->number)
+		source = source->moved_from;
+	return source;
+}
+
+int64_t spaces_announce(struct spaces *spaces, struct region *region)
+{
+	struct region *source = region->moved_from;
+
+	if (source && !source->number)
+		put_region(spaces, source, written_source(source));
+	if (!region->number || region->grown)
+		put_region(spaces, region, source);
+	return (int64_t)region->number;
+}
+
+struct spaces *spaces_new(struct trace *trace, struct bpf_program *lister)
+{
+	struct spaces *spaces = alloc_zeroed(1, sizeof(*spaces));
+
+	spaces->trace = trace;
+	spaces->lister = lister;
+	spaces->attached_ns = monotonic_ns();
+	return spaces;
+}
+
+void spaces_free(struct spaces *spaces)
+{
+	while (spaces && spaces->table)
+		remove_space(spaces, spaces->table);
+	free(spaces);
+}

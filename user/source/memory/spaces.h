@@ -1,0 +1,27 @@
+/* Keeps each traced process's table of regions in step with the kernel's records. */
+#pragma once
+
+#include "bpf/memory.h"
+#include "source/memory/regions.h"
+#include "source/trace.h"
+
+struct spaces;
+
+/* `lister` is the iterator that lists a process's mappings. */
+struct spaces *spaces_new(struct trace *trace, struct bpf_program *lister);
+void spaces_free(struct spaces *spaces);
+
+void spaces_add(struct spaces *spaces, struct process *process);
+void spaces_remove(struct spaces *spaces, const struct process *process);
+struct regions *spaces_regions(struct spaces *spaces, const struct process *process);
+
+void spaces_apply(struct spaces *spaces, struct process *process,
+		  const struct mapping_record *call);
+
+/* To be called at each sweep. Reads anew the mappings of processes whose records were lost. */
+void spaces_sweep(struct spaces *spaces);
+
+/* The region's number, after writing its row if that is new or out of date. */
+int64_t spaces_announce(struct spaces *spaces, struct region *region);
+
+const char *backing_name(enum backing backing);

@@ -1,0 +1,213 @@
+/* Gives runs of touched pages their regions, and sums them into first_touch rows. */
+#include "source/memory/touches.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+#include "source/ledger.h"
+#include "source/sums.h"
+
+struct key {
+	struct process_label process;
+	struct region *region;
+	int tid;
+	uint16_t cpu_node, page_node;
+	uint16_t unit, backing, order, pinned;
+};
+
+/* Pages of one kind that a mapping call has populated so far. */
+struct waiting {
+	struct process *process;
+	int tid;
+	struct journal_entry run;
+	uint64_t bytes;
+};
+
+struct touches {
+	struct trace *trace;
+	struct spaces *spaces;
+	struct sums *sums[2]; /* by unit */
+	struct waiting *waiting;
+	size_t waiting_count, waiting_capacity;
+	uint64_t page_size;
+	bool knows_affinity;
+};
+
+_Static_assert(UNIT_FIRST_TOUCH == 0 && UNIT_MAPPED_EXISTING == 1, "they index the sums");
+
+static void fold(void *key, int times)
+{
+	struct key *folded = key;
+
+	folded->region = NULL;
+	if (times > 1)
+		folded->tid = 0;
+	if (times > 2)
+		folded->process = (struct process_label){ 0 };
+}
+
+static void hold(const void *key, bool held)
+{
+	struct region *region = ((const struct key *)key)->region;
+
+	if (region && held)
+		region_hold(region);
+	else
+		region_release(region);
+}
+
+static void put(void *context, const void *key_bytes, const void *bytes, bool folded)
+{
+	struct touches *touches = context;
+	const struct key *key = key_bytes;
+	struct row row;
+
+	row_init(&row, key->unit == UNIT_FIRST_TOUCH ? KIND_FIRST_TOUCH : KIND_MAPPED_EXISTING);
+	row_set_process(&row, key->process);
+	if (folded)
+		row_set_boolean(&row, COL_OTHER, true);
+	if (key->tid)
+		row_set_integer(&row, COL_TID, key->tid);
+	if (key->region)
+		row_set_integer(&row, COL_REGION, spaces_announce(touches->spaces, key->region));
+	row_set_integer(&row, COL_CPU_NODE, key->cpu_node);
+	row_set_integer(&row, COL_PAGE_NODE, key->page_node);
+	row_set_text(&row, COL_BACKING, backing_name(key->backing));
+	row_set_integer(&row, COL_PAGE_SIZE, (int64_t)(touches->page_size << key->order));
+	if (touches->knows_affinity)
+		row_set_boolean(&row, COL_PINNED, key->pinned);
+	row_set_integer(&row, COL_BYTES, (int64_t) * (const uint64_t *)bytes);
+	trace_put_interval(touches->trace, &row);
+}
+
+static const struct sums_type per_placement = {
+	.key_size = sizeof(struct key),
+	.value_size = sizeof(uint64_t),
+	.folds = 3,
+	.fold = fold,
+	.hold = hold,
+	.put = put,
+};
+
+static void count(struct touches *touches, struct process *process, int tid,
+		  const struct journal_entry *run, struct region *region, uint64_t bytes)
+{
+	struct key key = {
+		.process = trace_label(touches->trace, process),
+		.region = region,
+		.tid = tid,
+		.cpu_node = TOUCH_CPU_NODE(run->small),
+		.page_node = TOUCH_PAGE_NODE(run->small),
+		.unit = run->unit,
+		.backing = TOUCH_BACKING(run->flags),
+		.order = TOUCH_ORDER(run->flags),
+		.pinned = !!(run->flags & TOUCH_PINNED),
+	};
+
+	/* A page that was gone too soon was no file's: the kernel reports those at once. */
+	if (key.backing == BACKING_OF_REGION)
+		key.backing =
+			region && region->backing == BACKING_SHMEM ? BACKING_SHMEM : BACKING_ANON;
+	*(uint64_t *)sums_value(touches->sums[run->unit], &key) += bytes;
+}
+
+static void wait_for_call(struct touches *touches, struct process *process, int tid,
+			  const struct journal_entry *run, uint64_t bytes)
+{
+	for (size_t i = touches->waiting_count; i--;) {
+		struct waiting *alike = &touches->waiting[i];
+
+		if (alike->process == process && alike->tid == tid &&
+		    alike->run.unit == run->unit && alike->run.flags == run->flags &&
+		    alike->run.small == run->small) {
+			alike->bytes += bytes;
+			return;
+		}
+	}
+	*ARRAY_PUSH(touches->waiting, touches->waiting_count, touches->waiting_capacity) =
+		(struct waiting){ process, tid, *run, bytes };
+}
+
+void touches_settle(struct touches *touches, struct process *process, int tid)
+{
+	for (size_t i = touches->waiting_count; i--;) {
+		struct waiting *pages = &touches->waiting[i];
+		uint64_t unused;
+
+		if (pages->process != process || (tid && pages->tid != tid))
+			continue;
+
+		struct region *region =
+			regions_find_next(spaces_regions(touches->spaces, process),
+					  pages->run.first, pages->run.second, &unused);
+
+		count(touches, process, pages->tid, &pages->run, region, pages->bytes);
+		*pages = touches->waiting[--touches->waiting_count];
+	}
+}
+
+void touches_add(struct touches *touches, struct process *process, int tid,
+		 const struct journal_entry *run, uint32_t skipped)
+{
+	struct regions *regions = spaces_regions(touches->spaces, process);
+	struct ledger *ledger = touches->trace->ledger;
+	uint64_t bytes = run->count * touches->page_size;
+	uint64_t address = run->first + skipped * touches->page_size, run_end = address + bytes,
+		 end;
+
+	if (run->unit == UNIT_FIRST_TOUCH) {
+		ledger_count(ledger, process, run->epoch, STEP_FIRST_TOUCH_BYTES, bytes);
+		if (TOUCH_CPU_NODE(run->small) != TOUCH_PAGE_NODE(run->small))
+			ledger_count(ledger, process, run->epoch, STEP_REMOTE_BYTES, bytes);
+	}
+	if (!run->first) {
+		count(touches, process, tid, run, NULL, bytes);
+	} else if (run->flags & TOUCH_IN_CALL) {
+		struct region *region = regions_find_next(regions, address, run->second, &end);
+
+		if (region)
+			count(touches, process, tid, run, region, bytes);
+		else
+			wait_for_call(touches, process, tid, run, bytes);
+	} else {
+		/* Adjacent pages, and even one huge page, may lie in several regions. */
+		for (; address < run_end; address = end) {
+			struct region *region = regions_find(regions, address, run->second, &end);
+
+			if (!region)
+				end = address + touches->page_size;
+			end = end < run_end ? end : run_end;
+			count(touches, process, tid, run, region, end - address);
+		}
+	}
+}
+
+void touches_collect(struct touches *touches)
+{
+	for (size_t unit = 0; unit < ARRAY_SIZE(touches->sums); unit++)
+		sums_flush(touches->sums[unit], touches);
+}
+
+struct touches *touches_new(struct trace *trace, struct spaces *spaces, bool knows_affinity)
+{
+	struct touches *touches = alloc_zeroed(1, sizeof(*touches));
+
+	touches->trace = trace;
+	touches->spaces = spaces;
+	touches->page_size = (uint64_t)getpagesize();
+	touches->knows_affinity = knows_affinity;
+	for (size_t unit = 0; unit < ARRAY_SIZE(touches->sums); unit++)
+		touches->sums[unit] = sums_new(&per_placement, trace->settings->max_keys);
+	return touches;
+}
+
+void touches_free(struct touches *touches)
+{
+	if (!touches)
+		return;
+	for (size_t unit = 0; unit < ARRAY_SIZE(touches->sums); unit++)
+		sums_free(touches->sums[unit]);
+	free(touches->waiting);
+	free(touches);
+}

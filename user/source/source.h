@@ -1,0 +1,54 @@
+/* A source of rows. Each is a constant in its own folder, listed in source/sources.c. */
+#pragma once
+
+#include "source/trace.h"
+
+#define MAX_BLIND 12
+
+/* What the header says of a source that runs. */
+struct source_status {
+	const char *method;
+	const char *blind[MAX_BLIND]; /* what it cannot see; ends at the first NULL */
+};
+
+/* `state` is what start() returned. Every function but start() and stop() may be NULL. */
+struct source {
+	const char *name;
+	unsigned int records; /* a bit for each type of record that event() takes */
+	unsigned int units;   /* a bit for each unit that it counts; entry() takes those */
+
+	/* Why it has nothing to do with these settings, or NULL. */
+	const char *(*check)(const struct trace_settings *settings);
+	/* Loads and attaches by that method. Returns NULL with errno set if the kernel refuses. */
+	void *(*start)(struct trace *trace, enum method method, struct source_status *status);
+
+	void (*process_began)(void *state, struct process *process);
+	void (*process_ended)(void *state, struct process *process);
+	void (*process_forgotten)(void *state, struct process *process);
+	void (*event)(void *state, struct process *process, const struct record *record,
+		      size_t size);
+	/* `skipped` events at the entry's start were passed earlier, and are not in its count. */
+	void (*entry)(void *state, struct process *process, int tid,
+		      const struct journal_entry *entry, uint32_t skipped);
+
+	/* Returns when it is ready for all of the target as it is now. */
+	void (*prepare)(void *state);
+	/* Whether the user's request can be met; prints why not. */
+	bool (*verify)(void *state);
+	/* Just before counting starts. */
+	void (*begin)(void *state);
+	/* At least once a second, before the tracker's sweep. */
+	void (*sweep)(void *state);
+	/* Writes the interval's rows. */
+	void (*collect)(void *state);
+	/* After the last sweep, before the last collect(). */
+	void (*finish)(void *state);
+	/* Probe hits that the kernel skipped, since the start. */
+	uint64_t (*missed)(void *state);
+	void (*stop)(void *state);
+};
+
+extern const struct source memory_source, ioctl_source, calls_source;
+
+#define SOURCE_COUNT 3
+extern const struct source *const sources[SOURCE_COUNT];

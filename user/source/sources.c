@@ -1,0 +1,184 @@
+/* The sources of one trace: starts them, and passes on to them what the tracker hears. */
+#include "source/sources.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/alloc.h"
+#include "model/message.h"
+
+const struct source *const sources[SOURCE_COUNT] = {
+	&memory_source,
+	&ioctl_source,
+	&calls_source,
+};
+
+static void on_began(void *context, struct process *process)
+{
+	struct source_set *set = context;
+
+	/* A system has many idle processes, which get a row only if they do something. */
+	if (set->trace->target->mode != TARGET_ALL)
+		trace_label(set->trace, process);
+	SOURCES_CALL(set, process_began, process);
+}
+
+static void on_ended(void *context, struct process *process)
+{
+	SOURCES_CALL((struct source_set *)context, process_ended, process);
+}
+
+static void on_forgotten(void *context, struct process *process)
+{
+	SOURCES_CALL((struct source_set *)context, process_forgotten, process);
+}
+
+static struct running_source *counter_of(const struct source_set *set, unsigned int unit)
+{
+	for (size_t i = 0; i < SOURCE_COUNT && unit < UNIT_COUNT; i++)
+		if (set->items[i].state && set->items[i].source->units >> unit & 1)
+			return (struct running_source *)&set->items[i];
+	return NULL;
+}
+
+/* Passes on the part of each entry that lies between `skip` and `total`. */
+static void read_journal(struct source_set *set, struct process *process,
+			 const struct journal *journal, size_t size)
+{
+	size_t entries = (size - offsetof(struct journal, entries)) / sizeof(struct journal_entry);
+	uint32_t position = 0;
+
+	for (size_t i = 0; i < entries && position < journal->total; i++) {
+		struct journal_entry news = journal->entries[i];
+		uint32_t old = journal->skip > position ? journal->skip - position : 0;
+		struct running_source *counter = counter_of(set, news.unit);
+
+		if (news.count > journal->total - position)
+			news.count = journal->total - position;
+		position += news.count;
+		if (old >= news.count || !counter)
+			continue;
+		news.count -= old;
+		counter->source->entry(counter->state, process, (int)journal->record.tid, &news,
+				       old);
+	}
+}
+
+static void on_record(void *context, struct process *process, const struct record *record,
+		      size_t size)
+{
+	struct source_set *set = context;
+
+	if (record->type == RECORD_JOURNAL) {
+		read_journal(set, process, (const struct journal *)record, size);
+		return;
+	}
+	for (struct running_source *each = set->items; each < set->items + SOURCE_COUNT; each++)
+		if (each->state && each->source->records >> record->type & 1)
+			each->source->event(each->state, process, record, size);
+}
+
+struct tracker_listener sources_listener(struct source_set *set)
+{
+	return (struct tracker_listener){ set, on_began, on_ended, on_forgotten, on_record };
+}
+
+/* Returns 0 or an errno. */
+static int start(struct trace *trace, struct running_source *running, enum method *method)
+{
+	bool may_fall_back = *method == METHOD_AUTO;
+
+	if (may_fall_back)
+		*method = METHOD_FENTRY;
+	for (;;) {
+		running->status = (struct source_status){ 0 };
+		running->state = running->source->start(trace, *method, &running->status);
+		if (running->state)
+			return 0;
+		if (!may_fall_back || *method == METHOD_TRACEPOINT)
+			return errno ? errno : EINVAL;
+		*method = METHOD_TRACEPOINT;
+	}
+}
+
+int sources_start(struct source_set *set, unsigned int wanted)
+{
+	struct trace *trace = set->trace;
+	int errors[SOURCE_COUNT] = { 0 }, running = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		struct running_source *item = &set->items[i];
+		const char *idle = sources[i]->check ? sources[i]->check(trace->settings) : NULL;
+		enum method method = trace->settings->method;
+
+		item->source = sources[i];
+		if (!(wanted >> i & 1) || idle) {
+			item->off = alloc_string(wanted >> i & 1 ? idle : "not selected with -s");
+			continue;
+		}
+		errors[i] = start(trace, item, &method);
+		if (!errors[i]) {
+			running++;
+		} else if (trace->settings->method == METHOD_FENTRY) {
+			message("this kernel refuses fentry for the %s source (%s); leave out "
+				"--method, or "
+				"give --method tracepoint",
+				sources[i]->name, strerror(errors[i]));
+			return -1;
+		} else {
+			item->off = alloc_printf(
+				"the kernel rejected it (%s); --verbose shows the reason",
+				strerror(errors[i]));
+		}
+	}
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (errors[i])
+			message("the %s source is off: %s", sources[i]->name, set->items[i].off);
+	if (!running)
+		message("no source can run; choose others with -s, or name a function with --step");
+	return running ? 0 : -1;
+}
+
+void sources_stop(struct source_set *set)
+{
+	for (struct running_source *each = set->items; each < set->items + SOURCE_COUNT; each++) {
+		if (each->state)
+			each->source->stop(each->state);
+		each->state = NULL;
+		free(each->off);
+		each->off = NULL;
+	}
+}
+
+bool sources_verify(struct source_set *set)
+{
+	for (struct running_source *each = set->items; each < set->items + SOURCE_COUNT; each++)
+		if (each->state && each->source->verify && !each->source->verify(each->state))
+			return false;
+	return true;
+}
+
+json_t *sources_describe(const struct source_set *set)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++) {
+		const struct running_source *item = &set->items[i];
+		const char *name = item->source->name;
+
+		if (!item->state) {
+			json_array_append_new(list,
+					      json_pack("{ssss}", "name", name, "off", item->off));
+			continue;
+		}
+
+		json_t *blind = json_array();
+
+		for (size_t b = 0; b < MAX_BLIND && item->status.blind[b]; b++)
+			json_array_append_new(blind, json_string(item->status.blind[b]));
+		json_array_append_new(list, json_pack("{ssssso}", "name", name, "method",
+						      item->status.method, "blind", blind));
+	}
+	return list;
+}

@@ -1,0 +1,69 @@
+/* The way out for sources' rows. */
+#include "source/trace.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "model/clock.h"
+#include "model/message.h"
+
+#define NOTE_BYTES 2048
+
+void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns)
+{
+	row->timestamp_ns = trace->origin_realtime_ns + (time_ns - trace->origin_ns);
+	row->host = trace->host;
+	trace->sink.put(trace->sink.context, row);
+}
+
+void trace_put_interval(struct trace *trace, struct row *row)
+{
+	row_set_integer(row, COL_INTERVAL_NS, trace->interval_ns);
+	trace_put_at(trace, row, trace->interval_end_ns);
+}
+
+void row_set_process(struct row *row, struct process_label label)
+{
+	if (!label.key)
+		return;
+	row_set_integer(row, COL_PID, label.pid);
+	row_set_integer(row, COL_KEY, label.key);
+}
+
+struct process_label trace_label(struct trace *trace, struct process *process)
+{
+	struct process_label label = { process->key, process->pid };
+	struct row row;
+
+	if (process->row_written)
+		return label;
+	process->row_written = true;
+	row_init(&row, KIND_PROCESS);
+	row_set_process(&row, label);
+	row_set_integer(&row, COL_NS_PID, process->ns_pid);
+	row_set_text(&row, COL_COMM, process->comm);
+	row_set_text(&row, COL_ORIGIN, process_origin_name(process));
+	if (process->parent_key)
+		row_set_integer(&row, COL_PARENT_KEY, process->parent_key);
+	row_set_text(&row, COL_CGROUP, process->cgroup);
+	trace_put_at(trace, &row,
+		     process->start_ns > trace->origin_ns ? process->start_ns : trace->origin_ns);
+	return label;
+}
+
+void trace_note(struct trace *trace, const char *source, const char *format, ...)
+{
+	char text[NOTE_BYTES];
+	va_list arguments;
+	struct row row;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	message("%s", text);
+
+	row_init(&row, KIND_NOTE);
+	row_set_text(&row, COL_SOURCE, source);
+	row_set_text(&row, COL_MESSAGE, text);
+	trace_put_at(trace, &row, monotonic_ns());
+}

@@ -1,0 +1,124 @@
+/* The files from which a process runs code. */
+#include "target/code.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bpf/code.h"
+#include "model/alloc.h"
+#include "model/clock.h"
+#include "probe/programs.h"
+
+#define DELETED " (deleted)"
+#define LIST_TRIES 4
+
+static char *path_of(int fd)
+{
+	char link[32], path[PATH_MAX];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+
+	ssize_t length = readlink(link, path, sizeof(path) - 1);
+	size_t end = length < 0 ? 0 : (size_t)length, mark = strlen(DELETED);
+
+	path[end] = '\0';
+	if (end > mark && strcmp(path + end - mark, DELETED) == 0)
+		path[end - mark] = '\0';
+	return alloc_string(path);
+}
+
+/*
+ * map_files leads to the mapped file without a path, so nothing that the job puts in that file's
+ * place is followed. O_PATH keeps a mapped device from being opened.
+ */
+static int open_mapped(const struct code_mapping *mapping, struct stat *status)
+{
+	char path[96];
+	int fd = -1;
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+		 (uint64_t)mapping->start, (uint64_t)mapping->end);
+
+	int handle = open(path, O_PATH | O_CLOEXEC);
+
+	if (handle < 0)
+		return -errno;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+	errno = ENOEXEC;
+	if (fstat(handle, status) == 0 && S_ISREG(status->st_mode))
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	fd = fd < 0 ? -errno : fd;
+	close(handle);
+	return fd;
+}
+
+static bool has_file(const struct code_files *files, uint64_t inode)
+{
+	for (size_t i = files->count; i--;)
+		if (files->items[i].identity.inode == inode)
+			return true;
+	return false;
+}
+
+/* Returns false where the mapping has changed since it was listed. */
+static bool add(struct code_files *files, const struct code_mapping *mapping)
+{
+	struct stat status = { 0 };
+
+	if (!files->thread_count || files->threads[files->thread_count - 1] != (pid_t)mapping->tid)
+		*ARRAY_PUSH(files->threads, files->thread_count, files->thread_capacity) =
+			(pid_t)mapping->tid;
+	if (has_file(files, mapping->inode))
+		return true;
+
+	int fd = open_mapped(mapping, &status);
+
+	if (fd < 0 && fd != -ENOENT && fd != -ESRCH && fd != -ENOEXEC)
+		files->error = -fd;
+	if (fd < 0)
+		return fd != -ENOENT && fd != -ESRCH;
+	*ARRAY_PUSH(files->items, files->count, files->capacity) = (struct code_file){
+		.fd = fd,
+		.path = path_of(fd),
+		.identity = { mapping->inode, (uint64_t)status.st_size,
+			      status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec,
+			      status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec },
+	};
+	return true;
+}
+
+void code_files_list(struct code_files *files, struct bpf_program *lister, pid_t pid, uint32_t key)
+{
+	bool whole = false;
+
+	*files = (struct code_files){ 0 };
+	for (int try = 0; try < LIST_TRIES && !whole; try++) {
+		struct code_mapping *mappings;
+		ssize_t size = program_iterate(lister, pid, (void **)&mappings);
+
+		whole = true;
+		files->thread_count = 0;
+		for (ssize_t i = 0; i < size / (ssize_t)sizeof(*mappings); i++)
+			if (mappings[i].key == key && !add(files, &mappings[i]))
+				whole = false;
+		free(mappings);
+	}
+}
+
+void code_files_clear(struct code_files *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		close(files->items[i].fd);
+		free(files->items[i].path);
+	}
+	free(files->items);
+	free(files->threads);
+	*files = (struct code_files){ 0 };
+}

@@ -1,0 +1,22 @@
+/* The host's NUMA nodes. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct node {
+	int number;
+	char *cpu_list; /* as the kernel writes it */
+	uint64_t memory_bytes;
+};
+
+struct nodes {
+	struct node *items; /* in rising order; node 0 alone on a kernel without NUMA */
+	size_t count, capacity;
+};
+
+void nodes_read(struct nodes *nodes);
+void nodes_clear(struct nodes *nodes);
+
+/* Sets the bit of each number in a list such as "0-3,8". Returns the highest plus 1. */
+size_t number_list_to_mask(const char *list, uint64_t *mask, size_t words);

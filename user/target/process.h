@@ -1,0 +1,36 @@
+/* One program image of one traced process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uthash.h>
+
+#include "bpf/tracker.h"
+
+struct process {
+	uint32_t key, parent_key;
+	int pid, ns_pid;
+	enum process_origin origin;
+	char comm[17];
+	char *cgroup;		  /* NULL where the process was gone too soon */
+	int64_t start_ns, end_ns; /* CLOCK_MONOTONIC */
+	uint64_t end_faults;
+
+	/* Its slot in the kernel's table, until it ends. */
+	volatile struct traced_process *shared;
+	bool found_late; /* by a sweep, so that records which follow its start may be handled
+			    already */
+	bool ended;
+
+	bool row_written;
+	uint32_t written_epoch; /* of its latest step row */
+
+	unsigned int ticks_since_end;
+	UT_hash_handle hh;
+};
+
+/* Copies the slot, and adds what /proc says of the process. */
+struct process *process_new(volatile struct traced_process *shared);
+void process_free(struct process *process);
+
+const char *process_origin_name(const struct process *process);

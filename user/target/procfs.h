@@ -1,0 +1,11 @@
+/* Reads the small files of /proc and /sys. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The file's content with a NUL after it, to free(); or NULL. `size` may be NULL. */
+char *procfs_read(size_t *size, const char *path_format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A number from /proc/PID/status, or -1. */
+long procfs_status_number(pid_t pid, const char *field);

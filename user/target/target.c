@@ -1,0 +1,113 @@
+/* Who is to be traced, as the user named them. */
+#include "target/target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+#include "model/message.h"
+#include "target/cgroup.h"
+#include "target/procfs.h"
+
+static void explain_missing(pid_t pid, int error)
+{
+	long owner = procfs_status_number(pid, "Tgid");
+
+	if (owner > 0 && owner != pid)
+		message("%d is a thread of process %ld; give -p %ld", pid, owner, owner);
+	else if (error == ESRCH || error == EINVAL || error == ENOENT)
+		message("no process has PID %d; find the job's PID with ps or pgrep", pid);
+	else
+		message("cannot open process %d: %s; stepscope needs Linux 6.1 or later", pid,
+			strerror(error));
+}
+
+/* A descriptor stands for this very process, also after its PID has been given to another. */
+static int open_process(pid_t pid)
+{
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd < 0) {
+		explain_missing(pid, errno);
+		return -1;
+	}
+	if (pid == getpid())
+		message("PID %d is stepscope itself; give the job's PID", pid);
+	else if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0)
+		message("process %d has exited; give the PID of one that is running", pid);
+	else if (procfs_status_number(pid, "Kthread") == 1)
+		message("%d is a kernel thread; give the PID of a job", pid);
+	else
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int open_processes(struct target *target)
+{
+	size_t size;
+	int result = 0;
+	FILE *words = open_memstream(&target->description, &size);
+
+	if (!words)
+		return -1;
+	fputs(target->pid_count > 1 ? "PIDs" : "PID", words);
+	target->pidfds = alloc_zeroed(target->pid_count, sizeof(int));
+	for (size_t i = 0; i < target->pid_count; i++) {
+		target->pidfds[i] = result ? -1 : open_process(target->pids[i]);
+		if (target->pidfds[i] < 0)
+			result = -1;
+		fprintf(words, "%s %d", i ? "," : "", target->pids[i]);
+	}
+	fclose(words);
+	return result;
+}
+
+int target_open(struct target *target)
+{
+	target->cgroup_fd = -1;
+	switch (target->mode) {
+	case TARGET_PIDS:
+		return open_processes(target);
+	case TARGET_CGROUP:
+		target->cgroup_fd = cgroup_open(target->cgroup);
+		target->description = alloc_printf("cgroup %s", target->cgroup);
+		return target->cgroup_fd < 0 ? -1 : 0;
+	case TARGET_COMMAND:
+		target->description = alloc_printf("command %s", target->command[0]);
+		return 0;
+	default:
+		target->description = alloc_string("the whole system");
+		return 0;
+	}
+}
+
+void target_close(struct target *target)
+{
+	for (size_t i = 0; target->pidfds && i < target->pid_count; i++)
+		if (target->pidfds[i] >= 0)
+			close(target->pidfds[i]);
+	if (target->description && target->cgroup_fd >= 0)
+		close(target->cgroup_fd);
+	free(target->pidfds);
+	free(target->pids);
+	free(target->description);
+}
+
+bool target_cgroup_removed(const struct target *target)
+{
+	if (target->mode != TARGET_CGROUP)
+		return false;
+
+	int fd = openat(target->cgroup_fd, "cgroup.procs", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		close(fd);
+	return fd < 0 && (errno == ENOENT || errno == ENODEV);
+}

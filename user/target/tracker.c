@@ -1,0 +1,370 @@
+/* The kernel's filter and the ring: who is traced right now, and their records. */
+#include "target/tracker.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "bpf/tracker.skel.h"
+#include "model/alloc.h"
+#include "model/clock.h"
+#include "model/message.h"
+
+#define ADMIT_PASSES 64
+#define SWEEP_PASSES 4096
+#define TICKS_TO_FORGET 2
+
+struct tracker {
+	struct tracker_bpf *bpf;
+	const struct target *target;
+	struct tracker_limits limits;
+	struct tracker_listener listener;
+	struct ring_buffer *ring;
+	volatile struct control *control;
+	volatile struct traced_process *slots;
+	struct process *processes;
+	size_t live;
+	size_t drained_bytes;
+	int64_t stopped_ns;
+	bool wants_sweep;
+};
+
+static void end_process(struct tracker *tracker, struct process *process, int64_t end_ns)
+{
+	process->ended = true;
+	process->end_ns =
+		tracker->stopped_ns && tracker->stopped_ns < end_ns ? tracker->stopped_ns : end_ns;
+	process->end_faults = process->shared->end_faults;
+	process->shared = NULL;
+	tracker->live--;
+	tracker->listener.ended(tracker->listener.context, process);
+}
+
+static void free_slot(volatile struct traced_process *slot)
+{
+	memset((char *)slot + sizeof(slot->state), 0, sizeof(*slot) - sizeof(slot->state));
+	__atomic_store_n(&slot->state, PROCESS_FREE, __ATOMIC_RELEASE);
+}
+
+/* Brings the process of a slot up to date with it. */
+static struct process *visit_slot(struct tracker *tracker, volatile struct traced_process *slot,
+				  bool in_order)
+{
+	uint32_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
+
+	if (state < PROCESS_LIVE)
+		return NULL;
+
+	struct process *process = tracker_find(tracker, slot->key);
+
+	if (!process) {
+		process = process_new(slot);
+		process->found_late = !in_order;
+		HASH_ADD(hh, tracker->processes, key, sizeof(process->key), process);
+		tracker->live++;
+		tracker->wants_sweep |= process->origin == ORIGIN_MOVED;
+		tracker->listener.began(tracker->listener.context, process);
+	}
+	if (state == PROCESS_ENDED && !process->ended) {
+		end_process(tracker, process, (int64_t)slot->end_ns);
+		free_slot(slot);
+	}
+	return process;
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	struct tracker *tracker = context;
+	const struct record *record = data;
+	struct process *process = tracker_find(tracker, record->key);
+	bool is_news = record->type == RECORD_PROCESS;
+
+	if ((!process || is_news) && record->slot < tracker->limits.processes &&
+	    tracker->slots[record->slot].key == record->key)
+		process = visit_slot(tracker, &tracker->slots[record->slot], is_news);
+	if (process && !is_news)
+		tracker->listener.record(tracker->listener.context, process, record, size);
+
+	/* One ring's worth holds all that was there at the start. A storm must not keep us here. */
+	tracker->drained_bytes += size + BPF_RINGBUF_HDR_SZ;
+	return tracker->drained_bytes > tracker->limits.ring_bytes ? -EAGAIN : 0;
+}
+
+static void consume(struct tracker *tracker)
+{
+	tracker->drained_bytes = 0;
+	ring_buffer__consume(tracker->ring);
+}
+
+void tracker_drain(struct tracker *tracker)
+{
+	consume(tracker);
+	if (tracker->wants_sweep)
+		tracker_sweep(tracker);
+}
+
+int tracker_sweep(struct tracker *tracker)
+{
+	struct tracker_bpf__bss *found = tracker->bpf->bss;
+
+	tracker->wants_sweep = false;
+	found->swept_new = 0;
+	consume(tracker);
+	for (int pass = 0; pass < SWEEP_PASSES; pass++) {
+		found->swept_left = found->swept_alive = 0;
+
+		ssize_t error = program_iterate(tracker->bpf->progs.sweep, 0, NULL);
+
+		if (error < 0)
+			return (int)error;
+		consume(tracker);
+		/* While the job refills the ring, what is left over waits for the next sweep. */
+		if (!found->swept_left || (tracker->control->recording && pass >= 8))
+			break;
+	}
+	for (uint32_t slot = 0; slot < tracker->limits.processes; slot++)
+		visit_slot(tracker, &tracker->slots[slot], false);
+	return 0;
+}
+
+static int mark(struct tracker *tracker, int pidfd, enum thread_mark how)
+{
+	struct traced_thread thread = { .mark = how };
+
+	return bpf_map_update_elem(bpf_map__fd(tracker->bpf->maps.ss_threads), &pidfd, &thread,
+				   BPF_NOEXIST);
+}
+
+int tracker_arm(struct tracker *tracker, pid_t pid)
+{
+	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (pidfd < 0)
+		return -errno;
+
+	int error = mark(tracker, pidfd, MARK_ARMED);
+
+	close(pidfd);
+	return error;
+}
+
+int tracker_admit(struct tracker *tracker)
+{
+	int error = 0;
+
+	/* One that has exited since is no error: the trace then ends at once. */
+	for (size_t i = 0; i < tracker->target->pid_count; i++)
+		mark(tracker, tracker->target->pidfds[i], MARK_ROOT);
+
+	/* A child may come before its parent, and a parent may fork just before it is admitted. */
+	tracker->bpf->bss->check_cgroups = true;
+	for (int pass = 0; pass < ADMIT_PASSES && !error; pass++) {
+		error = tracker_sweep(tracker);
+		if (!tracker->bpf->bss->swept_new)
+			break;
+	}
+	tracker->bpf->bss->check_cgroups = false;
+	return error;
+}
+
+static void forget(struct tracker *tracker, struct process *process)
+{
+	HASH_DEL(tracker->processes, process);
+	tracker->listener.forgotten(tracker->listener.context, process);
+	process_free(process);
+}
+
+void tracker_tick(struct tracker *tracker)
+{
+	struct process *process, *next;
+
+	HASH_ITER(hh, tracker->processes, process, next)
+		if (process->ended && ++process->ticks_since_end > TICKS_TO_FORGET)
+			forget(tracker, process);
+	/* A member that a hook could not admit for want of memory is found by its cgroup. */
+	tracker->bpf->bss->check_cgroups = tracker_lost(tracker, UNIT_THREADS, CAUSE_NO_MEMORY) > 0;
+}
+
+void tracker_start(struct tracker *tracker)
+{
+	tracker->control->recording = 1;
+}
+
+int64_t tracker_stop(struct tracker *tracker)
+{
+	tracker->control->recording = 0;
+	tracker->stopped_ns = monotonic_ns();
+	tracker->bpf->bss->final_sweep = true;
+	program_iterate(tracker->bpf->progs.sweep, 0, NULL);
+	/* This waits for an RCU grace period, and so for the programs that are running. */
+	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) < 0)
+		sleep_ns(20 * NS_PER_MS);
+	return tracker->stopped_ns;
+}
+
+void tracker_end_all(struct tracker *tracker)
+{
+	for (struct process *process = tracker->processes; process; process = process->hh.next)
+		if (!process->ended)
+			end_process(tracker, process, tracker->stopped_ns);
+}
+
+bool tracker_has_processes(struct tracker *tracker)
+{
+	/* Only a sweep finds those whose start was not announced, or that have no slot. */
+	if (!tracker->live)
+		tracker_sweep(tracker);
+	return tracker->live || tracker->bpf->bss->swept_alive;
+}
+
+struct process *tracker_processes(const struct tracker *tracker)
+{
+	return tracker->processes;
+}
+
+struct process *tracker_find(const struct tracker *tracker, uint32_t key)
+{
+	struct process *process;
+
+	HASH_FIND(hh, tracker->processes, &key, sizeof(key), process);
+	return process;
+}
+
+uint64_t tracker_lost(const struct tracker *tracker, enum unit unit, enum cause cause)
+{
+	int cpus = libbpf_num_possible_cpus();
+	uint64_t *counts = alloc_zeroed((size_t)cpus, sizeof(*counts)), sum = 0;
+	uint32_t index = unit * CAUSE_COUNT + cause;
+
+	bpf_map_lookup_elem(bpf_map__fd(tracker->bpf->maps.ss_losses), &index, counts);
+	for (int cpu = 0; cpu < cpus; cpu++)
+		sum += counts[cpu];
+	free(counts);
+	return sum;
+}
+
+uint64_t tracker_missed(const struct tracker *tracker)
+{
+	return programs_missed(tracker->bpf->obj);
+}
+
+int tracker_fd(const struct tracker *tracker)
+{
+	return ring_buffer__epoll_fd(tracker->ring);
+}
+
+static int share_maps(struct tracker *tracker, struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object) {
+		if (strncmp(bpf_map__name(map), "ss_", 3) != 0)
+			continue;
+
+		int fd = bpf_object__find_map_fd_by_name(tracker->bpf->obj, bpf_map__name(map));
+		int error = fd < 0 ? fd : bpf_map__reuse_fd(map, fd);
+
+		if (error)
+			return error;
+	}
+	return 0;
+}
+
+int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *skeleton,
+			enum method method)
+{
+	int error = share_maps(tracker, *skeleton->obj);
+
+	programs_choose(*skeleton->obj, method);
+	if (!error)
+		error = bpf_object__load_skeleton(skeleton);
+	return error ? error : programs_attach(skeleton);
+}
+
+static size_t array_bytes(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *memory = mmap(NULL, array_bytes(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int load(struct tracker *tracker)
+{
+	struct tracker_bpf *bpf = tracker->bpf = tracker_bpf__open();
+
+	if (!bpf)
+		return -errno;
+	bpf->rodata->mode = tracker->target->mode;
+	bpf->rodata->slot_count = tracker->limits.processes;
+	bpf->bss->cgroup_fd = tracker->target->cgroup_fd;
+	bpf_map__set_max_entries(bpf->maps.ss_processes, tracker->limits.processes);
+	bpf_map__set_max_entries(bpf->maps.ss_ring, tracker->limits.ring_bytes);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move,
+				  tracker->target->mode == TARGET_CGROUP);
+
+	int error = tracker_bpf__load(bpf);
+
+	if (error)
+		return error;
+	tracker->control = map_array(bpf->maps.ss_control);
+	tracker->slots = map_array(bpf->maps.ss_processes);
+	if (!tracker->control || !tracker->slots)
+		return -errno;
+	tracker->ring = ring_buffer__new(bpf_map__fd(bpf->maps.ss_ring), on_record, tracker, NULL);
+	if (!tracker->ring)
+		return -errno;
+	tracker->control->wake_bytes = tracker->limits.ring_bytes / 4;
+	error = program_run(bpf->progs.locate_self);
+	return error ? error : programs_attach(bpf->skeleton);
+}
+
+struct tracker *tracker_open(const struct target *target, struct tracker_limits limits,
+			     struct tracker_listener listener)
+{
+	struct tracker *tracker = alloc_zeroed(1, sizeof(*tracker));
+
+	*tracker = (struct tracker){ .target = target, .limits = limits, .listener = listener };
+
+	int error = load(tracker);
+
+	if (!error)
+		return tracker;
+	if (error == -EPERM)
+		message("the kernel does not permit BPF tracing; run as root on the host, or in a "
+			"privileged container, with lockdown off");
+	else if (error == -ENOMEM)
+		message("no memory for the BPF maps; lower --ring-size or --max-processes");
+	else
+		message("the kernel rejected the tracker (%s); stepscope needs Linux 6.1 or later, "
+			"and "
+			"--verbose shows the kernel's reason",
+			strerror(-error));
+	tracker_close(tracker);
+	return NULL;
+}
+
+void tracker_close(struct tracker *tracker)
+{
+	if (!tracker)
+		return;
+	while (tracker->processes)
+		forget(tracker, tracker->processes);
+	ring_buffer__free(tracker->ring);
+	if (tracker->control)
+		munmap((void *)tracker->control, array_bytes(tracker->bpf->maps.ss_control));
+	if (tracker->slots)
+		munmap((void *)tracker->slots, array_bytes(tracker->bpf->maps.ss_processes));
+	tracker_bpf__destroy(tracker->bpf);
+	free(tracker);
+}

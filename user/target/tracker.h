@@ -1,0 +1,70 @@
+/* The kernel's filter and the ring: who is traced right now, and their records. */
+#pragma once
+
+#include <bpf/libbpf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "probe/programs.h"
+#include "target/process.h"
+#include "target/target.h"
+
+struct tracker;
+
+struct tracker_limits {
+	uint32_t ring_bytes; /* a power of two */
+	uint32_t processes;
+};
+
+struct tracker_listener {
+	void *context;
+	void (*began)(void *context, struct process *process);
+	void (*ended)(void *context, struct process *process);
+	/* No more records of it will come, and it is about to be freed. */
+	void (*forgotten)(void *context, struct process *process);
+	void (*record)(void *context, struct process *process, const struct record *record,
+		       size_t size);
+};
+
+/* Prints the cause and returns NULL on failure. */
+struct tracker *tracker_open(const struct target *target, struct tracker_limits limits,
+			     struct tracker_listener listener);
+void tracker_close(struct tracker *tracker);
+
+/* Loads and attaches a source's programs for one method, on the tracker's maps. */
+int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *skeleton,
+			enum method method);
+
+/* Has a process traced from its next exec. */
+int tracker_arm(struct tracker *tracker, pid_t pid);
+
+/* Admits the target's existing processes and threads. */
+int tracker_admit(struct tracker *tracker);
+
+/* Starts or stops the counting of all sources at once. The latter returns its time. */
+void tracker_start(struct tracker *tracker);
+int64_t tracker_stop(struct tracker *tracker);
+
+/* Readable when the ring wants draining. */
+int tracker_fd(const struct tracker *tracker);
+void tracker_drain(struct tracker *tracker);
+
+/* Hands the listener all that has happened up to now, the news in sleeping threads included. */
+int tracker_sweep(struct tracker *tracker);
+
+/* To be called after each periodic sweep. Forgets processes that ended two ticks ago. */
+void tracker_tick(struct tracker *tracker);
+
+/* After the stop: ends every process that is still traced, as of then. */
+void tracker_end_all(struct tracker *tracker);
+
+/* Whether any traced process is still running. */
+bool tracker_has_processes(struct tracker *tracker);
+
+/* The first process that is known; hh.next leads to the others. */
+struct process *tracker_processes(const struct tracker *tracker);
+struct process *tracker_find(const struct tracker *tracker, uint32_t key);
+
+/* Since the start. */
+uint64_t tracker_lost(const struct tracker *tracker, enum unit unit, enum cause cause);
+uint64_t tracker_missed(const struct tracker *tracker);
