@@ -41,7 +41,9 @@ static __noinline __u64 process_faults(struct task_struct *task)
 	struct fault_sum sum = { 0 };
 
 	/* No loop: Linux 6.1 rejects the one that the compiler makes of this. */
-	if (!sum_faults(signal, &sum) && !sum_faults(signal, &sum))
+	if (sum_faults(signal, &sum))
+		return sum.faults;
+	if (!sum_faults(signal, &sum))
 		sum_faults(signal, &sum);
 	return sum.faults;
 }

@@ -39,7 +39,7 @@ struct ledger *ledger_new(struct trace *trace)
 
 static void drop(struct ledger *ledger, struct step *step)
 {
-	HASH_DEL(ledger->table, step);
+	HASH_REMOVE(ledger->table, step);
 	ledger->latest = NULL;
 	free(step->histogram);
 	free(step);

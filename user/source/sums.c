@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "model/alloc.h"
+#include "model/table.h"
 
 #define MAX_FOLDS 3
 #define MAX_KEY_WORDS 8
@@ -54,7 +54,7 @@ static struct item *find_or_add(struct sums *sums, int folds, const void *key)
 
 static void drop(struct sums *sums, int folds, struct item *item)
 {
-	HASH_DEL(sums->tables[folds], item);
+	HASH_REMOVE(sums->tables[folds], item);
 	if (sums->type->hold)
 		sums->type->hold(key_of(sums, item), false);
 	sums->latest = NULL;

@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <uthash.h>
 
 #include "bpf/tracker.h"
+#include "model/table.h"
 
 struct process {
 	uint32_t key, parent_key;

@@ -174,7 +174,7 @@ int tracker_admit(struct tracker *tracker)
 
 static void forget(struct tracker *tracker, struct process *process)
 {
-	HASH_DEL(tracker->processes, process);
+	HASH_REMOVE(tracker->processes, process);
 	tracker->listener.forgotten(tracker->listener.context, process);
 	process_free(process);
 }

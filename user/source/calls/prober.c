@@ -58,7 +58,7 @@ static void drop(struct prober *prober, struct probed_process *process)
 {
 	for (size_t i = 0; i < process->count; i++)
 		detacher_add(prober->detacher, process->attachments[i].uprobes);
-	HASH_DEL(prober->processes, process);
+	HASH_REMOVE(prober->processes, process);
 	free(process->attachments);
 	free(process);
 }
@@ -143,7 +143,7 @@ static void *run(void *context)
 			pthread_cond_wait(&prober->changed, &prober->lock);
 			continue;
 		}
-		HASH_DEL(prober->requests, request);
+		HASH_REMOVE(prober->requests, request);
 		pthread_mutex_unlock(&prober->lock);
 		serve(prober, request);
 		free(request);
@@ -241,7 +241,7 @@ void prober_free(struct prober *prober)
 	while (prober->requests) {
 		struct request *request = prober->requests;
 
-		HASH_DEL(prober->requests, request);
+		HASH_REMOVE(prober->requests, request);
 		free(request);
 	}
 	while (prober->processes)

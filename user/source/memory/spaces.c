@@ -155,7 +155,7 @@ void spaces_add(struct spaces *spaces, struct process *process)
 
 static void remove_space(struct spaces *spaces, struct space *space)
 {
-	HASH_DEL(spaces->table, space);
+	HASH_REMOVE(spaces->table, space);
 	regions_free(space->regions);
 	free(space);
 }

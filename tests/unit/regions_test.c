@@ -1,0 +1,197 @@
+/* The table of regions, against a model that keeps the owner of every page at every date. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "source/memory/regions.h"
+
+#define PAGE 4096ULL
+#define BASE (1ULL << 32)
+#define PAGES 64
+#define DATES 400
+
+static uint64_t at(unsigned int page)
+{
+	return BASE + page * PAGE;
+}
+
+static struct region *find(struct regions *regions, unsigned int page, uint64_t clock)
+{
+	uint64_t end;
+
+	return regions_find(regions, at(page), clock, &end);
+}
+
+static void map(struct regions *regions, unsigned int first, unsigned int end, const char *name,
+		uint64_t clock)
+{
+	regions_map(regions, &(struct area){ at(first), at(end), BACKING_ANON, name }, clock);
+}
+
+/* The model names each mapping after the date of its call; 0 is no mapping. */
+static void play_seed(unsigned int seed)
+{
+	static int owners[DATES][PAGES];
+	struct regions *regions = regions_new(1, 1);
+
+	memset(owners, 0, sizeof(owners));
+	for (int date = 1; date < DATES; date++) {
+		unsigned int first = (unsigned int)rand_r(&seed) % PAGES;
+		unsigned int end = first + 1 + (unsigned int)rand_r(&seed) % (PAGES - first);
+		int owner = rand_r(&seed) % 3 ? date : 0;
+		char name[16];
+
+		snprintf(name, sizeof(name), "%d", owner);
+		memcpy(owners[date], owners[date - 1], sizeof(owners[date]));
+		for (unsigned int page = first; page < end; page++)
+			owners[date][page] = owner;
+		if (owner)
+			map(regions, first, end, name, (uint64_t)date);
+		else
+			regions_unmap(regions, at(first), at(end), (uint64_t)date);
+	}
+	for (int date = 0; date < DATES; date++) {
+		for (unsigned int page = 0; page < PAGES; page++) {
+			struct region *region = find(regions, page, (uint64_t)date);
+
+			assert_int_equal(region ? strtol(region->name, NULL, 10) : 0,
+					 owners[date][page]);
+		}
+	}
+	regions_free(regions);
+}
+
+static void every_page_at_every_date(void **state)
+{
+	(void)state;
+	for (unsigned int seed = 1; seed <= 50; seed++)
+		play_seed(seed);
+}
+
+static void late_munmap_spares_a_newer_mapping(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+
+	(void)state;
+	map(regions, 0, 4, "old", 1);
+	map(regions, 0, 4, "new", 3);
+	regions_unmap(regions, at(0), at(4), 2);
+	assert_string_equal(find(regions, 1, 1)->name, "old");
+	assert_string_equal(find(regions, 1, 4)->name, "new");
+	regions_free(regions);
+}
+
+static void populated_pages_find_the_mapping_that_follows(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+	uint64_t end;
+
+	(void)state;
+	map(regions, 0, 4, "before", 1);
+	assert_null(regions_find_next(regions, at(0), 2, &end));
+	map(regions, 0, 4, "populated", 3);
+	map(regions, 0, 4, "after", 5);
+	assert_string_equal(regions_find_next(regions, at(0), 2, &end)->name, "populated");
+	regions_free(regions);
+}
+
+static void remap_grows_in_place_or_moves(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+	struct mapping_record grow = { .entry_clock = 2,
+				       .exit_clock = 3,
+				       .old_start = at(0),
+				       .old_end = at(2),
+				       .start = at(0),
+				       .end = at(4) };
+	struct mapping_record move = { .entry_clock = 4,
+				       .exit_clock = 5,
+				       .old_start = at(0),
+				       .old_end = at(4),
+				       .start = at(10),
+				       .end = at(20) };
+
+	(void)state;
+	map(regions, 0, 2, "buffer", 1);
+	assert_true(regions_remap(regions, &grow));
+	assert_true(regions_remap(regions, &move));
+
+	struct region *first = find(regions, 0, 1), *moved = find(regions, 19, 5);
+
+	assert_ptr_equal(find(regions, 3, 3), first);
+	assert_null(find(regions, 3, 1));
+	assert_null(find(regions, 0, 5));
+	assert_int_equal(first->end, at(4));
+	assert_ptr_equal(moved->moved_from, first);
+	assert_string_equal(moved->name, "buffer");
+	move.entry_clock = 6;
+	assert_false(regions_remap(regions, &move));
+	regions_free(regions);
+}
+
+static void child_has_its_own_copy_of_a_split_region(void **state)
+{
+	struct regions *parent = regions_new(1, 10), *child = regions_new(2, 20);
+
+	(void)state;
+	map(parent, 0, 8, "split", 1);
+	regions_unmap(parent, at(3), at(5), 2);
+	regions_inherit(child, parent);
+	regions_free(parent);
+	assert_ptr_equal(find(child, 0, 0), find(child, 7, 0));
+	assert_int_equal(find(child, 0, 0)->pid, 20);
+	assert_null(find(child, 4, 0));
+	regions_free(child);
+}
+
+static void heap_and_stack_stay_one_region_each(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+
+	(void)state;
+	regions_fill(regions, &(struct area){ at(60), at(64), BACKING_ANON, STACK_NAME });
+	regions_move_break(regions, at(0), at(4), 1, 2);
+	regions_move_break(regions, at(4), at(0), 3, 4);
+	regions_move_break(regions, at(0), at(8), 5, 6);
+	assert_ptr_equal(find(regions, 1, 2), find(regions, 7, 6));
+	assert_string_equal(find(regions, 7, 6)->name, HEAP_NAME);
+	assert_string_equal(find(regions, 50, 6)->name, STACK_NAME);
+	assert_int_equal(find(regions, 63, 6)->start, at(50));
+	regions_free(regions);
+}
+
+static void past_is_kept_for_two_sweeps(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+
+	(void)state;
+	map(regions, 0, 1, "brief", 1);
+	regions_unmap(regions, at(0), at(1), 2);
+	regions_age(regions);
+	regions_age(regions);
+	assert_non_null(find(regions, 0, 1));
+	regions_age(regions);
+	assert_null(find(regions, 0, 1));
+	regions_free(regions);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_page_at_every_date),
+		cmocka_unit_test(late_munmap_spares_a_newer_mapping),
+		cmocka_unit_test(populated_pages_find_the_mapping_that_follows),
+		cmocka_unit_test(remap_grows_in_place_or_moves),
+		cmocka_unit_test(child_has_its_own_copy_of_a_split_region),
+		cmocka_unit_test(heap_and_stack_stay_one_region_each),
+		cmocka_unit_test(past_is_kept_for_two_sweeps),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
