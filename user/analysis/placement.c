@@ -19,6 +19,9 @@ void placement_init(struct placement *placement)
 		.resident = { TALLY_LABELS(COL_PHASE, COL_NODE), .limit = LIMIT },
 		.regions = { TALLY_LABELS(COL_RECORDING, COL_REGION), .limit = LIMIT,
 			     .entry_size = sizeof(struct region_total) },
+		.places = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_START, COL_END, COL_BACKING,
+					 COL_NAME),
+			    .limit = LIMIT },
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = LIMIT },
 		.threads = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID), .limit = LIMIT },
 		.flows = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID, COL_CPU_NODE,
@@ -33,6 +36,7 @@ void placement_clear(struct placement *placement)
 	tally_clear(&placement->matrix);
 	tally_clear(&placement->resident);
 	tally_clear(&placement->regions);
+	tally_clear(&placement->places);
 	tally_clear(&placement->processes);
 	tally_clear(&placement->threads);
 	tally_clear(&placement->flows);
@@ -102,13 +106,34 @@ static void move_region(struct region_total *from, struct region_total *to)
 	weigh_region(to);
 }
 
+/* So is one that an allocator maps and returns at every step. */
+static void join_place(struct placement *placement, struct region_total *region,
+		       const struct row *row)
+{
+	struct entry *place = tally_get(&placement->places, row);
+	struct region_total *first =
+		row_has(&place->row, COL_REGION)
+			? find_region(placement, row, row_integer(&place->row, COL_REGION))
+			: NULL;
+
+	place->weight++;
+	if (!first || first->moved) {
+		entry_copy(place, row, COL_REGION);
+	} else if (first != region && !region->moved) {
+		move_region(region, first);
+		first->remapped++;
+	}
+}
+
 static void add_region(struct placement *placement, const struct row *row)
 {
 	struct region_total *region = (struct region_total *)tally_get(&placement->regions, row);
 
 	entry_describe(&region->entry, row);
-	if (!row_has(row, COL_MOVED_FROM))
+	if (!row_has(row, COL_MOVED_FROM)) {
+		join_place(placement, region, row);
 		return;
+	}
 
 	struct region_total *from = find_region(placement, row, row_integer(row, COL_MOVED_FROM));
 

@@ -16,18 +16,20 @@ struct region_total {
 	uint64_t resident_bytes[PHASE_COUNT];
 	bool measured[PHASE_COUNT];
 	bool estimated;
-	bool moved; /* all of it, and its totals with it */
+	uint64_t remapped; /* later regions with just these addresses, whose totals it has too */
+	bool moved;	   /* all of it, and its totals with it */
 	int64_t moved_to;
 };
 
 /* An entry of `processes`, `threads` or `flows` has pid, first_touch_bytes and remote_bytes. */
 struct placement {
 	uint64_t first_touch_bytes, remote_bytes, mapped_existing_bytes;
-	bool estimated;		/* some resident memory was sampled */
-	struct tally nodes;	/* recording, node: cpus, memory_bytes */
-	struct tally matrix;	/* cpu_node, page_node: bytes */
-	struct tally resident;	/* phase, node: bytes, estimated */
-	struct tally regions;	/* recording, region: struct region_total */
+	bool estimated;	       /* some resident memory was sampled */
+	struct tally nodes;    /* recording, node: cpus, memory_bytes */
+	struct tally matrix;   /* cpu_node, page_node: bytes */
+	struct tally resident; /* phase, node: bytes, estimated */
+	struct tally regions;  /* recording, region: struct region_total */
+	struct tally places; /* recording, key, start, end, backing, name: the first region there */
 	struct tally processes; /* recording, key */
 	struct tally threads;	/* recording, key, tid */
 	struct tally flows;	/* recording, key, tid, cpu_node, page_node, pinned */

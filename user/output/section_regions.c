@@ -37,14 +37,18 @@ static struct words resident_words(const struct region_total *region)
 
 static void print_region(FILE *out, const struct totals *totals, const struct entry *region)
 {
+	const struct region_total *total = (const struct region_total *)region;
 	uint64_t touched = entry_amount(region, COL_FIRST_TOUCH_BYTES);
 	char *name = words_region(region);
 
-	screen_cell(out, NAME_WIDTH, "  %s", name);
+	if (total->remapped)
+		screen_cell(out, NAME_WIDTH, "  %s x%" PRIu64, name, total->remapped + 1);
+	else
+		screen_cell(out, NAME_WIDTH, "  %s", name);
 	print_process(out, totals, region);
 	fprintf(out, FIGURES, touched ? words_bytes(touched).text : "-",
 		touched ? words_share(entry_amount(region, COL_REMOTE_BYTES), touched).text : "-",
-		resident_words((const struct region_total *)region).text);
+		resident_words(total).text);
 	free(name);
 }
 
