@@ -188,6 +188,14 @@ static __always_inline struct traced_thread *thread_create(struct task_struct *t
 	struct traced_thread *thread =
 		bpf_task_storage_get(&ss_threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
+	/* Where a sweep and a hook create it at once, one of them fails. So does a busy allocator.
+	 */
+	if (!thread)
+		thread = bpf_task_storage_get(&ss_threads, task, NULL,
+					      BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread)
+		thread = bpf_task_storage_get(&ss_threads, task, NULL,
+					      BPF_LOCAL_STORAGE_GET_F_CREATE);
 	/* The next sweep admits it, but what it does until then is not seen. */
 	if (!thread && is_recording())
 		lose(UNIT_THREADS, CAUSE_NO_MEMORY, 1);

@@ -8,6 +8,13 @@
 
 #define NOTES_SHOWN 5
 
+static const char *remedy_for(const char *cause)
+{
+	if (!strcmp(cause, "ring_full"))
+		return "; raise --ring-size";
+	return strcmp(cause, "process_table_full") ? "" : "; raise --max-processes";
+}
+
 static void print_loss(FILE *out, const char *label, const struct entry *loss)
 {
 	const char *unit = row_text(&loss->row, COL_UNIT), *bytes = strstr(unit, "_bytes");
@@ -15,12 +22,13 @@ static void print_loss(FILE *out, const char *label, const struct entry *loss)
 	const char *cause = row_text(&loss->row, COL_CAUSE);
 
 	if (bytes)
-		screen_paragraph(out, label, SECTION_INDENT, "%s of %.*s (%s: %s)",
+		screen_paragraph(out, label, SECTION_INDENT, "%s of %.*s (%s: %s)%s",
 				 words_bytes(loss->weight).text, (int)(bytes - unit), unit, source,
-				 cause);
+				 cause, remedy_for(cause));
 	else
-		screen_paragraph(out, label, SECTION_INDENT, "%s %s (%s: %s)",
-				 words_count(loss->weight).text, unit, source, cause);
+		screen_paragraph(out, label, SECTION_INDENT, "%s %s (%s: %s)%s",
+				 words_count(loss->weight).text, unit, source, cause,
+				 remedy_for(cause));
 }
 
 static void print_losses(FILE *out, const struct totals *totals, const struct overview *overview)
