@@ -140,7 +140,7 @@ fits_a_screen() {
 		end_row 12288
 	} >lossy.jsonl
 	reports lossy.jsonl
-	contains out '^Lost +12.0 KiB of first_touch \(memory: ring_full\)$'
+	contains out '^Lost +12.0 KiB of first_touch \(memory: ring_full\); raise --ring-size$'
 	contains out 'resident at end +~2.00 MiB$'
 	contains out '^Note +calls: libx.so never appeared$'
 	grep -v '"loss"' lossy.jsonl | reports -
