@@ -68,8 +68,9 @@ record_job() {
 	refused 2 '-p' "$STEPSCOPE" record -o precious
 }
 
-@test "a command that cannot be run" {
-	refused 125 no-such-command "$STEPSCOPE" record -o precious -- ./no-such-command
+@test "a command that cannot be run, with a shell's statuses" {
+	refused 127 no-such-command "$STEPSCOPE" record -o precious -- ./no-such-command
+	refused 126 /dev/null "$STEPSCOPE" record -o precious -- /dev/null
 }
 
 @test "-o - with a command, whose output it would spoil" {

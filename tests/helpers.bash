@@ -10,7 +10,7 @@ BUILD=${BUILD:-build}
 STEPSCOPE=$BUILD/stepscope
 WORKLOADS=$BUILD/workloads
 # Seconds after which a wait is a failure; an emulated guest on a busy machine is far below it.
-PATIENCE=120
+PATIENCE=${PATIENCE:-120}
 
 declare -gA pid=() stdin_of=() stderr_of=()
 
@@ -59,7 +59,7 @@ spawn() {
 # await_line NAME PREFIX: reads NAME's stderr up to a line that starts so.
 await_line() {
 	local line
-	while IFS= read -r -t $PATIENCE -u "${stderr_of[$1]}" line; do
+	while IFS= read -r -t "$PATIENCE" -u "${stderr_of[$1]}" line; do
 		printf '%s\n' "$line" >>"$1.err"
 		[[ $line != "$2"* ]] || return 0
 	done
@@ -69,7 +69,7 @@ await_line() {
 # reap NAME [STATUS]: waits for NAME to end with STATUS, by default 0.
 reap() {
 	local status=0 to=${stdin_of[$1]} from=${stderr_of[$1]}
-	timeout $PATIENCE cat <&"$from" >>"$1.err" || fail "$1 did not end:" "$(<"$1.err")"
+	timeout "$PATIENCE" cat <&"$from" >>"$1.err" || fail "$1 did not end:" "$(<"$1.err")"
 	wait "${pid[$1]}" || status=$?
 	unset "pid[$1]"
 	exec {to}>&- {from}<&-
@@ -132,7 +132,7 @@ trace() {
 # record OPTION... -- COMMAND...: records a whole command, as "trace", with every gate open.
 record() {
 	rm -f trace.jsonl
-	timeout $PATIENCE "$STEPSCOPE" record -o trace.jsonl "$@" \
+	timeout "$PATIENCE" "$STEPSCOPE" record -o trace.jsonl "$@" \
 		</dev/null >trace.out 2>trace.err || fail "status $?:" "$(<trace.err)"
 }
 
@@ -195,7 +195,7 @@ refused() {
 	local status=0
 	echo 'an earlier recording' >precious
 	chmod a+w precious
-	timeout $PATIENCE "${@:3}" </dev/null >refusal.out 2>refusal.err || status=$?
+	timeout "$PATIENCE" "${@:3}" </dev/null >refusal.out 2>refusal.err || status=$?
 	contains refusal.err "^stepscope: .*($2)"
 	[[ $(<refusal.err) != *$'\n'* ]] || fail 'more than one line:' "$(<refusal.err)"
 	same "status $status" "status $1"

@@ -39,7 +39,7 @@ setup_file() {
 }
 
 @test "the summary lists the devices" {
-	contains trace.err 'pipe.*0x541b|pipe.*FIONREAD'
+	contains trace.err '0x541b pipe +5,000 '
 }
 
 @test "every row is valid under the schema" {

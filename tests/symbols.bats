@@ -70,7 +70,7 @@ load helpers
 @test "a library that never comes is reported at the end" {
 	start solver
 	trace solver --launch libabsent.so:absent_launch
-	sed '1,/^stepscope: tracing/d' trace.err >ending
+	sed '0,/^stepscope: tracing/d' trace.err >ending
 	contains ending libabsent.so
 	check trace - 'rows("note") | any(.message | test("libabsent.so"))'
 }

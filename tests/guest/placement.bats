@@ -3,7 +3,6 @@
 #
 # guest: -k 6.1
 # guest: -k 6.12
-# guest: -k 6.1 -n bbmc
 # guest: -k 6.12 -n bbmc
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 

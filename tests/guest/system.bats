@@ -71,7 +71,7 @@ setup_file() {
 	for name in far near; do "$STEPSCOPE" report -f json $name.jsonl; done >reports.jsonl
 	check reports - '(map([.findings[].rule]) | equals([["remote_memory"], []])),
 		(.[0].findings[0] | .summary, .evidence, .advice | length > 0)'
-	sed '1,/^stepscope: tracing/d' far.err | head -n 8 >opening
+	sed '0,/^stepscope: tracing/d' far.err | head -n 8 >opening
 	contains opening 'remote_memory'
 	[[ $(<near.err) != *remote_memory* ]]
 }

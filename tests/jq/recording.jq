@@ -24,9 +24,9 @@ def lossless: rows("loss") + [rows("end")[].lost] | equals([0]);
 def within($region; $kind):
   rows($kind) | map(select(.key == $region.key and .region == $region.region));
 
-# The regions that start at an address, as last written, in the order of their numbers.
+# The regions that start at an address, as last written.
 def regions_at($start):
-  rows("region") | map(select(.start == $start)) | group_by(.region) | map(last);
+  rows("region") | map(select(.start == $start)) | group_by([.key, .region]) | map(last);
 
 # Calls per PID, from the recording's ioctl rows or from the lines of the family workload.
 def ioctls_by_pid: rows("ioctl") | group_by(.pid) | map([.[0].pid, sum(.calls)]);

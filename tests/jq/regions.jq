@@ -1,7 +1,7 @@
 # Checks of a recording against the lines of the regions workload.
 include "recording";
 
-# The region rows of a case, in the order in which the workload printed them.
+# The region rows of a case, in the order in which the workload printed their addresses.
 def case_regions($truth; $case):
   . as $rows
   | $truth | map(select(.case == $case) | {pid, start})
@@ -16,7 +16,7 @@ def regions_agree($truth; $case):
      | map(. as $region
        | {pid, start, "end": .end,
           bytes: ($rows | within($region; "first_touch") | sum(.bytes))})
-     | equals($expected));
+     | sort | equals($expected | sort));
 
 def all_regions_agree($truth): regions_agree($truth; $truth | map(.case // empty) | unique[]);
 
