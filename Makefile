@@ -8,7 +8,7 @@ BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libelf jansson
+PACKAGES := libbpf libelf libdw capstone jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 ALL_CPPFLAGS := -D_GNU_SOURCE -DSTEPSCOPE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)

@@ -19,7 +19,14 @@ bool final_sweep;
 /* What a sweep found. */
 __u32 swept_new, swept_alive, swept_left;
 
-static struct kernfs_node *target_cgroup; /* kept from reuse by the loader's descriptor */
+/* The target's kernfs nodes, whose addresses the loader's descriptors keep from reuse. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* set by the loader */
+	__type(key, __u64);
+	__type(value, bool);
+} target_cgroups SEC(".maps");
+
 static struct pid_namespace *own_namespace;
 static __u32 own_level;
 static int own_tgid;
@@ -63,7 +70,10 @@ static long next_cgroup(__u32 index, struct cgroup_search *search)
 
 		cgroup = BPF_CORE_READ(link, cgrp);
 	}
-	search->found = BPF_CORE_READ(cgroup, kn) == target_cgroup;
+
+	struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
+
+	search->found = bpf_map_lookup_elem(&target_cgroups, &node);
 	search->cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
 	return search->found;
 }
@@ -222,11 +232,18 @@ int locate_self(void *ctx)
 	struct upid *innermost = pid_at_level(pid, own_level);
 
 	own_namespace = BPF_CORE_READ(innermost, ns);
-	if (mode == TARGET_CGROUP) {
-		struct file *folder = file_of_descriptor(task, cgroup_fd);
+	return 0;
+}
 
-		target_cgroup = BPF_CORE_READ(folder, f_inode, i_private);
-	}
+/* Run for each of the loader's descriptors of a cgroup's folder. */
+SEC("raw_tp")
+int add_cgroup(void *ctx)
+{
+	struct file *folder = file_of_descriptor(bpf_get_current_task_btf(), cgroup_fd);
+	void *node = BPF_CORE_READ(folder, f_inode, i_private);
+	bool yes = true;
+
+	bpf_map_update_elem(&target_cgroups, &node, &yes, BPF_ANY);
 	return 0;
 }
 

@@ -71,14 +71,14 @@ static int open_processes(struct target *target)
 
 int target_open(struct target *target)
 {
-	target->cgroup_fd = -1;
 	switch (target->mode) {
 	case TARGET_PIDS:
 		return open_processes(target);
 	case TARGET_CGROUP:
-		target->cgroup_fd = cgroup_open(target->cgroup);
+		*ARRAY_PUSH(target->cgroup_fds, target->cgroup_count, target->cgroup_capacity) =
+			cgroup_open(target->cgroup);
 		target->description = alloc_printf("cgroup %s", target->cgroup);
-		return target->cgroup_fd < 0 ? -1 : 0;
+		return target->cgroup_fds[0] < 0 ? -1 : 0;
 	case TARGET_COMMAND:
 		target->description = alloc_printf("command %s", target->command[0]);
 		return 0;
@@ -93,8 +93,10 @@ void target_close(struct target *target)
 	for (size_t i = 0; target->pidfds && i < target->pid_count; i++)
 		if (target->pidfds[i] >= 0)
 			close(target->pidfds[i]);
-	if (target->description && target->cgroup_fd >= 0)
-		close(target->cgroup_fd);
+	for (size_t i = 0; i < target->cgroup_count; i++)
+		if (target->cgroup_fds[i] >= 0)
+			close(target->cgroup_fds[i]);
+	free(target->cgroup_fds);
 	free(target->pidfds);
 	free(target->pids);
 	free(target->description);
@@ -102,12 +104,13 @@ void target_close(struct target *target)
 
 bool target_cgroup_removed(const struct target *target)
 {
-	if (target->mode != TARGET_CGROUP)
-		return false;
+	for (size_t i = 0; i < target->cgroup_count; i++) {
+		int fd = openat(target->cgroup_fds[i], "cgroup.procs", O_RDONLY | O_CLOEXEC);
 
-	int fd = openat(target->cgroup_fd, "cgroup.procs", O_RDONLY | O_CLOEXEC);
-
-	if (fd >= 0)
-		close(fd);
-	return fd < 0 && (errno == ENOENT || errno == ENODEV);
+		if (fd >= 0)
+			close(fd);
+		if (fd >= 0 || (errno != ENOENT && errno != ENODEV))
+			return false;
+	}
+	return target->cgroup_count;
 }

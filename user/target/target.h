@@ -11,12 +11,13 @@ struct target {
 	enum target_mode mode;
 	pid_t *pids;
 	size_t pid_count, pid_capacity;
-	const char *cgroup;
+	const char *cgroup, *container, *job; /* one of these names the cgroups of TARGET_CGROUP */
 	char **command;
 
 	/* Set by target_open(). */
 	int *pidfds;
-	int cgroup_fd;
+	int *cgroup_fds;
+	size_t cgroup_count, cgroup_capacity;
 	char *description;
 };
 

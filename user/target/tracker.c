@@ -307,7 +307,8 @@ static int load(struct tracker *tracker)
 		return -errno;
 	bpf->rodata->mode = tracker->target->mode;
 	bpf->rodata->slot_count = tracker->limits.processes;
-	bpf->bss->cgroup_fd = tracker->target->cgroup_fd;
+	bpf_map__set_max_entries(bpf->maps.target_cgroups,
+				 (__u32)tracker->target->cgroup_count + 1);
 	bpf_map__set_max_entries(bpf->maps.ss_processes, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_ring, tracker->limits.ring_bytes);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move,
@@ -326,6 +327,10 @@ static int load(struct tracker *tracker)
 		return -errno;
 	tracker->control->wake_bytes = tracker->limits.ring_bytes / 4;
 	error = program_run(bpf->progs.locate_self);
+	for (size_t i = 0; i < tracker->target->cgroup_count && !error; i++) {
+		bpf->bss->cgroup_fd = tracker->target->cgroup_fds[i];
+		error = program_run(bpf->progs.add_cgroup);
+	}
 	return error ? error : programs_attach(bpf->skeleton);
 }
 
