@@ -31,4 +31,5 @@ $(BUILD)/tests/uapi_commands.h: tests/unit/fixtures/uapi.h
 test-headers $(BUILD)/tests/ioctl_names_test: $(BUILD)/tests/uapi_commands.h
 
 -include $(UNIT_TESTS:=.d)
--include tests/workloads/build.mk
+include tests/workloads/build.mk
+-include $(filter-out %/build.mk,$(wildcard tests/workloads/*.mk))
