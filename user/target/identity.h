@@ -1,5 +1,4 @@
-/* Where a process stands in its job and on its host. Nothing else of its environment is read out.
- */
+/* Where a process stands in its job and on its host. */
 #pragma once
 
 #include <sys/types.h>
@@ -19,7 +18,11 @@ struct identifier;
 struct identifier *identifier_new(void);
 void identifier_free(struct identifier *identifier);
 
-/* Never waits for the process, and is quick enough for thousands of processes a second. */
+/*
+ * Overwrites `identity`. It is quick enough for thousands of processes a second, but the
+ * environment is read under the process's mmap lock, so it waits for a mapping call that is under
+ * way.
+ */
 void identity_read(struct identifier *identifier, pid_t pid, struct identity *identity);
 void identity_copy(struct identity *to, const struct identity *from);
 void identity_clear(struct identity *identity);

@@ -9,3 +9,10 @@ char *procfs_read(size_t *size, const char *path_format, ...) __attribute__((for
 
 /* A number from /proc/PID/status, or -1. */
 long procfs_status_number(pid_t pid, const char *field);
+
+/* Reads at most `size` bytes, with one call, and returns how many: 0 on failure. */
+size_t procfs_read_start(char *buffer, size_t size, const char *path_format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* A thread other than the main one, or `pid` where there is none. */
+pid_t procfs_other_thread(pid_t pid);
