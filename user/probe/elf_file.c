@@ -61,6 +61,9 @@ static int add_functions(struct elf_file *file, const Elf_Data *table, const Elf
 	names = strings->d_buf;
 	if (names[strings->d_size - 1] != '\0')
 		return -EBADMSG;
+	*ARRAY_PUSH(file->tables, file->table_count, file->table_capacity) =
+		(struct elf_table){ symbols, table->d_size / sizeof(*symbols), names,
+				    strings->d_size };
 
 	for (size_t i = 0; i < table->d_size / sizeof(*symbols); i++) {
 		const Elf64_Sym *symbol = &symbols[i];
@@ -85,25 +88,25 @@ static int add_functions(struct elf_file *file, const Elf_Data *table, const Elf
 	return 0;
 }
 
-static Elf_Data *linked_data(const struct elf_file *file, const Elf64_Shdr *header)
+static Elf_Data *linked_data(Elf *elf, const Elf64_Shdr *header)
 {
-	return elf_getdata(elf_getscn(file->elf, header->sh_link), NULL);
+	return elf_getdata(elf_getscn(elf, header->sh_link), NULL);
 }
 
-/* Returns the number of symbol tables read, or a negative errno. */
-static int read_sections(struct elf_file *file)
+/* Returns the number of symbol tables of that type read, or a negative errno. */
+static int read_sections(struct elf_file *file, Elf *elf, uint32_t type)
 {
 	int tables = 0;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		const Elf64_Shdr *header = elf64_getshdr(section);
 		int error;
 
 		if (!header)
 			return -EBADMSG;
-		if (header->sh_type != SHT_SYMTAB && header->sh_type != SHT_DYNSYM)
+		if (header->sh_type != type)
 			continue;
-		error = add_functions(file, elf_getdata(section, NULL), linked_data(file, header));
+		error = add_functions(file, elf_getdata(section, NULL), linked_data(elf, header));
 		if (error)
 			return error;
 		tables++;
@@ -195,41 +198,120 @@ static int read_segments(struct elf_file *file, uint64_t file_size)
 	return 0;
 }
 
+int elf_file_check(Elf *elf)
+{
+	const Elf64_Ehdr *header = elf64_getehdr(elf);
+
+	if (!elf)
+		return -EBADMSG;
+	if (!header || header->e_machine != NATIVE_MACHINE ||
+	    (header->e_type != ET_EXEC && header->e_type != ET_DYN))
+		return -ENOEXEC;
+	/* libelf hands out the headers where they lie in the mapping. */
+	return (header->e_phoff | header->e_shoff) % sizeof(Elf64_Xword) ? -EBADMSG : 0;
+}
+
+static int read_tables(struct elf_file *file)
+{
+	const Elf64_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
+	int dynamic = read_sections(file, file->elf, SHT_DYNSYM);
+	int full = read_sections(file, file->elf, SHT_SYMTAB);
+
+	if (dynamic < 0 || full < 0)
+		return -EBADMSG;
+	file->stripped = full == 0;
+	return dynamic + full == 0 && segment ? read_dynamic(file, segment) : 0;
+}
+
 int elf_file_open(struct elf_file *file, int fd)
 {
-	const Elf64_Ehdr *header;
 	struct stat status;
-	int result;
+	int error;
 
 	*file = (struct elf_file){ 0 };
 	if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
 		return -ENOEXEC;
 	elf_version(EV_CURRENT);
-	/* Read, not mapped: a file that shrinks under a mapping raises SIGBUS. */
-	file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!file->elf)
-		return -EBADMSG;
-	header = elf64_getehdr(file->elf);
-	if (!header || header->e_machine != NATIVE_MACHINE ||
-	    (header->e_type != ET_EXEC && header->e_type != ET_DYN))
-		return -ENOEXEC;
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	error = elf_file_check(file->elf);
+	if (!error)
+		error = read_segments(file, status.st_size);
+	return error ? error : read_tables(file);
+}
 
-	result = read_segments(file, status.st_size);
-	if (result == 0)
-		result = read_sections(file);
-	if (result != 0)
-		return result < 0 ? result : 0;
-	for (size_t i = 0; i < file->segment_count; i++)
-		if (file->segments[i].p_type == PT_DYNAMIC)
-			return read_dynamic(file, &file->segments[i]);
+int elf_file_adopt(struct elf_file *file, Elf *debug, char *image)
+{
+	size_t count = file->count, table_count = file->table_count;
+	int tables = read_sections(file, debug, SHT_SYMTAB);
+
+	if (tables <= 0) {
+		file->count = count;
+		file->table_count = table_count;
+		return tables ? tables : -ENODATA;
+	}
+	file->stripped = false;
+	file->debug = debug;
+	file->debug_image = image;
 	return 0;
 }
 
 void elf_file_close(struct elf_file *file)
 {
 	elf_end(file->elf);
+	elf_end(file->debug);
+	free(file->debug_image);
 	free(file->functions);
+	free(file->tables);
 	*file = (struct elf_file){ 0 };
+}
+
+const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+	for (size_t i = 0; i < file->segment_count; i++)
+		if (file->segments[i].p_type == type)
+			return &file->segments[i];
+	return NULL;
+}
+
+const char *elf_file_soname(const struct elf_file *file)
+{
+	const Elf64_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);
+	const Elf_Data *dynamic, *strings;
+	uint64_t at;
+
+	dynamic = segment ? read_at(file, segment->p_vaddr, segment->p_filesz, ELF_T_DYN) : NULL;
+	if (!dynamic)
+		return NULL;
+	at = dynamic_value(dynamic, DT_SONAME);
+	strings = read_at(file, dynamic_value(dynamic, DT_STRTAB), dynamic_value(dynamic, DT_STRSZ),
+			  ELF_T_BYTE);
+	if (!at || !strings || at >= strings->d_size ||
+	    !memchr((const char *)strings->d_buf + at, '\0', strings->d_size - at))
+		return NULL;
+	return (const char *)strings->d_buf + at;
+}
+
+/* A static variable of the same name counts only where there is no global one. */
+const Elf64_Sym *elf_file_object(const struct elf_file *file, const char *name)
+{
+	const Elf64_Sym *local = NULL;
+
+	for (size_t i = 0; i < file->table_count; i++) {
+		const struct elf_table *table = &file->tables[i];
+
+		for (size_t j = 0; j < table->count; j++) {
+			const Elf64_Sym *symbol = &table->symbols[j];
+
+			if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT ||
+			    symbol->st_shndx == SHN_UNDEF || symbol->st_name >= table->names_size ||
+			    strcmp(table->names + symbol->st_name, name) != 0)
+				continue;
+			if (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL)
+				return symbol;
+			local = symbol;
+		}
+	}
+	return local;
 }
 
 /* The address of the file's own symbol that the loader writes into a GOT slot, or 0. */
@@ -242,7 +324,7 @@ static uint64_t slot_target(const struct elf_file *file, uint64_t slot)
 		if (!header || header->sh_type != SHT_RELA)
 			continue;
 		data = elf_getdata(section, NULL);
-		table = linked_data(file, header);
+		table = linked_data(file->elf, header);
 		if (!data || !data->d_buf || !table || table->d_type != ELF_T_SYM)
 			continue;
 		for (size_t i = 0; i < data->d_size / sizeof(Elf64_Rela); i++) {

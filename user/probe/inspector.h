@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "probe/sites.h"
 #include "probe/symbols.h"
 
@@ -30,12 +32,24 @@ struct inspection {
 	struct match *matches; /* in the order of the queries */
 	size_t count, capacity;
 	bool *indirect; /* per query: an IFUNC of that name was left out */
+	char *soname;	/* or NULL */
 	char *warning;	/* or NULL; one sentence that names the file, the cause and the effect */
+};
+
+/* In a process, it is at: start of the first segment + address - load_address. */
+struct data_symbol {
+	uint64_t address, size;		    /* as linked; chosen by the job, so check the size */
+	uint64_t load_address, load_offset; /* of the first PT_LOAD, as linked and in the file */
 };
 
 /* For one thread at a time. The child is started when it is needed, and again after a failure. */
 struct inspector *inspector_new(void);
 void inspector_free(struct inspector *inspector);
+
+/* For each request; 10 s unless set. */
+void inspector_set_time_limit(struct inspector *inspector, int64_t limit_ns);
+/* The child's, or 0 while there is none. */
+pid_t inspector_pid(const struct inspector *inspector);
 
 /* A file that is no program or library of this machine gives no match and no warning. */
 void inspector_find(struct inspector *inspector, const struct inspected_file *file,
@@ -46,6 +60,20 @@ void inspection_clear(struct inspection *inspection);
 void inspector_near(struct inspector *inspector, const struct inspected_file *file,
 		    const char *name, struct near_names *near);
 
-/* The child: `stepscope INSPECTOR_VERB`. */
+/*
+ * The name with parameters, to free(), of the function that starts at or contains a file offset;
+ * or NULL. The last few files stay indexed.
+ */
+char *inspector_name_at(struct inspector *inspector, const struct inspected_file *file,
+			uint64_t offset);
+
+/* Returns whether the file defines a variable of exactly that name. */
+bool inspector_data_symbol(struct inspector *inspector, const struct inspected_file *file,
+			   const char *name, struct data_symbol *symbol);
+
+/* The name with parameters, to free(); a copy of `symbol` if it cannot be demangled. */
+char *inspector_demangle(struct inspector *inspector, const char *symbol);
+
+/* The child is this same program, whose main() must call this when argv[1] is INSPECTOR_VERB. */
 #define INSPECTOR_VERB "__inspect"
 int inspector_main(int argc, char **argv);

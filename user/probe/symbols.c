@@ -9,15 +9,23 @@
 #include "probe/elf_file.h"
 #include "probe/name_distance.h"
 #include "probe/symbol_name.h"
+#include "probe/word_filter.h"
 
 struct symbols {
 	struct elf_file file;
+	bool sorted; /* the functions, by offset */
 };
 
 struct match {
 	const struct elf_function *function;
 	int variant_rank;
 	char *signature; /* of constructors and destructors only */
+};
+
+struct search {
+	struct name_query query;
+	struct match *matches;
+	size_t count, capacity;
 };
 
 struct symbols *symbols_open(int fd)
@@ -39,6 +47,11 @@ void symbols_close(struct symbols *symbols)
 		return;
 	elf_file_close(&symbols->file);
 	free(symbols);
+}
+
+struct elf_file *symbols_file(struct symbols *symbols)
+{
+	return &symbols->file;
 }
 
 /* Of the aliases at an address, an IFUNC comes first, and then the variant that does the work. */
@@ -68,37 +81,53 @@ static bool calls_other_variant(const struct elf_file *file, const struct match 
 	return false;
 }
 
-/* Returns the matches, to free(), in the order of their addresses. */
-static struct match *collect_matches(const struct elf_file *file, const char *name, size_t *count)
+/* The last word is the rarest. Any symbol may match a query without words, such as an operator. */
+static const char *key_word(const struct name_query *query)
 {
-	struct match *matches = NULL;
-	struct name_query query;
-	size_t capacity = 0;
-
-	*count = 0;
-	name_query_init(&query, name);
-	for (size_t i = 0; i < file->count; i++) {
-		const char *symbol = file->functions[i].symbol;
-		struct match *match;
-
-		if (!name_query_matches(&query, symbol))
-			continue;
-		match = ARRAY_PUSH(matches, *count, capacity);
-		match->function = &file->functions[i];
-		match->variant_rank = symbol_variant_rank(symbol);
-		match->signature = match->variant_rank ? symbol_name(symbol, NAME_SIGNATURE) : NULL;
-	}
-	name_query_clear(&query);
-	if (matches)
-		qsort(matches, *count, sizeof(*matches), compare_matches);
-	return matches;
+	for (size_t i = query->word_count; i-- > 0;)
+		if (strlen(query->words[i]) >= WORD_FILTER_FAST)
+			return query->words[i];
+	return query->word_count ? query->words[query->word_count - 1] : "";
 }
 
-void symbols_find(struct symbols *symbols, const char *name, struct function_list *found)
+static void try_function(struct search *search, const struct elf_function *function)
 {
-	size_t count;
-	struct match *matches = collect_matches(&symbols->file, name, &count);
+	struct match *match;
 
+	if (!name_query_matches(&search->query, function->symbol))
+		return;
+	match = ARRAY_PUSH(search->matches, search->count, search->capacity);
+	match->function = function;
+	match->variant_rank = symbol_variant_rank(function->symbol);
+	if (match->variant_rank)
+		match->signature = symbol_name(function->symbol, NAME_SIGNATURE);
+}
+
+static void collect_matches(const struct elf_file *file, struct search *searches, size_t count)
+{
+	const char **words = alloc_zeroed(count, sizeof(*words));
+	struct word_filter *filter;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = key_word(&searches[i].query);
+	filter = word_filter_new(words, count);
+	for (size_t i = 0; i < file->count; i++) {
+		const size_t *numbers;
+		size_t hits = word_filter_scan(filter, file->functions[i].symbol, &numbers);
+
+		for (size_t j = 0; j < hits; j++)
+			try_function(&searches[numbers[j]], &file->functions[i]);
+	}
+	word_filter_free(filter);
+	free(words);
+}
+
+/* Frees the matches. */
+static void list_matches(struct symbols *symbols, struct match *matches, size_t count,
+			 struct function_list *found)
+{
+	if (matches)
+		qsort(matches, count, sizeof(*matches), compare_matches);
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_function *function = matches[i].function;
 
@@ -120,6 +149,64 @@ void symbols_find(struct symbols *symbols, const char *name, struct function_lis
 	free(matches);
 }
 
+void symbols_find_each(struct symbols *symbols, const char *const *names, size_t count,
+		       struct function_list *found)
+{
+	struct search *searches = alloc_zeroed(count, sizeof(*searches));
+
+	for (size_t i = 0; i < count; i++)
+		name_query_init(&searches[i].query, names[i]);
+	collect_matches(&symbols->file, searches, count);
+	for (size_t i = 0; i < count; i++) {
+		list_matches(symbols, searches[i].matches, searches[i].count, &found[i]);
+		name_query_clear(&searches[i].query);
+	}
+	free(searches);
+}
+
+void symbols_find(struct symbols *symbols, const char *name, struct function_list *found)
+{
+	symbols_find_each(symbols, &name, 1, found);
+}
+
+/* Of the aliases at an offset, the last is the largest, and then the one with the shortest name. */
+static int compare_offsets(const void *left, const void *right)
+{
+	const struct elf_function *a = left, *b = right;
+
+	if (a->offset != b->offset)
+		return a->offset < b->offset ? -1 : 1;
+	if (a->size != b->size)
+		return a->size < b->size ? -1 : 1;
+	if (strlen(a->symbol) != strlen(b->symbol))
+		return strlen(a->symbol) > strlen(b->symbol) ? -1 : 1;
+	return strcmp(b->symbol, a->symbol);
+}
+
+const char *symbols_at(struct symbols *symbols, uint64_t offset)
+{
+	struct elf_function *functions = symbols->file.functions;
+	size_t low = 0, high = symbols->file.count;
+
+	if (high == 0)
+		return NULL;
+	if (!symbols->sorted)
+		qsort(functions, high, sizeof(*functions), compare_offsets);
+	symbols->sorted = true;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (functions[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == 0)
+		return NULL;
+	offset -= functions[low - 1].offset;
+	return offset == 0 || offset < functions[low - 1].size ? functions[low - 1].symbol : NULL;
+}
+
 /* Among equally near names the shorter wins, so the result does not depend on the files' order. */
 static bool is_nearer(const char *name, unsigned int distance, const struct near_names *near,
 		      size_t place)
@@ -133,7 +220,7 @@ static bool is_nearer(const char *name, unsigned int distance, const struct near
 	return strcmp(name, other) < 0;
 }
 
-static void offer(struct near_names *near, const char *name, unsigned int distance)
+void near_names_offer(struct near_names *near, const char *name, unsigned int distance)
 {
 	size_t place = near->count;
 
@@ -175,7 +262,7 @@ static void consider(struct near_names *near, const char *written, const char *s
 		name = symbol_name(symbol, NAME_SIGNATURE);
 	}
 	if (distance != NAME_FAR && !is_generated(name))
-		offer(near, name, distance);
+		near_names_offer(near, name, distance);
 	free(name);
 }
 

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct elf_file;
 struct symbols;
 
 struct function {
@@ -35,11 +36,22 @@ struct near_names {
 struct symbols *symbols_open(int fd);
 void symbols_close(struct symbols *symbols);
 
+/* Add a debug file to it before the first look-up. */
+struct elf_file *symbols_file(struct symbols *symbols);
+
 /* Appends each function that `name` means, once per address. */
 void symbols_find(struct symbols *symbols, const char *name, struct function_list *found);
+
+/* The same for many names, each with its own list, in one pass over the symbols. */
+void symbols_find_each(struct symbols *symbols, const char *const *names, size_t count,
+		       struct function_list *found);
+
+/* The symbol of the function that starts at or contains a file offset, or NULL. */
+const char *symbols_at(struct symbols *symbols, uint64_t offset);
 
 /* Improves `near` with this file's names; call it for one file after another. */
 void symbols_near(struct symbols *symbols, const char *name, struct near_names *near);
 
 void function_list_clear(struct function_list *list);
+void near_names_offer(struct near_names *near, const char *name, unsigned int distance);
 void near_names_clear(struct near_names *near);

@@ -1,0 +1,156 @@
+/* Checks separate debug files by build ID or CRC, and unpacks the one in .gnu_debugdata. */
+#include "probe/debug_file.h"
+
+#include <dlfcn.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/alloc.h"
+
+#define BUILD_ID_LIMIT 64
+#define UNPACKED_LIMIT (256 << 20)
+
+/* lzma_stream_buffer_decode(), and the two of its results that matter. */
+static int (*xz_decode)(uint64_t *memory_limit, uint32_t flags, const void *allocator,
+			const uint8_t *in, size_t *in_at, size_t in_size, uint8_t *out,
+			size_t *out_at, size_t out_size);
+enum {
+	XZ_OK = 0,
+	XZ_NO_ROOM = 10
+};
+
+static char *build_id(Elf *elf)
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	char *text = alloc_zeroed(2 * BUILD_ID_LIMIT + 1, 1);
+
+	for (ssize_t i = 0; size <= BUILD_ID_LIMIT && i < size; i++)
+		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	return text;
+}
+
+char *debug_file_build_id(const struct elf_file *file)
+{
+	return build_id(file->elf);
+}
+
+const char *debug_file_link(const struct elf_file *file)
+{
+	GElf_Word crc;
+
+	return dwelf_elf_gnu_debuglink(file->elf, &crc);
+}
+
+/* The CRC-32 of IEEE 802.3, over the whole file. */
+static uint32_t file_crc(Elf *elf)
+{
+	size_t size = 0;
+	const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
+	uint32_t table[256], crc = ~0U;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(table); i++) {
+		table[i] = i;
+		for (int bit = 0; bit < 8; bit++)
+			table[i] = table[i] >> 1 ^ (table[i] & 1 ? 0xedb88320 : 0);
+	}
+	for (size_t i = 0; i < size; i++)
+		crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 0xff];
+	return ~crc;
+}
+
+/* Build IDs decide where both have one: tools such as dwz rewrite a debug file after the link. */
+static bool belongs_to(Elf *debug, Elf *stripped)
+{
+	char *wanted = build_id(stripped), *found = build_id(debug);
+	GElf_Word crc;
+	bool same = *wanted && *found
+			    ? strcmp(wanted, found) == 0
+			    : dwelf_elf_gnu_debuglink(stripped, &crc) && crc == file_crc(debug);
+
+	free(wanted);
+	free(found);
+	return same;
+}
+
+int debug_file_adopt(struct elf_file *file, int fd)
+{
+	Elf *debug = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	size_t sections = 0;
+	int error;
+
+	/* libelf sees no sections in a file that is cut short. */
+	if (elf_file_check(debug) != 0 || elf_getshdrnum(debug, &sections) != 0 || sections == 0)
+		error = -EBADMSG;
+	else if (!belongs_to(debug, file->elf))
+		error = -ESTALE;
+	else
+		error = elf_file_adopt(file, debug, NULL);
+	if (error)
+		elf_end(debug);
+	else
+		elf_cntl(debug, ELF_C_FDDONE);
+	return error;
+}
+
+void debug_file_load_decompressor(void)
+{
+	void *library = dlopen("liblzma.so.5", RTLD_NOW);
+
+	if (library)
+		xz_decode = dlsym(library, "lzma_stream_buffer_decode");
+}
+
+static const Elf_Data *section_data(Elf *elf, const char *wanted)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const Elf64_Shdr *header = elf64_getshdr(section);
+		const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+
+		if (name && strcmp(name, wanted) == 0)
+			return elf_rawdata(section, NULL);
+	}
+	return NULL;
+}
+
+static char *unpack(const Elf_Data *packed, size_t *size)
+{
+	int result = XZ_NO_ROOM;
+
+	for (size_t room = 1 << 20; result == XZ_NO_ROOM && room <= UNPACKED_LIMIT; room *= 4) {
+		uint8_t *image = alloc_zeroed(room, 1);
+		uint64_t memory_limit = UNPACKED_LIMIT;
+		size_t read = 0;
+
+		*size = 0;
+		result = xz_decode(&memory_limit, 0, NULL, packed->d_buf, &read, packed->d_size,
+				   image, size, room);
+		if (result == XZ_OK)
+			return (char *)image;
+		free(image);
+	}
+	return NULL;
+}
+
+void debug_file_adopt_embedded(struct elf_file *file)
+{
+	const Elf_Data *packed = section_data(file->elf, ".gnu_debugdata");
+	size_t size;
+	char *image = packed && xz_decode ? unpack(packed, &size) : NULL;
+	Elf *debug;
+
+	if (!image)
+		return;
+	debug = elf_memory(image, size);
+	if (elf_file_check(debug) != 0 || elf_file_adopt(file, debug, image) != 0) {
+		elf_end(debug);
+		free(image);
+	}
+}

@@ -1,0 +1,251 @@
+/* The inspector's child: gives up its privileges, and then answers requests about files. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+#include "model/message.h"
+#include "probe/confine.h"
+#include "probe/debug_file.h"
+#include "probe/file_version.h"
+#include "probe/inspector.h"
+#include "probe/inspector_protocol.h"
+#include "probe/packet.h"
+#include "probe/symbol_name.h"
+
+#define PARENT STDIN_FILENO
+#define KEPT_FILES 4
+
+struct open_file {
+	struct symbols *symbols;
+	int fd;
+	struct file_version version;
+};
+
+struct server {
+	struct open_file kept[KEPT_FILES]; /* for REQUEST_NAME_AT; the latest first */
+	struct packet request, reply;
+};
+
+/* Sends the packet and replaces it by the parent's next one. Returns that one's descriptor. */
+static int ask_parent(struct packet *packet)
+{
+	int fd;
+
+	if (packet_send(PARENT, packet, -1, PACKET_NO_DEADLINE) != 0 ||
+	    packet_receive(PARENT, packet, &fd, PACKET_NO_DEADLINE) != 0)
+		_exit(EXIT_FAILURE);
+	return fd;
+}
+
+static bool fetch_debug_file(struct elf_file *file)
+{
+	char *build_id = debug_file_build_id(file);
+	struct packet packet = { 0 };
+	int fd, error = -ENOENT;
+
+	packet_put(&packet, REPLY_WANT_DEBUG);
+	packet_put_string(&packet, build_id);
+	packet_put_string(&packet, debug_file_link(file));
+	while (error && (fd = ask_parent(&packet)) >= 0) {
+		error = debug_file_adopt(file, fd);
+		close(fd);
+		packet_put(&packet, error == -ESTALE	? REPLY_DEBUG_MISMATCH
+				    : error == -EBADMSG ? REPLY_DEBUG_CORRUPT
+							: REPLY_DEBUG_EMPTY);
+	}
+	packet_clear(&packet);
+	free(build_id);
+	return !error;
+}
+
+static void close_file(struct open_file *file)
+{
+	if (!file->symbols)
+		return;
+	symbols_close(file->symbols);
+	close(file->fd);
+}
+
+/* Takes the descriptor, and begins the reply. Returns whether results are to follow. */
+static bool open_file(struct open_file *file, int fd, struct packet *reply)
+{
+	struct elf_file *elf;
+	bool separate;
+
+	*file = (struct open_file){ .fd = fd, .symbols = symbols_open(fd) };
+	if (!file->symbols) {
+		packet_put(reply, errno == ENOEXEC ? REPLY_NOT_NATIVE : REPLY_CORRUPT);
+		close(fd);
+		return false;
+	}
+	elf = symbols_file(file->symbols);
+	separate = elf->stripped && fetch_debug_file(elf);
+	if (elf->stripped)
+		debug_file_adopt_embedded(elf);
+	packet_put(reply, REPLY_DONE);
+	packet_put(reply, separate);
+	return true;
+}
+
+static void put_match(struct packet *reply, struct site_finder *finder,
+		      const struct function *function, bool with_exits)
+{
+	struct function_sites sites = { 0 };
+
+	sites_find(finder, function->address, function->size, with_exits, &sites);
+	packet_put_string(reply, function->name);
+	packet_put(reply, sites.entry_offset);
+	packet_put(reply, sites.stack_bytes);
+	packet_put(reply, sites.entry_repeats);
+	packet_put(reply, sites.refusal);
+	packet_put(reply, sites.exit_count);
+	for (size_t i = 0; i < sites.exit_count; i++) {
+		packet_put(reply, sites.exits[i].offset);
+		packet_put(reply, sites.exits[i].kind);
+	}
+	function_sites_clear(&sites);
+}
+
+static void answer_find(struct symbols *symbols, struct packet *request, struct packet *reply)
+{
+	const struct elf_file *file = symbols_file(symbols);
+	size_t count = packet_get(request);
+	const char **names = alloc_zeroed(count, sizeof(*names));
+	bool *with_exits = alloc_zeroed(count, sizeof(*with_exits));
+	struct function_list *found = alloc_zeroed(count, sizeof(*found));
+	struct site_finder *finder = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		names[i] = packet_get_string(request);
+		with_exits[i] = packet_get(request);
+	}
+	symbols_find_each(symbols, names, count, found);
+	packet_put_string(reply, elf_file_soname(file));
+	for (size_t i = 0; i < count; i++) {
+		packet_put(reply, found[i].indirect > 0);
+		for (size_t j = 0; j < found[i].count; j++) {
+			if (!finder)
+				finder = site_finder_new(file, file);
+			packet_put(reply, true);
+			put_match(reply, finder, &found[i].items[j], with_exits[i]);
+		}
+		packet_put(reply, false);
+		function_list_clear(&found[i]);
+	}
+	if (finder)
+		site_finder_free(finder);
+	free(found);
+	free(with_exits);
+	free(names);
+}
+
+static void answer_near(struct symbols *symbols, struct packet *request, struct packet *reply)
+{
+	struct near_names near = { 0 };
+
+	symbols_near(symbols, packet_get_string(request), &near);
+	packet_put(reply, near.count);
+	for (size_t i = 0; i < near.count; i++) {
+		packet_put_string(reply, near.names[i]);
+		packet_put(reply, near.distances[i]);
+	}
+	near_names_clear(&near);
+}
+
+static void answer_data(struct symbols *symbols, struct packet *request, struct packet *reply)
+{
+	const struct elf_file *file = symbols_file(symbols);
+	const Elf64_Sym *symbol = elf_file_object(file, packet_get_string(request));
+	const Elf64_Phdr *first = elf_file_segment(file, PT_LOAD);
+
+	packet_put(reply, symbol && first);
+	if (!symbol || !first)
+		return;
+	packet_put(reply, symbol->st_value);
+	packet_put(reply, symbol->st_size);
+	packet_put(reply, first->p_vaddr);
+	packet_put(reply, first->p_offset);
+}
+
+static void put_demangled(struct packet *reply, const char *symbol)
+{
+	char *name = symbol ? symbol_name(symbol, NAME_SIGNATURE) : NULL;
+
+	packet_put_string(reply, name ? name : symbol);
+	free(name);
+}
+
+static void answer_name_at(struct server *server, int fd)
+{
+	struct file_version version = file_version_of(fd);
+	struct open_file file, *kept = server->kept;
+	size_t place = 0;
+
+	while (place < KEPT_FILES - 1 && !file_version_equal(&kept[place].version, &version))
+		place++;
+	if (kept[place].symbols && file_version_equal(&kept[place].version, &version)) {
+		file = kept[place];
+		close(fd);
+		packet_put(&server->reply, REPLY_DONE);
+		packet_put(&server->reply, false);
+	} else if (open_file(&file, fd, &server->reply)) {
+		file.version = version;
+		close_file(&kept[place]);
+	} else {
+		return;
+	}
+	memmove(kept + 1, kept, place * sizeof(*kept));
+	kept[0] = file;
+	put_demangled(&server->reply, symbols_at(file.symbols, packet_get(&server->request)));
+}
+
+static void answer(struct server *server, int fd)
+{
+	struct packet *request = &server->request, *reply = &server->reply;
+	enum request kind = packet_get(request);
+	struct open_file file;
+
+	if (kind == REQUEST_DEMANGLE) {
+		packet_put(reply, REPLY_DONE);
+		packet_put(reply, false);
+		put_demangled(reply, packet_get_string(request));
+	} else if (kind == REQUEST_NAME_AT) {
+		answer_name_at(server, fd);
+	} else if (open_file(&file, fd, reply)) {
+		if (kind == REQUEST_FIND)
+			answer_find(file.symbols, request, reply);
+		else if (kind == REQUEST_NEAR)
+			answer_near(file.symbols, request, reply);
+		else
+			answer_data(file.symbols, request, reply);
+		close_file(&file);
+	}
+}
+
+int inspector_main(int argc __attribute__((unused)), char **argv __attribute__((unused)))
+{
+	struct server server = { 0 };
+	struct stat input;
+	int fd;
+
+	if (fstat(PARENT, &input) != 0 || !S_ISSOCK(input.st_mode)) {
+		message("'" INSPECTOR_VERB "' is for stepscope's own use; see 'stepscope --help'");
+		return EXIT_FAILURE;
+	}
+	prctl(PR_SET_NAME, "stepscope-elf");
+	debug_file_load_decompressor();
+	/* _exit(), because exit handlers such as a leak checker's need what has been given up. */
+	if (!confine_self())
+		_exit(EXIT_UNCONFINED);
+	while (packet_receive(PARENT, &server.request, &fd, PACKET_NO_DEADLINE) == 0) {
+		answer(&server, fd);
+		if (packet_send(PARENT, &server.reply, -1, PACKET_NO_DEADLINE) != 0)
+			_exit(EXIT_FAILURE);
+		packet_clear(&server.reply);
+	}
+	_exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,30 @@
+/* What the inspector and its child say to each other, in packets on the child's standard input. */
+#pragma once
+
+/* The first number of a request. All but the last come with the file's descriptor. */
+enum request {
+	/* count, (symbol, with_exits)... -> SONAME, per query: indirect, (1, match)..., 0 */
+	REQUEST_FIND,
+	REQUEST_NEAR,	  /* name -> count, (name, distance)... */
+	REQUEST_NAME_AT,  /* offset -> name */
+	REQUEST_DATA,	  /* name -> found, address, size, first segment's address and offset */
+	REQUEST_DEMANGLE, /* name -> name */
+};
+
+/*
+ * The first number of a reply. The parent answers each one from REPLY_WANT_DEBUG on with an empty
+ * packet and the next file that may be the debug file, or with no file when there is none left.
+ */
+enum reply {
+	REPLY_DONE, /* whether a debug file was used, and the request's results */
+	REPLY_NOT_NATIVE,
+	REPLY_CORRUPT,
+	REPLY_WANT_DEBUG, /* build ID in hex, debug link */
+	REPLY_DEBUG_EMPTY,
+	REPLY_DEBUG_MISMATCH,
+	REPLY_DEBUG_CORRUPT,
+	REPLY_COUNT
+};
+
+/* The child's exit status when it cannot give up its privileges. */
+#define EXIT_UNCONFINED 3
