@@ -35,11 +35,11 @@ enum sites_refusal {
 };
 
 struct function_sites {
-	/* An instruction that each call passes once with its arguments intact; at worst the entry.
-	 */
+	/* An instruction that each call passes once, arguments intact; at worst the entry. */
 	uint64_t entry_offset;
 	uint32_t stack_bytes; /* by which the stack pointer is lower there than at the entry */
 	bool entry_repeats;   /* a loop leads back to it, so hits may outnumber calls */
+	bool entry_misread;   /* do not probe it: the kernel would run it as another instruction */
 
 	enum sites_refusal refusal;
 	struct exit_site *exits;
