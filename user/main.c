@@ -7,6 +7,7 @@
 #include "cmd/verbs.h"
 #include "model/alloc.h"
 #include "model/message.h"
+#include "probe/inspector.h"
 
 static const struct verb {
 	const char *name;
@@ -50,6 +51,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		if (!strcmp(word, verbs[i].name))
 			return verbs[i].main(argc - 1, argv + 1);
+	if (!strcmp(word, INSPECTOR_VERB))
+		return inspector_main(argc - 1, argv + 1);
 	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
 		print_help();
 		return finish_output();

@@ -149,7 +149,7 @@ static int open_in(struct debug_search *search, int root, bool only_public)
 	return fd;
 }
 
-/* The job chose the path, so it gets only what any user of the host could read. */
+/* The job chose the path, so a file whose mode keeps it private is refused. */
 static int open_on_host(struct debug_search *search)
 {
 	int root = open("/", O_PATH | O_CLOEXEC);

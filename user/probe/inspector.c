@@ -34,6 +34,7 @@ struct inspector {
 struct call {
 	struct inspector *inspector;
 	const struct inspected_file *file; /* NULL for REQUEST_DEMANGLE */
+	struct file_version version;
 	struct packet packet;
 	struct debug_search debug;
 	char *failure; /* completes "cannot read FILE: " */
@@ -70,6 +71,8 @@ static struct call call_begin(struct inspector *inspector, const struct inspecte
 {
 	struct call call = { .inspector = inspector, .file = file };
 
+	if (file)
+		call.version = file_version_of(file->fd);
 	packet_put(&call.packet, request);
 	return call;
 }
@@ -81,6 +84,13 @@ static void call_end(struct call *call)
 	free(call->failure);
 }
 
+static bool has_changed(const struct call *call)
+{
+	struct file_version now = call->file ? file_version_of(call->file->fd) : call->version;
+
+	return !file_version_equal(&now, &call->version);
+}
+
 /* Ends the child, which may be in any state after `error`, and says why. */
 static void call_fail(struct call *call, int error)
 {
@@ -89,6 +99,8 @@ static void call_fail(struct call *call, int error)
 	if (error == -ETIMEDOUT)
 		call->failure = alloc_printf("it took more than %g s",
 					     (double)call->inspector->time_limit_ns / NS_PER_S);
+	else if (error != -EPIPE && has_changed(call))
+		call->failure = alloc_string("it changed while it was read");
 	else if (error != -EPIPE)
 		call->failure = alloc_string("its parser gave a senseless answer");
 	else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS)
@@ -214,7 +226,6 @@ static void get_sites(struct packet *packet, uint64_t file_size, struct function
 
 static void get_inspection(struct call *call, size_t queries, struct inspection *result)
 {
-	uint64_t file_size = file_version_of(call->file->fd).size;
 	struct packet *packet = &call->packet;
 	const char *soname = packet_get_string(packet);
 
@@ -227,7 +238,7 @@ static void get_inspection(struct call *call, size_t queries, struct inspection 
 
 			match->query = i;
 			match->name = alloc_string(packet_get_string(packet));
-			get_sites(packet, file_size, &match->sites);
+			get_sites(packet, call->version.size, &match->sites);
 		}
 	}
 }
@@ -304,21 +315,24 @@ static char *call_for_name(struct call *call)
 	return call_check(call) && *name ? alloc_string(name) : NULL;
 }
 
+static bool has_failed(const struct inspector *inspector, const struct file_version *version)
+{
+	for (size_t i = 0; i < FAILED_FILES; i++)
+		if (file_version_equal(&inspector->failed[i], version))
+			return true;
+	return false;
+}
+
 char *inspector_name_at(struct inspector *inspector, const struct inspected_file *file,
 			uint64_t offset)
 {
-	struct file_version version = file_version_of(file->fd);
-	struct call call;
+	struct call call = call_begin(inspector, file, REQUEST_NAME_AT);
 	char *name;
 
-	for (size_t i = 0; i < FAILED_FILES; i++)
-		if (file_version_equal(&inspector->failed[i], &version))
-			return NULL;
-	call = call_begin(inspector, file, REQUEST_NAME_AT);
 	packet_put(&call.packet, offset);
-	name = call_for_name(&call);
+	name = has_failed(inspector, &call.version) ? NULL : call_for_name(&call);
 	if (call.failure)
-		inspector->failed[inspector->failures++ % FAILED_FILES] = version;
+		inspector->failed[inspector->failures++ % FAILED_FILES] = call.version;
 	call_end(&call);
 	return name;
 }
@@ -335,8 +349,7 @@ bool inspector_data_symbol(struct inspector *inspector, const struct inspected_f
 		symbol->address = packet_get(&call.packet);
 		symbol->size = packet_get(&call.packet);
 		symbol->load_address = packet_get(&call.packet);
-		symbol->load_offset =
-			packet_get_below(&call.packet, file_version_of(file->fd).size);
+		symbol->load_offset = packet_get_below(&call.packet, call.version.size);
 		found = call_check(&call);
 	}
 	call_end(&call);

@@ -74,7 +74,6 @@ static void close_file(struct open_file *file)
 static bool open_file(struct open_file *file, int fd, struct packet *reply)
 {
 	struct elf_file *elf;
-	bool separate;
 
 	*file = (struct open_file){ .fd = fd, .symbols = symbols_open(fd) };
 	if (!file->symbols) {
@@ -83,11 +82,10 @@ static bool open_file(struct open_file *file, int fd, struct packet *reply)
 		return false;
 	}
 	elf = symbols_file(file->symbols);
-	separate = elf->stripped && fetch_debug_file(elf);
-	if (elf->stripped)
+	if (elf->stripped && !fetch_debug_file(elf))
 		debug_file_adopt_embedded(elf);
 	packet_put(reply, REPLY_DONE);
-	packet_put(reply, separate);
+	packet_put(reply, !elf->stripped);
 	return true;
 }
 

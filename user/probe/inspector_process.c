@@ -79,12 +79,15 @@ int inspector_process_end(struct inspector_process *process)
 
 	if (!process->pid)
 		return status;
-	/* Without CAP_KILL the signal is refused, and the closed socket has to do. */
-	kill(process->pid, SIGKILL);
 	close(process->socket);
-	/* A child that waits for a dead file server cannot die, and is given up. */
-	while (waitpid(process->pid, &status, WNOHANG) == 0 && monotonic_ns() < deadline)
+	/*
+	 * Only a child not yet reaped is signalled, since its PID cannot be another's. One that
+	 * waits for a dead file server cannot die, and is given up.
+	 */
+	while (waitpid(process->pid, &status, WNOHANG) == 0 && monotonic_ns() < deadline) {
+		kill(process->pid, SIGKILL);
 		sleep_ns(NS_PER_MS / 5);
+	}
 	*process = (struct inspector_process){ 0 };
 	return status;
 }

@@ -16,7 +16,7 @@ enum request {
  * packet and the next file that may be the debug file, or with no file when there is none left.
  */
 enum reply {
-	REPLY_DONE, /* whether a debug file was used, and the request's results */
+	REPLY_DONE, /* whether all symbols were at hand, and the request's results */
 	REPLY_NOT_NATIVE,
 	REPLY_CORRUPT,
 	REPLY_WANT_DEBUG, /* build ID in hex, debug link */

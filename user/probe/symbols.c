@@ -126,8 +126,9 @@ static void collect_matches(const struct elf_file *file, struct search *searches
 static void list_matches(struct symbols *symbols, struct match *matches, size_t count,
 			 struct function_list *found)
 {
-	if (matches)
-		qsort(matches, count, sizeof(*matches), compare_matches);
+	if (!matches)
+		return;
+	qsort(matches, count, sizeof(*matches), compare_matches);
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_function *function = matches[i].function;
 
