@@ -5,12 +5,18 @@
 
 #include <bpf/bpf_tracing.h>
 
+struct return_site {
+	__u64 address;
+	__u32 key, probe;
+};
+
+/* Those that user space has been told of. */
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, MAX_RECIPES);
-	__type(key, __u32);
-	__type(value, struct recipe);
-} recipes SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, struct return_site);
+	__type(value, bool);
+} return_sites SEC(".maps");
 
 static __always_inline void count_launch(struct traced_thread *thread, __u16 probe)
 {
@@ -34,6 +40,56 @@ static __always_inline void count_launch(struct traced_thread *thread, __u16 pro
 		journal_append(thread, &launch);
 }
 
+static __always_inline void report_return_site(struct traced_thread *thread, __u16 probe,
+					       __u64 address)
+{
+	struct return_site site = { address, thread->identity >> 32, probe };
+	struct return_site_record news = { .address = address, .probe = probe };
+	bool yes = true;
+
+	if (bpf_map_lookup_elem(&return_sites, &site))
+		return;
+	record_fill(&news.record, RECORD_RETURN_SITE, thread);
+	if (!bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP))
+		bpf_map_update_elem(&return_sites, &site, &yes, BPF_ANY);
+}
+
+static __always_inline void record_hit(struct pt_regs *regs, struct traced_thread *thread,
+				       union cookie cookie)
+{
+	enum unit unit = cookie.action == ACTION_ENTER ? UNIT_RANGE_CALLS : UNIT_TIMINGS;
+	struct traced_process *process = process_for(thread, unit, 1);
+	__u64 stack = stack_pointer(regs) + 8ULL * cookie.stack_words;
+	__u64 return_address;
+
+	if (!process)
+		return;
+	if (cookie.action == ACTION_RETURN_SITE) {
+		stack -= 8;
+		return_address = instruction_pointer(regs);
+	} else {
+		bpf_probe_read_user(&return_address, sizeof(return_address), (void *)stack);
+	}
+	if (cookie.action == ACTION_LEAVE)
+		report_return_site(thread, cookie.probe, return_address);
+
+	/* Flushed first, so that this hit knows of a gap which the flush leaves. */
+	if (thread->journal.used >= JOURNAL_ENTRIES)
+		journal_flush(thread);
+
+	struct journal_entry hit = {
+		.unit = unit,
+		.flags = HIT_FLAGS(cookie.action, thread->journal.gaps),
+		.count = 1,
+		.epoch = process->epoch,
+		.small = HIT_SMALL(cookie.probe, return_address),
+		.first = stack,
+		.second = bpf_ktime_get_ns(),
+	};
+
+	journal_append(thread, &hit);
+}
+
 static __always_inline int probe_hit(struct pt_regs *ctx)
 {
 	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
@@ -41,21 +97,17 @@ static __always_inline int probe_hit(struct pt_regs *ctx)
 	if (!thread)
 		return 0;
 
-	__u64 cookie = bpf_get_attach_cookie(ctx);
-	__u32 key = cookie >> 32, index = cookie;
+	union cookie cookie = { .word = bpf_get_attach_cookie(ctx) };
 
 	/* A probe outlives exec for a moment, while the new image may have its own already. */
-	if (key && key != thread->identity >> 32)
+	if (cookie.key && cookie.key != thread->identity >> 32)
 		return 0;
-
-	struct recipe *recipe = bpf_map_lookup_elem(&recipes, &index);
-
-	if (!recipe)
-		return 0;
-	if (recipe->step)
-		step_boundary(thread, recipe->step);
-	if (recipe->launch)
-		count_launch(thread, recipe->launch);
+	if (cookie.action == ACTION_STEP || cookie.action == ACTION_TIMED_STEP)
+		step_boundary(thread, cookie.probe);
+	if (cookie.action == ACTION_LAUNCH)
+		count_launch(thread, cookie.probe);
+	else if (cookie.action != ACTION_STEP)
+		record_hit(ctx, thread, cookie);
 	return 0;
 }
 
@@ -130,6 +182,7 @@ int list_code(struct bpf_iter__task_vma *ctx)
 	struct code_mapping code = {
 		.start = vma->vm_start,
 		.end = vma->vm_end,
+		.first_page = vma->vm_pgoff,
 		.inode = (__u64)BPF_CORE_READ(vma, vm_file, f_inode),
 	};
 

@@ -4,16 +4,40 @@
 #include "bpf/tracker.h"
 #include "model/bucket.h"
 
-/*
- * What a hit on a probed instruction means. Each field is the number of a probe, from 1, or 0.
- * The attach cookie is the process's key << 32 | the recipe's index; key 0 stands for any process.
- */
-struct recipe {
-	__u16 step;
-	__u16 launch;
+/* What a hit on a probed instruction means. Several may share one, and run in this order. */
+enum action {
+	ACTION_STEP,
+	ACTION_TIMED_STEP,
+	ACTION_LAUNCH,
+	ACTION_ENTER,
+	ACTION_REENTER, /* the exits of probe/sites.h */
+	ACTION_LEAVE,
+	ACTION_RETURN,
+	ACTION_RETURN_SITE,
 };
 
-#define MAX_RECIPES 4096
+/* The attach cookie. Key 0 stands for any process. */
+union cookie {
+	__u64 word;
+	struct {
+		__u16 probe;
+		__u16 action : 4;
+		__u16 stack_words : 12; /* pushed since the function's entry */
+		__u32 key;
+	};
+};
+
+/*
+ * An entry of UNIT_RANGE_CALLS or UNIT_TIMINGS is one hit: `first` is the stack pointer as of the
+ * function's entry and `second` the time. User space pairs entries with exits.
+ */
+#define HIT_SMALL(probe, return_address) \
+	((probe) | ((return_address) ^ (return_address) >> 16) << 16)
+#define HIT_PROBE(small) ((small)&0xffff)
+#define HIT_CALLER(small) ((small) >> 16)
+#define HIT_FLAGS(action, gaps) ((action) | (gaps) << 4)
+#define HIT_ACTION(flags) ((flags)&0xf)
+#define HIT_GAPS(flags) ((flags) >> 4)
 
 /* An entry of UNIT_LAUNCHES is `count` calls of the probe whose number is in `small`. */
 
@@ -46,4 +70,11 @@ struct step_state {
 struct code_record {
 	struct record record;
 	__u64 time_ns;
+};
+
+/* A timed function has left by a tail call, and will come back at `address`. */
+struct return_site_record {
+	struct record record;
+	__u64 address;
+	__u32 probe, unused;
 };

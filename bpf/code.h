@@ -5,6 +5,7 @@
 
 struct code_mapping {
 	__u64 start, end;
+	__u64 first_page; /* in the file */
 	/*
 	 * The kernel's inode, which is what a uprobe attaches to. Unlike stat()'s numbers it is the
 	 * same through every overlay mount, and no other file gets it while this one is held open.

@@ -35,6 +35,7 @@ static __noinline int journal_flush(struct traced_thread *thread)
 
 	journal->skip = skip;
 	if (skip < journal->total && bpf_ringbuf_output(&ss_ring, journal, size, ring_wakeup())) {
+		journal->gaps++;
 		for (__u32 i = 0; i < JOURNAL_ENTRIES && i < used; i++) {
 			__s64 news = (__s64)journal->entries[i].count - skip;
 			__s64 is_news =

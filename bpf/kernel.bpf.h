@@ -43,6 +43,7 @@
 #define argument4(regs) ((regs)->r10)
 #define argument5(regs) ((regs)->r8)
 #define instruction_pointer(regs) ((regs)->ip)
+#define stack_pointer(regs) ((regs)->sp)
 #define in_32bit_syscall(task) ((task)->thread_info.status & 0x0002) /* TS_COMPAT */
 /* x86 keeps stores in order, and loads in order. */
 #define order_memory(word) asm volatile("" ::: "memory")
@@ -55,6 +56,7 @@
 #define argument4(r) ((r)->regs[3])
 #define argument5(r) ((r)->regs[4])
 #define instruction_pointer(r) ((r)->pc)
+#define stack_pointer(r) ((r)->sp)
 #define in_32bit_syscall(task) ((task)->thread_info.flags & (1 << 22)) /* TIF_32BIT */
 /* BPF has no fence, but an atomic that returns a value is one. */
 #define order_memory(word) ((void)__sync_val_compare_and_swap(word, 0, 0))

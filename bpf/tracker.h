@@ -60,6 +60,8 @@ enum unit {
 	UNIT_LAYOUT_CHANGES,
 	UNIT_IOCTLS,
 	UNIT_LAUNCHES,
+	UNIT_RANGE_CALLS,
+	UNIT_TIMINGS, /* hits that only time a call which is counted otherwise */
 	UNIT_STEPS,
 	UNIT_PROCESSES,
 	UNIT_THREADS,
@@ -79,6 +81,7 @@ enum record_type {
 	RECORD_MAPPING,
 	RECORD_STEP,
 	RECORD_CODE,
+	RECORD_RETURN_SITE,
 };
 
 /* Every record in the ring starts with this. */
@@ -108,7 +111,8 @@ _Static_assert(sizeof(struct journal_entry) == 32, "shared with BPF");
 struct journal {
 	struct record record;
 	__u32 skip, total;
-	__u32 used, unused;
+	__u32 used;
+	__u32 gaps; /* flushes that were lost */
 	struct journal_entry entries[JOURNAL_ENTRIES];
 };
 

@@ -15,13 +15,22 @@ static bool has_approximate_steps(const struct totals *totals)
 json_t *caveats_estimates(const struct totals *totals)
 {
 	json_t *list = json_array();
-	bool steps = has_approximate_steps(totals), ioctls = totals->ioctls.entries != NULL;
+	const char *kinds_of[3] = { "", "", "" };
+	size_t count = 0;
 
-	if (steps || ioctls)
-		json_array_append_new(list, json_sprintf("%s%s%s percentiles are within 6.25%%",
-							 steps ? "step" : "",
-							 steps && ioctls ? " and " : "",
-							 ioctls ? "ioctl" : ""));
+	if (has_approximate_steps(totals))
+		kinds_of[count++] = "step";
+	if (totals->ranges.entries)
+		kinds_of[count++] = "range";
+	if (totals->ioctls.entries)
+		kinds_of[count++] = "ioctl";
+	if (count)
+		json_array_append_new(
+			list, json_sprintf("%s%s%s%s%s percentiles are within 6.25%%", kinds_of[0],
+					   count > 2   ? ", "
+					   : count > 1 ? " and "
+						       : "",
+					   kinds_of[1], count > 2 ? " and " : "", kinds_of[2]));
 	if (totals->placement.estimated)
 		json_array_append_new(list, json_string("resident memory is sampled"));
 	return list;

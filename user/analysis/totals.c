@@ -22,6 +22,8 @@ struct totals *totals_new(void)
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MANY },
 		.mappings = { TALLY_LABELS(COL_OP), .limit = FEW },
 		.launches = { TALLY_LABELS(COL_NAME), .limit = FEW },
+		.ranges = { TALLY_LABELS(COL_NAME), .limit = FEW },
+		.unprobed = { TALLY_LABELS(COL_NAME), .limit = FEW },
 		.ioctls = { TALLY_LABELS(COL_DEVICE, COL_DRIVER, COL_CMD, COL_NAME), .limit = FEW },
 		.methods = { TALLY_LABELS(COL_SOURCE, COL_NAME), .limit = FEW },
 		.blind = { TALLY_LABELS(COL_SOURCE, COL_MESSAGE), .limit = FEW },
@@ -45,6 +47,8 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->steps);
 	tally_clear(&totals->mappings);
 	tally_clear(&totals->launches);
+	tally_clear(&totals->ranges);
+	tally_clear(&totals->unprobed);
 	tally_clear(&totals->ioctls);
 	tally_clear(&totals->methods);
 	tally_clear(&totals->blind);
@@ -125,6 +129,13 @@ static void add_row(struct totals *totals, const struct row *row)
 		tally_fold(&totals->launches, row, COL_CALLS);
 		totals->launch_calls += row_integer(row, COL_CALLS);
 		break;
+	case KIND_RANGE:
+		tally_fold(&totals->ranges, row, COL_BUSY_NS)->weight +=
+			row_integer(row, COL_CALLS);
+		break;
+	case KIND_BLIND:
+		entry_add(tally_fold(&totals->unprobed, row, COL_DURATION_NS), COL_CALLS, 1);
+		break;
 	case KIND_IOCTL:
 		tally_fold(&totals->ioctls, row, COL_TOTAL_NS);
 		totals->ioctl_calls += row_integer(row, COL_CALLS);
@@ -175,11 +186,11 @@ static bool is_truncated(const struct totals *totals)
 	const struct placement *placement = &totals->placement;
 
 	return totals->recordings.dropped || totals->processes.dropped || totals->steps.dropped ||
-	       totals->mappings.dropped || totals->launches.dropped || totals->ioctls.dropped ||
-	       totals->notes.dropped || totals->losses.dropped || placement->matrix.dropped ||
-	       placement->resident.dropped || placement->regions.dropped ||
-	       placement->processes.dropped || placement->threads.dropped ||
-	       placement->flows.dropped;
+	       totals->mappings.dropped || totals->launches.dropped || totals->ranges.dropped ||
+	       totals->ioctls.dropped || totals->notes.dropped || totals->losses.dropped ||
+	       placement->matrix.dropped || placement->resident.dropped ||
+	       placement->regions.dropped || placement->processes.dropped ||
+	       placement->threads.dropped || placement->flows.dropped;
 }
 
 struct overview totals_overview(const struct totals *totals)

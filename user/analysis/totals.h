@@ -21,6 +21,8 @@ struct totals {
 	struct tally steps;    /* boundary: struct step_total */
 	struct tally mappings; /* op: calls, errors, bytes */
 	struct tally launches; /* name: calls */
+	struct tally ranges;   /* name: calls, times */
+	struct tally unprobed; /* name (of the file): calls (the times), duration_ns */
 	struct tally ioctls;   /* device, driver, cmd, name: calls, errors, times */
 	struct tally methods;  /* source, name (of the method) */
 	struct tally blind;    /* source, message (what its method cannot see) */

@@ -21,6 +21,9 @@
 
 enum {
 	OPTION_CGROUP = 256,
+	OPTION_CONTAINER,
+	OPTION_JOB,
+	OPTION_RANGE,
 	OPTION_STEP,
 	OPTION_LAUNCH,
 	OPTION_METHOD,
@@ -36,6 +39,8 @@ static const struct argp_option option_table[] = {
 	{ "pid", 'p', "PID[,PID]", 0, "These processes, their threads and their descendants", 0 },
 	{ "all", 'a', NULL, 0, "The whole system", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "That cgroup and all below it", 0 },
+	{ "container", OPTION_CONTAINER, "ID_OR_NAME", 0, "A container, or a Kubernetes pod as [NAMESPACE/]POD", 0 },
+	{ "job", OPTION_JOB, "SLURM_ID", 0, "A Slurm job's processes on this host", 0 },
 
 	{ NULL, 0, NULL, 0, "What to record:", 2 },
 	{ "duration", 'd', "TIME", 0, "Stop after this long (30s, 5m); otherwise at Ctrl-C or the target's end", 0 },
@@ -44,6 +49,7 @@ static const struct argp_option option_table[] = {
 	{ "sources", 's', "LIST", 0, "Of memory, ioctl, calls (all); +NAME adds one, -NAME removes one", 0 },
 	{ "step", OPTION_STEP, "[FILE:]SYMBOL", 0, "A function whose entry begins a step", 0 },
 	{ "launch", OPTION_LAUNCH, "[FILE:]SYMBOL", 0, "A function that counts as a launch; may be repeated", 0 },
+	{ "range", OPTION_RANGE, "[FILE:]SYMBOL", 0, "A function to time from entry to return; may be repeated", 0 },
 
 	{ NULL, 0, NULL, 0, "Method and limits:", 3 },
 	{ "method", OPTION_METHOD, "NAME", 0, "fentry, tracepoint, or auto: fentry where the kernel allows it", 0 },
@@ -61,8 +67,8 @@ static void set_target(struct argp_state *state, enum target_mode mode)
 	struct target *target = &((struct record_options *)state->input)->target;
 
 	if (target->mode && (target->mode != mode || mode != TARGET_PIDS))
-		arguments_error(
-			state, "more than one target; give one of -p, -a, --cgroup and -- COMMAND");
+		arguments_error(state, "more than one target; give one of -p, -a, --cgroup, "
+				       "--container, --job and -- COMMAND");
 	target->mode = mode;
 }
 
@@ -167,11 +173,13 @@ static uint32_t ring_size_of(struct argp_state *state, const char *text)
 static void check_together(struct argp_state *state, const struct record_options *options)
 {
 	if (!options->target.mode)
-		arguments_error(state, "no target; give -p PID, -a, --cgroup PATH or -- COMMAND");
+		arguments_error(state, "no target; give -p PID, -a, --cgroup PATH, --container "
+				       "NAME, --job ID or -- COMMAND");
 	if (options->target.command && options->output && strcmp(options->output, "-") == 0)
 		arguments_error(state, "standard output is the command's; give -o a file");
 	if (options->settings.probe_count && !(options->sources & source_bit(state, "calls")))
-		arguments_error(state, "--step and --launch need the calls source; add it to -s");
+		arguments_error(state,
+				"--step, --launch and --range need the calls source; add it to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -191,6 +199,17 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_CGROUP:
 		set_target(state, TARGET_CGROUP);
 		options->target.cgroup = text;
+		break;
+	case OPTION_CONTAINER:
+		set_target(state, TARGET_CGROUP);
+		options->target.container = text;
+		break;
+	case OPTION_JOB:
+		set_target(state, TARGET_CGROUP);
+		options->target.job = text;
+		break;
+	case OPTION_RANGE:
+		add_probe(state, settings, PROBE_RANGE, text);
 		break;
 	case 'd':
 		options->duration_ns = duration_of(state, "-d", text);

@@ -164,6 +164,8 @@ struct recorder *recorder_start(const struct record_options *options, struct com
 
 static bool sweep(struct recorder *recorder)
 {
+	int64_t began_ns = monotonic_ns();
+
 	SOURCES_CALL(&recorder->sources, sweep);
 
 	int error = tracker_sweep(recorder->trace.tracker);
@@ -173,6 +175,7 @@ static bool sweep(struct recorder *recorder)
 			"and "
 			"open files",
 			strerror(-error));
+	SOURCES_CALL(&recorder->sources, swept, began_ns);
 	return !error;
 }
 
@@ -263,6 +266,7 @@ bool recorder_run(struct recorder *recorder)
 	close_interval(trace, end_ns);
 	SOURCES_CALL(&recorder->sources, finish);
 	tracker_end_all(trace->tracker);
+	SOURCES_CALL(&recorder->sources, swept, INT64_MAX);
 	ledger_tick(trace->ledger);
 	ledger_tick(trace->ledger);
 	collect(recorder);

@@ -46,6 +46,13 @@ static const struct field process[] = {
 	ALWAYS(ORIGIN, LABEL, "How it joined the trace: attach, fork, exec or moved (into the cgroup)"),
 	MAYBE(PARENT_KEY, LABEL, "The traced process that forked it, or that it was before exec"),
 	MAYBE(RANK, LABEL, "Global rank in its job"),
+	MAYBE(LOCAL_RANK, LABEL, "Rank among its job's processes on this host"),
+	MAYBE(WORLD_SIZE, LABEL, "Number of ranks in its job"),
+	MAYBE(JOB, LABEL, "Slurm job ID"),
+	MAYBE(CONTAINER, LABEL, "ID of its container"),
+	MAYBE(CONTAINER_NAME, LABEL, "Name of its container"),
+	MAYBE(POD, LABEL, "Name of its Kubernetes pod"),
+	MAYBE(POD_NAMESPACE, LABEL, "Namespace of that pod"),
 	MAYBE(CGROUP, LABEL, "Path of its cgroup"),
 };
 
@@ -122,6 +129,7 @@ static const struct field step[] = {
 	ALWAYS(START_NS, GAUGE, "Its start, counted from the header's timestamp"),
 	ALWAYS(DURATION_NS, COUNTER, "Time to the next boundary; the sum where steps is more than 1"),
 	ALWAYS(PARTIAL, LABEL, "True where the end of the process or of the trace cut the row's last step short"),
+	MAYBE(BUSY_NS, COUNTER, "Time from the boundary function's entry to its return, where each of the row's calls was seen to return"),
 	MAYBE(MIN_NS, GAUGE, "Summarised rows: the shortest complete step"),
 	MAYBE(MAX_NS, GAUGE, "Summarised rows: the longest complete step"),
 	MAYBE(HISTOGRAM, COUNTER, "Summarised rows: the complete steps by duration"),
@@ -140,6 +148,27 @@ static const struct field launch[] = {
 	ALWAYS(CALLS, COUNTER, "Entries into it"),
 };
 
+static const struct field range[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(NAME, LABEL, "The function"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Entries; over a recording, the sum of returns, unfinished and untimed"),
+	ALWAYS(RETURNS, COUNTER, "Calls that returned and were timed"),
+	ALWAYS(UNFINISHED, COUNTER, "Calls found to have been left by an exception or longjmp, or under way at the end"),
+	ALWAYS(UNTIMED, COUNTER, "Calls whose end was not seen: lost, or after a tail call into other code"),
+	MAYBE(TOTAL_NS, COUNTER, "Host time of the timed calls, summed"),
+	MAYBE(BUSY_NS, COUNTER, "The same, but a recursive call within a timed one adds nothing"),
+	MAYBE(MAX_NS, GAUGE, "The longest call"),
+	MAYBE(HISTOGRAM, COUNTER, "Timed calls by duration"),
+};
+
+static const struct field blind[] = {
+	PROCESS,
+	MAYBE(NAME, LABEL, "The file; absent where the process ended before its files could be read"),
+	ALWAYS(START_NS, GAUGE, "When the code could first run, counted from the header's timestamp"),
+	ALWAYS(DURATION_NS, COUNTER, "Time until it was probed"),
+};
+
 static const struct field note[] = {
 	ALWAYS(SOURCE, LABEL, "The part of stepscope that speaks"),
 	ALWAYS(MESSAGE, LABEL, "What could not be seen or done, and the remedy"),
@@ -149,7 +178,7 @@ static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
 	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory or recursion"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
-			    "launches, steps, processes, threads, layout_changes or probe_hits"),
+			    "launches, range_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
 	INTERVAL,
 	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),
 };
@@ -179,6 +208,8 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_IOCTL] = KIND(ioctl, "ioctl calls, per process, device, command and interval"),
 	[KIND_STEP] = KIND(step, "A step: from one entry of the boundary function to the next in that process"),
 	[KIND_LAUNCH] = KIND(launch, "Launches, per process, function and interval"),
+	[KIND_RANGE] = KIND(range, "Timed calls, per process, function and interval"),
+	[KIND_BLIND] = KIND(blind, "A time during which a process's code was not probed yet, so that calls may be missing"),
 	[KIND_NOTE] = KIND(note, "A warning that qualifies the recording"),
 	[KIND_LOSS] = KIND(loss, "What happened but was not recorded, per source, cause, unit and interval"),
 	[KIND_END] = KIND(end, "The last line of a recording that was closed in good order"),

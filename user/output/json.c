@@ -109,11 +109,12 @@ static json_t *convert_region(const struct entry *entry)
 	return object;
 }
 
-static json_t *convert_ioctl(const struct entry *entry)
+static json_t *convert_timed(const struct entry *entry)
 {
 	json_t *object = convert_entry(entry);
 
-	set_percentiles(object, percentiles_of_calls(entry), true);
+	if (row_has(&entry->row, COL_HISTOGRAM))
+		set_percentiles(object, percentiles_of_calls(entry), true);
 	return object;
 }
 
@@ -171,6 +172,7 @@ static void add_caveats(json_t *object, const struct totals *totals)
 {
 	set_amount(object, "lost", totals_overview(totals).lost);
 	json_object_set_new(object, "losses", by_label(&totals->losses));
+	json_object_set_new(object, "blind", by_weight(&totals->unprobed, convert_entry));
 	json_object_set_new(object, "warnings", caveats_warnings(totals));
 	json_object_set_new(object, "notes", by_label(&totals->notes));
 	json_object_set_new(object, "estimates", caveats_estimates(totals));
@@ -195,7 +197,8 @@ void summary_print_json(FILE *out, const struct totals *totals)
 		json_object_set_new(object, "memory", describe_memory(&totals->placement));
 	json_object_set_new(object, "mappings", by_weight(&totals->mappings, convert_entry));
 	json_object_set_new(object, "launches", by_weight(&totals->launches, convert_entry));
-	json_object_set_new(object, "ioctls", by_weight(&totals->ioctls, convert_ioctl));
+	json_object_set_new(object, "ranges", by_weight(&totals->ranges, convert_timed));
+	json_object_set_new(object, "ioctls", by_weight(&totals->ioctls, convert_timed));
 	add_caveats(object, totals);
 
 	/* ASCII only, so that no control character of a job's text reaches a terminal. */

@@ -48,6 +48,22 @@ static void print_losses(FILE *out, const struct totals *totals, const struct ov
 	free(losses);
 }
 
+static void print_blind(FILE *out, const struct totals *totals)
+{
+	uint64_t times = 0, duration_ns = 0;
+
+	for (const struct entry *file = totals->unprobed.entries; file; file = file->hh.next) {
+		times += entry_amount(file, COL_CALLS);
+		duration_ns += entry_amount(file, COL_DURATION_NS);
+	}
+	if (times)
+		screen_paragraph(
+			out, "Blind", SECTION_INDENT,
+			"%s time%s, %s in all, until new code was probed; calls may be missing",
+			words_count(times).text, times == 1 ? "" : "s",
+			words_duration(duration_ns).text);
+}
+
 static void print_warnings(FILE *out, const struct totals *totals)
 {
 	json_t *warnings = caveats_warnings(totals);
@@ -114,6 +130,7 @@ void section_caveats(FILE *out, const struct totals *totals)
 
 	fputc('\n', out);
 	print_losses(out, totals, &overview);
+	print_blind(out, totals);
 	print_warnings(out, totals);
 	print_notes(out, &totals->notes);
 	print_estimates(out, totals);

@@ -27,6 +27,8 @@ static void print_means(FILE *out, const struct step_total *total)
 	char *list = NULL;
 	double mean;
 
+	if (step_mean(total, COL_BUSY_NS, &mean))
+		screen_list(&list, ", ", "%s in the function", words_duration((uint64_t)mean).text);
 	list_mean(&list, total, COL_FAULTS, "fault");
 	if (touched && step_mean(total, COL_FIRST_TOUCH_BYTES, &mean))
 		screen_list(&list, ", ", "%s first touched", words_bytes((uint64_t)mean).text);

@@ -102,6 +102,7 @@ static void put(struct ledger *ledger, const struct step *step)
 
 	row_init(&row, KIND_STEP);
 	row_set_process(&row, trace_label(ledger->trace, step->process));
+	row_set_known(&row, COL_RANK, step->process->identity.rank);
 	row_set_integer(&row, COL_STEP, (int64_t)span->first_step);
 	row_set_integer(&row, COL_STEPS, (int64_t)span->steps);
 	row_set_text(&row, COL_BOUNDARY, span->boundary);
@@ -113,8 +114,9 @@ static void put(struct ledger *ledger, const struct step *step)
 		row_set_integer(&row, COL_MAX_NS, (int64_t)span->max_ns);
 		row_set_histogram(&row, COL_HISTOGRAM, step->histogram);
 	}
-	if (span->faults >= 0)
-		row_set_integer(&row, COL_FAULTS, span->faults);
+	row_set_known(&row, COL_FAULTS, span->faults);
+	if (step->counters[STEP_RETURNS] == span->steps)
+		row_set_integer(&row, COL_BUSY_NS, (int64_t)step->counters[STEP_BUSY_NS]);
 	for (size_t i = 0; i < STEP_COUNTERS; i++)
 		if (ledger->measured[i])
 			row_set_integer(&row, counter_columns[i], (int64_t)step->counters[i]);

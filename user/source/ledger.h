@@ -12,6 +12,8 @@ enum step_counter {
 	STEP_MAPPINGS,
 	STEP_LAUNCHES,
 	STEP_IOCTLS,
+	STEP_BUSY_NS,
+	STEP_RETURNS, /* of the boundary function; busy_ns needs one for each step */
 	STEP_COUNTERS
 };
 

@@ -13,6 +13,8 @@ static const struct {
 	[UNIT_LAYOUT_CHANGES] = { "memory", "layout_changes", false },
 	[UNIT_IOCTLS] = { "ioctl", "ioctls", false },
 	[UNIT_LAUNCHES] = { "calls", "launches", false },
+	[UNIT_RANGE_CALLS] = { "calls", "range_calls", false },
+	[UNIT_TIMINGS] = { "calls", "timings", false },
 	[UNIT_STEPS] = { "calls", "steps", false },
 	[UNIT_PROCESSES] = { "target", "processes", false },
 	[UNIT_THREADS] = { "target", "threads", false },

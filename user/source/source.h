@@ -39,6 +39,8 @@ struct source {
 	void (*begin)(void *state);
 	/* At least once a second, before the tracker's sweep. */
 	void (*sweep)(void *state);
+	/* After it: all that happened before `until_ns` has been passed in. */
+	void (*swept)(void *state, int64_t until_ns);
 	/* Writes the interval's rows. */
 	void (*collect)(void *state);
 	/* After the last sweep, before the last collect(). */

@@ -30,6 +30,25 @@ void row_set_process(struct row *row, struct process_label label)
 	row_set_integer(row, COL_KEY, label.key);
 }
 
+void row_set_known(struct row *row, enum column_id column, int64_t value)
+{
+	if (value >= 0)
+		row_set_integer(row, column, value);
+}
+
+static void set_identity(struct row *row, const struct identity *identity)
+{
+	row_set_known(row, COL_RANK, identity->rank);
+	row_set_known(row, COL_LOCAL_RANK, identity->local_rank);
+	row_set_known(row, COL_WORLD_SIZE, identity->world_size);
+	row_set_text(row, COL_JOB, identity->job);
+	row_set_text(row, COL_CONTAINER, identity->container);
+	row_set_text(row, COL_CONTAINER_NAME, identity->container_name);
+	row_set_text(row, COL_POD, identity->pod);
+	row_set_text(row, COL_POD_NAMESPACE, identity->pod_namespace);
+	row_set_text(row, COL_CGROUP, identity->cgroup);
+}
+
 struct process_label trace_label(struct trace *trace, struct process *process)
 {
 	struct process_label label = { process->key, process->pid };
@@ -45,7 +64,7 @@ struct process_label trace_label(struct trace *trace, struct process *process)
 	row_set_text(&row, COL_ORIGIN, process_origin_name(process));
 	if (process->parent_key)
 		row_set_integer(&row, COL_PARENT_KEY, process->parent_key);
-	row_set_text(&row, COL_CGROUP, process->cgroup);
+	set_identity(&row, &process->identity);
 	trace_put_at(trace, &row,
 		     process->start_ns > trace->origin_ns ? process->start_ns : trace->origin_ns);
 	return label;

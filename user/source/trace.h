@@ -12,6 +12,7 @@
 enum probe_role {
 	PROBE_STEP,
 	PROBE_LAUNCH,
+	PROBE_RANGE,
 };
 
 /* A function that the user asked for. */
@@ -55,6 +56,9 @@ struct process_label {
 struct process_label trace_label(struct trace *trace, struct process *process);
 
 void row_set_process(struct row *row, struct process_label label);
+
+/* Leaves the column absent for a negative value. */
+void row_set_known(struct row *row, enum column_id column, int64_t value);
 
 /* Stamps a row with a CLOCK_MONOTONIC time, and writes it. */
 void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns);

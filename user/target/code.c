@@ -15,6 +15,7 @@
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "probe/programs.h"
+#include "target/procfs.h"
 
 #define DELETED " (deleted)"
 #define LIST_TRIES 4
@@ -59,11 +60,18 @@ static int open_mapped(const struct code_mapping *mapping, struct stat *status)
 	return fd;
 }
 
-static bool has_file(const struct code_files *files, uint64_t inode)
+static bool add_range(struct code_files *files, const struct code_mapping *mapping)
 {
-	for (size_t i = files->count; i--;)
-		if (files->items[i].identity.inode == inode)
-			return true;
+	for (size_t i = files->count; i--;) {
+		if (files->items[i].identity.inode != mapping->inode)
+			continue;
+		if (!code_files_at(files, mapping->start, &(uint64_t){ 0 }))
+			*ARRAY_PUSH(files->ranges, files->range_count, files->range_capacity) =
+				(struct code_range){ mapping->start, mapping->end,
+						     mapping->first_page * (uint64_t)getpagesize(),
+						     i };
+		return true;
+	}
 	return false;
 }
 
@@ -75,7 +83,7 @@ static bool add(struct code_files *files, const struct code_mapping *mapping)
 	if (!files->thread_count || files->threads[files->thread_count - 1] != (pid_t)mapping->tid)
 		*ARRAY_PUSH(files->threads, files->thread_count, files->thread_capacity) =
 			(pid_t)mapping->tid;
-	if (has_file(files, mapping->inode))
+	if (add_range(files, mapping))
 		return true;
 
 	int fd = open_mapped(mapping, &status);
@@ -91,7 +99,7 @@ static bool add(struct code_files *files, const struct code_mapping *mapping)
 			      status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec,
 			      status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec },
 	};
-	return true;
+	return add_range(files, mapping);
 }
 
 void code_files_list(struct code_files *files, struct bpf_program *lister, pid_t pid, uint32_t key)
@@ -110,6 +118,33 @@ void code_files_list(struct code_files *files, struct bpf_program *lister, pid_t
 				whole = false;
 		free(mappings);
 	}
+
+	char *root = alloc_printf("/proc/%d/root", files->thread_count ? files->threads[0] : pid);
+
+	files->root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	free(root);
+}
+
+const struct code_file *code_files_at(const struct code_files *files, uint64_t address,
+				      uint64_t *offset)
+{
+	for (size_t i = files->range_count; i--;) {
+		const struct code_range *range = &files->ranges[i];
+
+		if (range->start <= address && address < range->end) {
+			*offset = range->offset + (address - range->start);
+			return &files->items[range->file];
+		}
+	}
+	return NULL;
+}
+
+bool code_files_has_thread(const struct code_files *files, pid_t tid)
+{
+	for (size_t i = 0; i < files->thread_count; i++)
+		if (files->threads[i] == tid)
+			return true;
+	return false;
 }
 
 void code_files_clear(struct code_files *files)
@@ -119,6 +154,23 @@ void code_files_clear(struct code_files *files)
 		free(files->items[i].path);
 	}
 	free(files->items);
+	free(files->ranges);
 	free(files->threads);
-	*files = (struct code_files){ 0 };
+	if (files->root_fd >= 0)
+		close(files->root_fd);
+}
+
+bool code_is_changing_hands(pid_t pid)
+{
+	const unsigned long exiting = 4; /* PF_EXITING, in the seventh field after the name */
+	char *text = procfs_read(NULL, "/proc/%d/stat", pid);
+	const char *field = text ? strrchr(text, ')') : NULL;
+
+	for (int i = 0; field && i < 7; i++)
+		field = strchr(field + 1, ' ');
+
+	bool is_exiting = field && strtoul(field, NULL, 10) & exiting;
+
+	free(text);
+	return is_exiting && procfs_status_number(pid, "Threads") > 1;
 }

@@ -2,33 +2,13 @@
 #include "target/process.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/alloc.h"
-#include "target/procfs.h"
 
-/* A job has one path under v2. Under v1 it is in the hierarchy that says most about it. */
-static char *read_cgroup(int pid)
+struct process *process_new(volatile struct traced_process *shared, const struct process *parent,
+			    struct identifier *identifier)
 {
-	char *text = procfs_read(NULL, "/proc/%d/cgroup", pid), *rest = text;
-	const char *best = NULL;
-
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		const char *controllers = strchr(line, ':');
-		const char *path = controllers ? strchr(controllers + 1, ':') : NULL;
-
-		if (path && (!best || strlen(path + 1) >= strlen(best)))
-			best = path + 1;
-	}
-
-	char *cgroup = best ? alloc_string(best) : NULL;
-
-	free(text);
-	return cgroup;
-}
-
-struct process *process_new(volatile struct traced_process *shared)
-{
+	const struct identity unknown = { .rank = -1, .local_rank = -1, .world_size = -1 };
 	struct process *process = alloc_zeroed(1, sizeof(*process));
 
 	process->shared = shared;
@@ -41,12 +21,16 @@ struct process *process_new(volatile struct traced_process *shared)
 	for (size_t i = 0; i < sizeof(shared->comm); i++)
 		process->comm[i] = shared->comm[i];
 
+	process->identity = unknown;
 	if (shared->state == PROCESS_LIVE)
-		process->cgroup = read_cgroup(process->pid);
-	/* If it has ended meanwhile, the PID may have been another's. */
+		identity_read(identifier, process->pid, &process->identity);
+	/* If it has ended meanwhile, what was read may be of its next image, or of another process.
+	 */
 	if (shared->state != PROCESS_LIVE) {
-		free(process->cgroup);
-		process->cgroup = NULL;
+		identity_clear(&process->identity);
+		process->identity = unknown;
+		if (parent && process->origin == ORIGIN_FORK)
+			identity_copy(&process->identity, &parent->identity);
 	}
 	return process;
 }
@@ -55,7 +39,7 @@ void process_free(struct process *process)
 {
 	if (!process)
 		return;
-	free(process->cgroup);
+	identity_clear(&process->identity);
 	free(process);
 }
 

@@ -6,13 +6,14 @@
 
 #include "bpf/tracker.h"
 #include "model/table.h"
+#include "target/identity.h"
 
 struct process {
 	uint32_t key, parent_key;
 	int pid, ns_pid;
 	enum process_origin origin;
 	char comm[17];
-	char *cgroup;		  /* NULL where the process was gone too soon */
+	struct identity identity;
 	int64_t start_ns, end_ns; /* CLOCK_MONOTONIC */
 	uint64_t end_faults;
 
@@ -29,8 +30,9 @@ struct process {
 	UT_hash_handle hh;
 };
 
-/* Copies the slot, and adds what /proc says of the process. */
-struct process *process_new(volatile struct traced_process *shared);
+/* Copies the slot, and adds what /proc says of the process. `parent` may be NULL. */
+struct process *process_new(volatile struct traced_process *shared, const struct process *parent,
+			    struct identifier *identifier);
 void process_free(struct process *process);
 
 const char *process_origin_name(const struct process *process);

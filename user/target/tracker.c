@@ -28,6 +28,7 @@ struct tracker {
 	volatile struct control *control;
 	volatile struct traced_process *slots;
 	struct process *processes;
+	struct identifier *identifier;
 	size_t live;
 	size_t drained_bytes;
 	int64_t stopped_ns;
@@ -63,7 +64,8 @@ static struct process *visit_slot(struct tracker *tracker, volatile struct trace
 	struct process *process = tracker_find(tracker, slot->key);
 
 	if (!process) {
-		process = process_new(slot);
+		process = process_new(slot, tracker_find(tracker, slot->parent_key),
+				      tracker->identifier);
 		process->found_late = !in_order;
 		HASH_ADD(hh, tracker->processes, key, sizeof(process->key), process);
 		tracker->live++;
@@ -339,7 +341,10 @@ struct tracker *tracker_open(const struct target *target, struct tracker_limits 
 {
 	struct tracker *tracker = alloc_zeroed(1, sizeof(*tracker));
 
-	*tracker = (struct tracker){ .target = target, .limits = limits, .listener = listener };
+	*tracker = (struct tracker){ .target = target,
+				     .limits = limits,
+				     .listener = listener,
+				     .identifier = identifier_new() };
 
 	int error = load(tracker);
 
@@ -371,5 +376,6 @@ void tracker_close(struct tracker *tracker)
 	if (tracker->slots)
 		munmap((void *)tracker->slots, array_bytes(tracker->bpf->maps.ss_processes));
 	tracker_bpf__destroy(tracker->bpf);
+	identifier_free(tracker->identifier);
 	free(tracker);
 }

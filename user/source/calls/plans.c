@@ -1,134 +1,201 @@
 /* Works out, once per file, which instructions to probe and what a hit on each means. */
 #include "source/calls/plans.h"
 
-#include <bpf/bpf.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "bpf/calls.h"
 #include "model/alloc.h"
-#include "probe/symbols.h"
+
+#define MAX_FILES 16384
+#define MAX_STACK_BYTES (8 << 12) /* what a cookie can hold */
+
+struct file_key {
+	struct file_identity identity;
+	uint64_t probes; /* a digest of those that apply, which depends on the file's path */
+};
 
 struct planned_file {
-	struct file_identity identity;
+	struct file_key key;
 	struct plan plan;
 	UT_hash_handle hh;
 };
 
-struct site {
-	uint64_t offset;
-	struct recipe recipe;
-};
-
-struct sites {
-	struct site *items;
-	size_t count, capacity;
-};
-
 struct plans {
 	const struct trace_settings *settings;
-	int recipes_fd;
-	struct recipe recipes[MAX_RECIPES];
-	uint32_t recipe_count;
+	struct inspector *inspector;
+	void (*warn)(void *context, char *text);
+	void *context;
 	struct planned_file *files;
 	struct probe_outcome *outcomes;
+	struct query *queries; /* for the file at hand */
+	size_t *asked;	       /* the probe behind each */
 };
 
-/* One probe serves all the names and roles of an instruction, so that a call counts once. */
-static void add_site(struct sites *sites, uint64_t offset, enum probe_role role, uint16_t number)
+static bool is_allocator(const char *name)
 {
-	struct site *site = sites->items;
+	static const char *const endings[] = {
+		"malloc", "calloc",   "realloc",       "reallocarray",
+		"free",	  "memalign", "aligned_alloc", "valloc",
+	};
+	const char *last = strrchr(name, '_');
 
-	while (site < sites->items + sites->count && site->offset != offset)
-		site++;
-	if (site == sites->items + sites->count)
-		site = ARRAY_PUSH(sites->items, sites->count, sites->capacity);
-	site->offset = offset;
-
-	__u16 *slot = role == PROBE_STEP ? &site->recipe.step : &site->recipe.launch;
-
-	if (!*slot)
-		*slot = number;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (strcmp(name, endings[i]) == 0 || (last && strcmp(last + 1, endings[i]) == 0))
+			return true;
+	return strstr(name, "operator new") == name || strstr(name, "operator delete") == name;
 }
 
-static void search(struct plans *plans, size_t index, struct symbols *symbols, const char *path,
-		   struct sites *sites)
+static bool has_site(const struct plan *plan, uint64_t offset, enum action action,
+		     const size_t *probe)
 {
-	const struct probe *probe = &plans->settings->probes[index];
-	struct probe_outcome *outcome = &plans->outcomes[index];
-	struct function_list functions = { 0 };
-
-	symbols_find(symbols, probe->spec.symbol, &functions);
-	for (size_t i = 0; i < functions.count; i++)
-		add_site(sites, functions.items[i].offset, probe->role, (uint16_t)(index + 1));
-	outcome->found |= functions.count > 0;
-	if (!functions.count && !outcome->searched)
-		outcome->searched = alloc_string(path);
-	if (functions.indirect && !outcome->refusal)
-		outcome->refusal =
-			alloc_string("the loader picks one of several variants of it (IFUNC); "
-				     "name a function that calls it");
-	function_list_clear(&functions);
+	for (const struct site *site = plan->sites; site < plan->sites + plan->count; site++)
+		if (site->offset == offset && site->cookie.action == action &&
+		    (!probe || site->cookie.probe == *probe))
+			return true;
+	return false;
 }
 
-static uint32_t recipe_index(struct plans *plans, const struct recipe *recipe)
+static void add_sites(struct plan *plan, size_t probe, enum action action,
+		      const struct match *match)
 {
-	uint32_t index = 0;
+	static const enum action exit_actions[] = {
+		[EXIT_RETURN] = ACTION_RETURN,
+		[EXIT_LEAVE] = ACTION_LEAVE,
+		[EXIT_REENTER] = ACTION_REENTER,
+		[EXIT_RETURN_SITE] = ACTION_RETURN_SITE,
+	};
+	const struct function_sites *sites = &match->sites;
+	struct site site = { sites->entry_offset, { 0 }, is_allocator(match->name) };
 
-	while (index < plans->recipe_count &&
-	       memcmp(&plans->recipes[index], recipe, sizeof(*recipe)) != 0)
-		index++;
-	if (index == plans->recipe_count && index < MAX_RECIPES) {
-		plans->recipes[plans->recipe_count++] = *recipe;
-		bpf_map_update_elem(plans->recipes_fd, &index, recipe, BPF_ANY);
+	/* A call counts once, under the first of the names that the user gave it. */
+	if (has_site(plan, site.offset, action, NULL))
+		return;
+	site.cookie.probe = (__u16)probe;
+	site.cookie.action = action;
+	site.cookie.stack_words = sites->stack_bytes / 8;
+	*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = site;
+
+	site.cookie.stack_words = 0;
+	for (size_t i = 0; i < sites->exit_count && action != ACTION_STEP; i++) {
+		site.offset = sites->exits[i].offset;
+		site.cookie.action = exit_actions[sites->exits[i].kind];
+		if (!has_site(plan, site.offset, site.cookie.action, &probe))
+			*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = site;
 	}
-	return index;
 }
 
-static void make_plan(struct plans *plans, const struct code_file *file, struct plan *plan,
-		      char **warning)
+static void refuse(struct probe_outcome *outcome, const char *reason, const char *detail,
+		   const char *remedy)
 {
-	struct symbols *symbols = NULL;
-	struct sites sites = { 0 };
+	if (!outcome->refusal)
+		outcome->refusal = alloc_printf("%s%s; %s", reason, detail, remedy);
+}
+
+static void add_match(struct plans *plans, struct plan *plan, const struct match *match,
+		      const char *path)
+{
+	size_t index = plans->asked[match->query];
+	enum probe_role role = plans->settings->probes[index].role;
+	struct probe_outcome *outcome = &plans->outcomes[index];
+	bool timed =
+		match->sites.refusal == SITES_PROVED && match->sites.stack_bytes < MAX_STACK_BYTES;
+	const char *why = sites_refusal_text(match->sites.refusal);
+
+	if (role == PROBE_RANGE && !timed) {
+		refuse(outcome, "its exits cannot be proved: ", why,
+		       "count it with --launch, or time its caller");
+		return;
+	}
+	if (role == PROBE_STEP && !timed && !outcome->found)
+		plans->warn(
+			plans->context,
+			alloc_printf(
+				"steps have no busy_ns, since the exits of %s cannot be proved: %s",
+				match->name, why));
+	if (match->sites.entry_repeats && !timed)
+		plans->warn(plans->context, alloc_printf("%s in %s can jump back to its entry, so "
+							 "a call may count more than once",
+							 match->name, path));
+	outcome->found = true;
+	if (role == PROBE_STEP)
+		add_sites(plan, index, timed ? ACTION_TIMED_STEP : ACTION_STEP, match);
+	else
+		add_sites(plan, index, role == PROBE_RANGE ? ACTION_ENTER : ACTION_LAUNCH, match);
+}
+
+/*
+ * The kernel runs the probes of one instruction from the last attached to the first. Exits also
+ * have to be in place before their entry.
+ */
+static int attach_order(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return b->cookie.action - a->cookie.action;
+}
+
+static void make_plan(struct plans *plans, const struct inspected_file *file, size_t count,
+		      struct plan *plan)
+{
+	struct inspection found;
+
+	inspector_find(plans->inspector, file, plans->queries, count, &found);
+	if (found.warning)
+		plans->warn(plans->context, alloc_string(found.warning));
+	for (size_t i = 0; i < found.count; i++)
+		add_match(plans, plan, &found.matches[i], file->path);
+	for (size_t i = 0; i < count; i++) {
+		struct probe_outcome *outcome = &plans->outcomes[plans->asked[i]];
+
+		if (!outcome->searched)
+			outcome->searched = alloc_string(file->path);
+		if (found.indirect && found.indirect[i])
+			refuse(outcome, "the loader picks one of several variants of it",
+			       " (IFUNC)", "name a function that calls it");
+	}
+	inspection_clear(&found);
+	if (plan->count)
+		qsort(plan->sites, plan->count, sizeof(*plan->sites), attach_order);
+}
+
+static void forget_oldest(struct plans *plans)
+{
+	struct planned_file *planned = plans->files;
+
+	HASH_REMOVE(plans->files, planned);
+	free(planned->plan.sites);
+	free(planned);
+}
+
+const struct plan *plans_for(struct plans *plans, const struct code_file *file, int root_fd)
+{
+	static const struct plan nothing;
+	struct file_key key = { .identity = file->identity };
+	struct planned_file *planned;
+	size_t count = 0;
 
 	for (size_t i = 0; i < plans->settings->probe_count; i++) {
-		if (!spec_covers_file(&plans->settings->probes[i].spec, file->path))
+		const struct probe *probe = &plans->settings->probes[i];
+
+		if (!spec_covers_file(&probe->spec, file->path))
 			continue;
-		if (!symbols && !(symbols = symbols_open(file->fd))) {
-			if (errno != ENOEXEC)
-				*warning = alloc_printf(
-					"cannot read the symbols of %s (%s), so nothing in "
-					"it is probed",
-					file->path, strerror(errno));
-			break;
-		}
-		search(plans, i, symbols, file->path, &sites);
+		plans->queries[count] =
+			(struct query){ probe->spec.symbol, probe->role != PROBE_LAUNCH };
+		plans->asked[count++] = i;
+		key.probes = (key.probes + i + 1) * 0x9e3779b97f4a7c15ULL;
 	}
-	symbols_close(symbols);
-
-	plan->count = sites.count;
-	plan->offsets = alloc_zeroed(sites.count, sizeof(*plan->offsets));
-	plan->recipes = alloc_zeroed(sites.count, sizeof(*plan->recipes));
-	for (size_t i = 0; i < sites.count; i++) {
-		plan->offsets[i] = sites.items[i].offset;
-		plan->recipes[i] = recipe_index(plans, &sites.items[i].recipe);
-	}
-	free(sites.items);
-}
-
-const struct plan *plans_for(struct plans *plans, const struct code_file *file, char **warning)
-{
-	struct planned_file *planned;
-
-	*warning = NULL;
-	HASH_FIND(hh, plans->files, &file->identity, sizeof(file->identity), planned);
-	if (!planned) {
-		planned = alloc_zeroed(1, sizeof(*planned));
-		planned->identity = file->identity;
-		HASH_ADD(hh, plans->files, identity, sizeof(planned->identity), planned);
-		make_plan(plans, file, &planned->plan, warning);
-	}
+	if (!count)
+		return &nothing;
+	HASH_FIND(hh, plans->files, &key, sizeof(key), planned);
+	if (planned)
+		return &planned->plan;
+	if (HASH_COUNT(plans->files) >= MAX_FILES)
+		forget_oldest(plans);
+	planned = alloc_zeroed(1, sizeof(*planned));
+	planned->key = key;
+	HASH_ADD(hh, plans->files, key, sizeof(key), planned);
+	make_plan(plans, &(struct inspected_file){ file->fd, root_fd, file->path }, count,
+		  &planned->plan);
 	return &planned->plan;
 }
 
@@ -137,13 +204,20 @@ const struct probe_outcome *plans_outcome(const struct plans *plans, size_t prob
 	return &plans->outcomes[probe];
 }
 
-struct plans *plans_new(const struct trace_settings *settings, int recipes_fd)
+struct plans *plans_new(const struct trace_settings *settings, struct inspector *inspector,
+			void (*warn)(void *context, char *text), void *context)
 {
 	struct plans *plans = alloc_zeroed(1, sizeof(*plans));
 
-	plans->settings = settings;
-	plans->recipes_fd = recipes_fd;
-	plans->outcomes = alloc_zeroed(settings->probe_count, sizeof(*plans->outcomes));
+	*plans = (struct plans){
+		.settings = settings,
+		.inspector = inspector,
+		.warn = warn,
+		.context = context,
+		.outcomes = alloc_zeroed(settings->probe_count, sizeof(*plans->outcomes)),
+		.queries = alloc_zeroed(settings->probe_count, sizeof(*plans->queries)),
+		.asked = alloc_zeroed(settings->probe_count, sizeof(*plans->asked)),
+	};
 	return plans;
 }
 
@@ -151,20 +225,14 @@ void plans_free(struct plans *plans)
 {
 	if (!plans)
 		return;
-
-	struct planned_file *planned = plans->files, *next;
-
-	HASH_CLEAR(hh, plans->files);
-	for (; planned; planned = next) {
-		next = planned->hh.next;
-		free(planned->plan.offsets);
-		free(planned->plan.recipes);
-		free(planned);
-	}
+	while (plans->files)
+		forget_oldest(plans);
 	for (size_t i = 0; i < plans->settings->probe_count; i++) {
 		free(plans->outcomes[i].searched);
 		free(plans->outcomes[i].refusal);
 	}
 	free(plans->outcomes);
+	free(plans->queries);
+	free(plans->asked);
 	free(plans);
 }

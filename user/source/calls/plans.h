@@ -1,13 +1,20 @@
 /* Works out, once per file, which instructions to probe and what a hit on each means. */
 #pragma once
 
+#include "bpf/calls.h"
+#include "probe/inspector.h"
 #include "source/trace.h"
 #include "target/code.h"
 
+struct site {
+	uint64_t offset;
+	union cookie cookie; /* without a key */
+	bool per_process;    /* so hot that it is never probed for everyone */
+};
+
 struct plan {
-	uint64_t *offsets;
-	uint32_t *recipes;
-	size_t count;
+	struct site *sites;
+	size_t count, capacity;
 };
 
 /* How the search for one of the user's functions has gone so far. */
@@ -19,10 +26,12 @@ struct probe_outcome {
 
 struct plans;
 
-struct plans *plans_new(const struct trace_settings *settings, int recipes_fd);
+/* `warn` takes over the text. */
+struct plans *plans_new(const struct trace_settings *settings, struct inspector *inspector,
+			void (*warn)(void *context, char *text), void *context);
 void plans_free(struct plans *plans);
 
-/* The result lives as long as `plans`. `warning` receives a line to free(), or NULL. */
-const struct plan *plans_for(struct plans *plans, const struct code_file *file, char **warning);
+/* The result lives until the next call. */
+const struct plan *plans_for(struct plans *plans, const struct code_file *file, int root_fd);
 
 const struct probe_outcome *plans_outcome(const struct plans *plans, size_t probe);

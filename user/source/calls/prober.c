@@ -2,43 +2,49 @@
 #include "source/calls/prober.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "model/alloc.h"
 #include "model/clock.h"
+#include "probe/return_site.h"
+#include "source/calls/attachments.h"
 
+#define MAX_RETURN_SITES 64 /* in one request */
+#define EXIT_TRIES 20
+
+struct return_address {
+	uint64_t address;
+	uint16_t probe;
+};
+
+/* All that has been asked for one process since the thread last served it. */
 struct request {
 	uint32_t key;
+	uint32_t forked_from; /* for a new child */
 	pid_t pid;
-	int64_t since_ns;
-	bool drop;
-	UT_hash_handle hh;
-};
-
-struct attachment {
-	const struct plan *plan;
-	struct uprobes *uprobes; /* NULL where attaching failed */
-	pid_t thread;
-};
-
-struct probed_process {
-	uint32_t key;
-	struct attachment *attachments;
-	size_t count, capacity;
+	int64_t since_ns; /* 0 where its code is as it was */
+	int64_t ended_ns;
+	struct return_address returns[MAX_RETURN_SITES];
+	size_t return_count;
 	UT_hash_handle hh;
 };
 
 struct prober {
 	struct prober_setup setup;
 	pthread_t thread;
-	struct probed_process *processes;
-	struct detacher *detacher;
+	int wake_fd;
+	struct inspector *inspector;
+	struct plans *plans;
+	struct attachments *attachments;
 
 	pthread_mutex_t lock; /* guards the rest */
-	pthread_cond_t changed;
+	pthread_cond_t idle;
 	struct request *requests;
 	struct prober_news *news;
 	bool busy, stopping;
@@ -54,107 +60,148 @@ static void tell(struct prober *prober, struct prober_news value)
 	pthread_mutex_unlock(&prober->lock);
 }
 
-static void drop(struct prober *prober, struct probed_process *process)
+static void warn(void *prober, char *text)
 {
-	for (size_t i = 0; i < process->count; i++)
-		detacher_add(prober->detacher, process->attachments[i].uprobes);
-	HASH_REMOVE(prober->processes, process);
-	free(process->attachments);
-	free(process);
+	tell(prober, (struct prober_news){ .type = NEWS_WARNING, .text = text });
 }
 
-static bool is_attached(const struct probed_process *process, const struct plan *plan)
+static void tell_blind(struct prober *prober, const struct request *request, const char *path)
 {
-	for (size_t i = 0; i < process->count; i++)
-		if (process->attachments[i].plan == plan)
-			return true;
-	return false;
+	tell(prober, (struct prober_news){
+			     .type = NEWS_BLIND,
+			     .text = path ? alloc_string(path) : NULL,
+			     .key = request->key,
+			     .since_ns = request->since_ns,
+			     .until_ns = request->ended_ns ? request->ended_ns : monotonic_ns(),
+		     });
 }
 
-static void attach(struct prober *prober, struct probed_process *process,
-		   const struct request *request, const struct code_file *file,
-		   struct attachment attachment)
+static void probe_file(struct prober *prober, const struct request *request,
+		       const struct code_files *files, const struct code_file *file)
 {
-	const struct plan *plan = attachment.plan;
-	uint64_t *cookies = alloc_zeroed(plan->count, sizeof(*cookies));
-	struct uprobe_request probes = {
-		file->fd, request->pid, attachment.thread, plan->offsets, cookies, plan->count,
-	};
+	const struct plan *plan = plans_for(prober->plans, file, files->root_fd);
+	struct owner process = { request->key, request->pid, files->threads[0] };
+	ssize_t for_all = 0;
 
-	for (size_t i = 0; i < plan->count; i++)
-		cookies[i] = (uint64_t)request->key << 32 | plan->recipes[i];
-	attachment.uprobes = uprobes_attach(prober->setup.programs, &probes);
-	if (!attachment.uprobes && errno != ESRCH)
-		tell(prober,
-		     (struct prober_news){
-			     .warning = alloc_printf("cannot probe %s in process %d (%s), so its "
-						     "calls are not counted",
-						     file->path, request->pid, strerror(errno)) });
-	*ARRAY_PUSH(process->attachments, process->count, process->capacity) = attachment;
-	free(cookies);
+	if (prober->setup.file_wide)
+		for_all = attachments_add(prober->attachments, (struct owner){ 0 }, file,
+					  plan->sites, plan->count);
+
+	ssize_t own = attachments_add(prober->attachments, process, file, plan->sites, plan->count);
+	ssize_t error = for_all < 0 ? for_all : own;
+
+	if (error < 0 && error != -ESRCH)
+		warn(prober,
+		     alloc_printf(
+			     "cannot probe %s in process %d (%s), so its calls are not counted",
+			     file->path, request->pid, strerror((int)-error)));
+	else if (for_all || own)
+		tell_blind(prober, request, file->path);
 }
 
-static void update(struct prober *prober, struct probed_process *process,
-		   const struct request *request)
+static void probe_return_site(struct prober *prober, const struct request *request,
+			      const struct code_files *files, const struct return_address *place)
 {
-	struct code_files files;
+	struct site site = { .cookie = { .probe = place->probe, .action = ACTION_RETURN_SITE } };
+	const struct code_file *file = code_files_at(files, place->address, &site.offset);
 
-	code_files_list(&files, prober->setup.lister, request->pid, request->key);
-	for (size_t i = 0; i < files.count && files.thread_count; i++) {
-		char *warning;
-		const struct plan *plan = plans_for(prober->setup.plans, &files.items[i], &warning);
+	if (file && return_site_is_plausible(file->fd, site.offset))
+		attachments_add(prober->attachments,
+				(struct owner){ request->key, request->pid, files->threads[0] },
+				file, &site, 1);
+}
 
-		if (warning)
-			tell(prober, (struct prober_news){ .warning = warning });
-		if (plan->count && !is_attached(process, plan))
-			attach(prober, process, request, &files.items[i],
-			       (struct attachment){ .plan = plan, .thread = files.threads[0] });
+/* Whether a process that is gone may have run code that was to be probed. */
+static bool may_have_missed(const struct prober *prober, const struct request *request)
+{
+	if (!request->since_ns || prober->setup.file_wide)
+		return false;
+	return !request->forked_from ||
+	       attachments_exist(prober->attachments, request->forked_from);
+}
+
+static void list_files(struct prober *prober, const struct request *request,
+		       struct code_files *files)
+{
+	for (int try = 0;; try++) {
+		code_files_list(files, prober->setup.lister, request->pid, request->key);
+		/* While the main thread is exiting, the kernel lists neither it nor the others. */
+		if (files->thread_count || try == EXIT_TRIES ||
+		    !code_is_changing_hands(request->pid))
+			return;
+		code_files_clear(files);
+		sleep_ns(NS_PER_MS);
 	}
-	code_files_clear(&files);
 }
 
 static void serve(struct prober *prober, const struct request *request)
 {
-	struct probed_process *process;
+	struct code_files files = { .root_fd = -1 };
 
-	HASH_FIND(hh, prober->processes, &request->key, sizeof(request->key), process);
-	if (!process) {
-		process = alloc_zeroed(1, sizeof(*process));
-		process->key = request->key;
-		HASH_ADD(hh, prober->processes, key, sizeof(process->key), process);
+	if (!request->ended_ns)
+		list_files(prober, request, &files);
+	if (!files.thread_count && may_have_missed(prober, request))
+		tell_blind(prober, request, NULL);
+	if (request->ended_ns)
+		attachments_drop(prober->attachments, request->key);
+	if (files.error)
+		warn(prober, alloc_printf("cannot open a file that process %d has mapped (%s), so "
+					  "nothing in it is probed",
+					  request->pid, strerror(files.error)));
+	if (files.thread_count) {
+		attachments_drop_orphans(prober->attachments, request->key, &files);
+		for (size_t i = 0; i < request->return_count; i++)
+			probe_return_site(prober, request, &files, &request->returns[i]);
+		for (size_t i = 0; i < files.count && request->since_ns; i++)
+			probe_file(prober, request, &files, &files.items[i]);
 	}
-	if (request->drop)
-		drop(prober, process);
+	code_files_clear(&files);
+}
+
+/* NULL when there is nothing to do. */
+static struct request *next_request(struct prober *prober, bool *stopping)
+{
+	pthread_mutex_lock(&prober->lock);
+
+	struct request *request = prober->requests;
+
+	*stopping = prober->stopping;
+	prober->busy = request;
+	if (request)
+		HASH_REMOVE(prober->requests, request);
 	else
-		update(prober, process, request);
+		pthread_cond_broadcast(&prober->idle);
+	pthread_mutex_unlock(&prober->lock);
+	return request;
 }
 
 static void *run(void *context)
 {
 	struct prober *prober = context;
+	struct pollfd waits[] = {
+		{ .fd = prober->wake_fd, .events = POLLIN },
+		{ .fd = attachments_watch_fd(prober->attachments), .events = POLLIN },
+	};
 
-	pthread_mutex_lock(&prober->lock);
-	while (!prober->stopping) {
-		struct request *request = prober->requests;
+	for (;;) {
+		bool stopping;
+		struct request *request = next_request(prober, &stopping);
 
-		prober->busy = request;
-		if (!request) {
-			pthread_cond_broadcast(&prober->changed);
-			pthread_cond_wait(&prober->changed, &prober->lock);
-			continue;
-		}
-		HASH_REMOVE(prober->requests, request);
-		pthread_mutex_unlock(&prober->lock);
-		serve(prober, request);
+		if (!request && stopping)
+			return NULL;
+		if (!request && poll(waits, ARRAY_SIZE(waits), -1) > 0)
+			eventfd_read(prober->wake_fd, &(eventfd_t){ 0 });
+		if (attachments_drop_rewritten(prober->attachments))
+			tell(prober, (struct prober_news){ .type = NEWS_REWRITTEN,
+							   .since_ns = monotonic_ns() });
+		if (request && !stopping)
+			serve(prober, request);
 		free(request);
-		pthread_mutex_lock(&prober->lock);
 	}
-	pthread_mutex_unlock(&prober->lock);
-	return NULL;
 }
 
-static void ask(struct prober *prober, const struct process *process, int64_t since_ns,
-		bool to_drop)
+/* Takes the lock, which request_send() gives back. */
+static struct request *request_open(struct prober *prober, const struct process *process)
 {
 	struct request *request;
 
@@ -162,32 +209,63 @@ static void ask(struct prober *prober, const struct process *process, int64_t si
 	HASH_FIND(hh, prober->requests, &process->key, sizeof(process->key), request);
 	if (!request) {
 		request = alloc_zeroed(1, sizeof(*request));
-		*request = (struct request){ .key = process->key,
-					     .pid = process->pid,
-					     .since_ns = since_ns };
+		request->key = process->key;
+		request->pid = process->pid;
 		HASH_ADD(hh, prober->requests, key, sizeof(request->key), request);
 	}
-	request->drop |= to_drop;
-	pthread_cond_broadcast(&prober->changed);
+	return request;
+}
+
+static void request_send(struct prober *prober)
+{
 	pthread_mutex_unlock(&prober->lock);
+	eventfd_write(prober->wake_fd, 1);
 }
 
 void prober_update(struct prober *prober, const struct process *process, int64_t since_ns)
 {
-	ask(prober, process, since_ns, false);
+	struct request *request = request_open(prober, process);
+	bool is_new_child = process->origin == ORIGIN_FORK && since_ns == process->start_ns;
+
+	request->forked_from = is_new_child ? process->parent_key : 0;
+	if (!request->since_ns)
+		request->since_ns = since_ns;
+	request_send(prober);
+}
+
+void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
+			    uint16_t probe)
+{
+	struct request *request = request_open(prober, process);
+
+	if (request->return_count < MAX_RETURN_SITES)
+		request->returns[request->return_count++] =
+			(struct return_address){ address, probe };
+	request_send(prober);
 }
 
 void prober_drop(struct prober *prober, const struct process *process)
 {
-	ask(prober, process, 0, true);
+	request_open(prober, process)->ended_ns = process->end_ns;
+	request_send(prober);
 }
 
 void prober_wait(struct prober *prober)
 {
 	pthread_mutex_lock(&prober->lock);
 	while (prober->requests || prober->busy)
-		pthread_cond_wait(&prober->changed, &prober->lock);
+		pthread_cond_wait(&prober->idle, &prober->lock);
 	pthread_mutex_unlock(&prober->lock);
+}
+
+const struct plans *prober_plans(const struct prober *prober)
+{
+	return prober->plans;
+}
+
+struct inspector *prober_inspector(const struct prober *prober)
+{
+	return prober->inspector;
 }
 
 struct prober_news *prober_take_news(struct prober *prober)
@@ -204,9 +282,20 @@ struct prober_news *prober_take_news(struct prober *prober)
 
 void prober_news_free(struct prober_news *news)
 {
-	free(news->warning);
-	free(news->path);
+	free(news->text);
 	free(news);
+}
+
+static void destroy(struct prober *prober)
+{
+	for (struct prober_news *news; (news = prober_take_news(prober));)
+		prober_news_free(news);
+	attachments_free(prober->attachments);
+	plans_free(prober->plans);
+	inspector_free(prober->inspector);
+	if (prober->wake_fd >= 0)
+		close(prober->wake_fd);
+	free(prober);
 }
 
 struct prober *prober_new(struct prober_setup setup)
@@ -214,16 +303,19 @@ struct prober *prober_new(struct prober_setup setup)
 	struct prober *prober = alloc_zeroed(1, sizeof(*prober));
 
 	prober->setup = setup;
-	prober->detacher = detacher_new();
+	prober->inspector = inspector_new();
+	prober->plans = plans_new(setup.settings, prober->inspector, warn, prober);
+	prober->attachments = attachments_new(setup.programs);
+	prober->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	pthread_mutex_init(&prober->lock, NULL);
-	pthread_cond_init(&prober->changed, NULL);
+	pthread_cond_init(&prober->idle, NULL);
 
-	int error = pthread_create(&prober->thread, NULL, run, prober);
+	int error =
+		prober->wake_fd < 0 ? errno : pthread_create(&prober->thread, NULL, run, prober);
 
 	if (!error)
 		return prober;
-	detacher_free(prober->detacher);
-	free(prober);
+	destroy(prober);
 	errno = error;
 	return NULL;
 }
@@ -234,20 +326,7 @@ void prober_free(struct prober *prober)
 		return;
 	pthread_mutex_lock(&prober->lock);
 	prober->stopping = true;
-	pthread_cond_broadcast(&prober->changed);
-	pthread_mutex_unlock(&prober->lock);
+	request_send(prober);
 	pthread_join(prober->thread, NULL);
-
-	while (prober->requests) {
-		struct request *request = prober->requests;
-
-		HASH_REMOVE(prober->requests, request);
-		free(request);
-	}
-	while (prober->processes)
-		drop(prober, prober->processes);
-	for (struct prober_news *news; (news = prober_take_news(prober));)
-		prober_news_free(news);
-	detacher_free(prober->detacher);
-	free(prober);
+	destroy(prober);
 }

@@ -7,16 +7,23 @@
 struct prober;
 
 struct prober_setup {
-	struct plans *plans; /* the thread's own, but for the time after prober_wait() */
+	const struct trace_settings *settings;
 	struct uprobe_programs programs;
 	struct bpf_program *lister;
+	bool file_wide; /* every process is traced, so probes need not be per process */
 };
 
-/* Something that the thread has to say: a warning, or that a process went unprobed for a time. */
+enum news_type {
+	NEWS_WARNING,
+	NEWS_BLIND,	/* a process's code was not probed for a time */
+	NEWS_REWRITTEN, /* probes were taken off a file that changed; any process may need new ones
+			 */
+};
+
 struct prober_news {
-	char *warning; /* or NULL */
+	enum news_type type;
+	char *text; /* the warning, or the file's path; may be NULL */
 	uint32_t key;
-	char *path;
 	int64_t since_ns, until_ns;
 	struct prober_news *prev, *next;
 };
@@ -27,10 +34,16 @@ void prober_free(struct prober *prober);
 
 /* The process's code or threads have changed at `since_ns`. */
 void prober_update(struct prober *prober, const struct process *process, int64_t since_ns);
+/* A timed function will return to `address`, past the exits that are probed. */
+void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
+			    uint16_t probe);
 void prober_drop(struct prober *prober, const struct process *process);
 
-/* Returns when the thread has done all that it was asked. */
+/* Returns when the thread has done all that it was asked. Until the next request, the caller may
+ * use these. */
 void prober_wait(struct prober *prober);
+const struct plans *prober_plans(const struct prober *prober);
+struct inspector *prober_inspector(const struct prober *prober);
 
 /* The oldest news, or NULL. */
 struct prober_news *prober_take_news(struct prober *prober);

@@ -6,7 +6,6 @@
 
 #include "model/alloc.h"
 #include "model/message.h"
-#include "probe/symbols.h"
 
 struct seen {
 	uint64_t *inodes;
@@ -22,8 +21,8 @@ static bool see_first(struct seen *seen, uint64_t inode)
 	return true;
 }
 
-static void find_near(struct trace *trace, struct bpf_program *lister, const struct spec *spec,
-		      struct near_names *near)
+static void find_near(struct trace *trace, struct inspector *inspector, struct bpf_program *lister,
+		      const struct spec *spec, struct near_names *near)
 {
 	struct seen seen = { 0 };
 
@@ -36,23 +35,22 @@ static void find_near(struct trace *trace, struct bpf_program *lister, const str
 			if (!spec_covers_file(spec, file->path) ||
 			    !see_first(&seen, file->identity.inode))
 				continue;
-
-			struct symbols *symbols = symbols_open(file->fd);
-
-			if (symbols)
-				symbols_near(symbols, spec->symbol, near);
-			symbols_close(symbols);
+			inspector_near(
+				inspector,
+				&(struct inspected_file){ file->fd, files.root_fd, file->path },
+				spec->symbol, near);
 		}
 		code_files_clear(&files);
 	}
 	free(seen.inodes);
 }
 
-static char *remedy_for(struct trace *trace, struct bpf_program *lister, const struct spec *spec)
+static char *remedy_for(struct trace *trace, struct inspector *inspector,
+			struct bpf_program *lister, const struct spec *spec)
 {
 	struct near_names near = { 0 };
 
-	find_near(trace, lister, spec, &near);
+	find_near(trace, inspector, lister, spec, &near);
 	if (!near.count)
 		return alloc_string(spec->file
 					    ? "nm -DC lists a file's functions"
@@ -67,9 +65,10 @@ static char *remedy_for(struct trace *trace, struct bpf_program *lister, const s
 	return remedy;
 }
 
-bool unmatched_check(struct trace *trace, const struct plans *plans, struct bpf_program *lister)
+bool unmatched_check(struct trace *trace, const struct prober *prober, struct bpf_program *lister)
 {
 	const struct trace_settings *settings = trace->settings;
+	const struct plans *plans = prober_plans(prober);
 
 	for (size_t i = 0; i < settings->probe_count; i++) {
 		const struct probe_outcome *outcome = plans_outcome(plans, i);
@@ -82,7 +81,7 @@ bool unmatched_check(struct trace *trace, const struct plans *plans, struct bpf_
 			return false;
 		}
 
-		char *remedy = remedy_for(trace, lister, spec);
+		char *remedy = remedy_for(trace, prober_inspector(prober), lister, spec);
 
 		message("%s has no function %s; %s", spec->file ? outcome->searched : "the target",
 			spec->symbol, remedy);
@@ -103,6 +102,9 @@ void unmatched_report(struct trace *trace, const struct plans *plans)
 		const struct probe_outcome *outcome = plans_outcome(plans, i);
 		const struct spec *spec = &trace->settings->probes[i].spec;
 
+		if (outcome->found && outcome->refusal)
+			trace_note(trace, "calls", "one function named %s was left out: %s",
+				   spec->symbol, outcome->refusal);
 		if (outcome->found)
 			continue;
 		if (outcome->refusal)

@@ -10,6 +10,7 @@
 #include "source/ledger.h"
 #include "source/source.h"
 #include "source/sums.h"
+#include "source/timing.h"
 
 #define KERNEL_MINOR_BITS 20
 
@@ -29,8 +30,8 @@ struct key {
 };
 
 struct sum {
-	uint64_t calls, errors, total_ns, max_ns;
-	struct histogram histogram;
+	uint64_t calls, errors;
+	struct timing timing;
 };
 
 static void fold(void *key, int times)
@@ -48,10 +49,7 @@ static void merge(void *into, const void *from)
 
 	sum->calls += part->calls;
 	sum->errors += part->errors;
-	sum->total_ns += part->total_ns;
-	if (part->max_ns > sum->max_ns)
-		sum->max_ns = part->max_ns;
-	histogram_merge(&sum->histogram, &part->histogram);
+	timing_merge(&sum->timing, &part->timing);
 }
 
 static void put(void *context, const void *key_bytes, const void *value_bytes, bool folded)
@@ -83,9 +81,7 @@ static void put(void *context, const void *key_bytes, const void *value_bytes, b
 	}
 	row_set_integer(&row, COL_CALLS, (int64_t)value->calls);
 	row_set_integer(&row, COL_ERRORS, (int64_t)value->errors);
-	row_set_integer(&row, COL_TOTAL_NS, (int64_t)value->total_ns);
-	row_set_integer(&row, COL_MAX_NS, (int64_t)value->max_ns);
-	row_set_histogram(&row, COL_HISTOGRAM, &value->histogram);
+	row_set_timing(&row, &value->timing);
 	trace_put_interval(context, &row);
 }
 
@@ -123,10 +119,7 @@ static void on_entry(void *state, struct process *process, int tid,
 
 	value->calls++;
 	value->errors += !!(entry->flags & IOCTL_FAILED);
-	value->total_ns += entry->second;
-	if (entry->second > value->max_ns)
-		value->max_ns = entry->second;
-	histogram_add(&value->histogram, entry->second, 1);
+	timing_add(&value->timing, entry->second);
 	ledger_count(ioctls->trace->ledger, process, entry->epoch, STEP_IOCTLS, 1);
 }
 

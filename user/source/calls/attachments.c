@@ -1,0 +1,202 @@
+/* The probes that are in place, by process and file. */
+#include "source/calls/attachments.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+
+struct attachment {
+	uint64_t inode;
+	int watch;
+	pid_t thread;
+	struct plan plan;
+	struct uprobes *uprobes; /* NULL where attaching failed */
+};
+
+struct holder {
+	uint32_t key;
+	struct attachment *items;
+	size_t count, capacity;
+	UT_hash_handle hh;
+};
+
+struct attachments {
+	struct uprobe_programs programs;
+	struct detacher *detacher;
+	struct holder *holders;
+	int watch_fd;
+};
+
+static struct holder *find(const struct attachments *attachments, uint32_t key)
+{
+	struct holder *holder;
+
+	HASH_FIND(hh, attachments->holders, &key, sizeof(key), holder);
+	return holder;
+}
+
+static bool holds(const struct holder *holder, uint64_t inode, const struct site *site)
+{
+	for (size_t i = 0; holder && i < holder->count; i++) {
+		const struct plan *plan = &holder->items[i].plan;
+
+		for (size_t s = 0; holder->items[i].inode == inode && s < plan->count; s++)
+			if (plan->sites[s].offset == site->offset &&
+			    plan->sites[s].cookie.word == site->cookie.word)
+				return true;
+	}
+	return false;
+}
+
+static struct uprobes *attach(struct attachments *attachments, struct owner owner, int file_fd,
+			      const struct plan *plan)
+{
+	uint64_t *words = alloc_zeroed(2 * plan->count, sizeof(*words));
+	struct uprobe_request request = {
+		file_fd, owner.pid, owner.thread, words, words + plan->count, plan->count,
+	};
+
+	for (size_t i = 0; i < plan->count; i++) {
+		union cookie cookie = plan->sites[i].cookie;
+
+		cookie.key = owner.key;
+		words[i] = plan->sites[i].offset;
+		words[plan->count + i] = cookie.word;
+	}
+
+	struct uprobes *uprobes = uprobes_attach(attachments->programs, &request);
+
+	free(words);
+	return uprobes;
+}
+
+ssize_t attachments_add(struct attachments *attachments, struct owner owner,
+			const struct code_file *file, const struct site *sites, size_t count)
+{
+	struct holder *holder = find(attachments, owner.key), *everyone = find(attachments, 0);
+	struct attachment added = { .inode = file->identity.inode, .thread = owner.thread };
+	char path[32];
+
+	for (const struct site *site = sites; site < sites + count; site++)
+		if ((owner.key || !site->per_process) && !holds(holder, added.inode, site) &&
+		    !holds(everyone, added.inode, site))
+			*ARRAY_PUSH(added.plan.sites, added.plan.count, added.plan.capacity) =
+				*site;
+	if (!added.plan.count)
+		return 0;
+	if (!holder) {
+		holder = alloc_zeroed(1, sizeof(*holder));
+		holder->key = owner.key;
+		HASH_ADD(hh, attachments->holders, key, sizeof(holder->key), holder);
+	}
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
+	added.watch = inotify_add_watch(attachments->watch_fd, path, IN_MODIFY);
+	added.uprobes = attach(attachments, owner, file->fd, &added.plan);
+
+	ssize_t result = added.uprobes ? (ssize_t)added.plan.count : -errno;
+
+	*ARRAY_PUSH(holder->items, holder->count, holder->capacity) = added;
+	return result;
+}
+
+/* At once, since its sites may be attached again next, and must not count twice meanwhile. */
+static void detach_now(struct holder *holder, size_t index)
+{
+	uprobes_detach(holder->items[index].uprobes);
+	free(holder->items[index].plan.sites);
+	holder->items[index] = holder->items[--holder->count];
+}
+
+void attachments_drop_orphans(struct attachments *attachments, uint32_t key,
+			      const struct code_files *files)
+{
+	struct holder *holder = find(attachments, key);
+
+	for (size_t i = holder ? holder->count : 0; i--;)
+		if (!code_files_has_thread(files, holder->items[i].thread))
+			detach_now(holder, i);
+}
+
+static bool drop_watched(struct attachments *attachments, int watch)
+{
+	bool any = false;
+
+	for (struct holder *holder = attachments->holders; holder; holder = holder->hh.next) {
+		for (size_t i = holder->count; i--;) {
+			if (holder->items[i].watch == watch) {
+				detach_now(holder, i);
+				any = true;
+			}
+		}
+	}
+	inotify_rm_watch(attachments->watch_fd, watch);
+	return any;
+}
+
+bool attachments_drop_rewritten(struct attachments *attachments)
+{
+	struct inotify_event event; /* a watch on a file gives no name */
+	bool any = false;
+
+	while (read(attachments->watch_fd, &event, sizeof(event)) == sizeof(event))
+		if (event.mask & IN_MODIFY)
+			any |= drop_watched(attachments, event.wd);
+	return any;
+}
+
+int attachments_watch_fd(const struct attachments *attachments)
+{
+	return attachments->watch_fd;
+}
+
+bool attachments_exist(const struct attachments *attachments, uint32_t key)
+{
+	return find(attachments, key);
+}
+
+void attachments_drop(struct attachments *attachments, uint32_t key)
+{
+	struct holder *holder = find(attachments, key);
+
+	if (!holder)
+		return;
+	for (size_t i = 0; i < holder->count; i++) {
+		detacher_add(attachments->detacher, holder->items[i].uprobes);
+		free(holder->items[i].plan.sites);
+	}
+	HASH_REMOVE(attachments->holders, holder);
+	free(holder->items);
+	free(holder);
+}
+
+struct attachments *attachments_new(struct uprobe_programs programs)
+{
+	struct attachments *attachments = alloc_zeroed(1, sizeof(*attachments));
+
+	attachments->programs = programs;
+	attachments->detacher = detacher_new();
+	attachments->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	return attachments;
+}
+
+void attachments_free(struct attachments *attachments)
+{
+	if (!attachments)
+		return;
+
+	uint32_t *keys = alloc_zeroed(HASH_COUNT(attachments->holders), sizeof(*keys));
+	size_t count = 0;
+
+	for (struct holder *holder = attachments->holders; holder; holder = holder->hh.next)
+		keys[count++] = holder->key;
+	while (count)
+		attachments_drop(attachments, keys[--count]);
+	free(keys);
+	if (attachments->watch_fd >= 0)
+		close(attachments->watch_fd);
+	detacher_free(attachments->detacher);
+	free(attachments);
+}

@@ -1,0 +1,178 @@
+/* Pairs the entries of timed functions with their exits. */
+#include "source/calls/frames.h"
+
+#include <stdlib.h>
+
+#include "model/alloc.h"
+
+#define MAX_FRAMES (1 << 18)
+
+struct place {
+	uint32_t key, probe;
+	uint64_t where; /* a frame's stack pointer, or a lane's thread */
+	uint64_t link;	/* how many calls began earlier in this frame, and jumped to the entry */
+};
+
+/* One thread's calls of one function, while any is open. */
+struct lane {
+	struct place place;
+	uint64_t covered_ns; /* by the calls that have returned */
+	size_t open;
+	UT_hash_handle hh;
+};
+
+struct frame {
+	struct place place;
+	struct hit entry;
+	struct lane *lane;
+	uint64_t covered_at_entry_ns;
+	uint64_t links; /* in the first of a chain: the number of the last */
+	bool left, reentering;
+	UT_hash_handle hh;
+};
+
+struct frames {
+	void (*ended)(void *context, const struct ended_call *call);
+	void *context;
+	struct frame *table;
+	struct lane *lanes;
+};
+
+static struct frame *find(const struct frames *frames, const struct hit *hit, uint64_t link)
+{
+	struct place place = { hit->process->key, hit->probe, hit->stack, link };
+	struct frame *frame;
+
+	HASH_FIND(hh, frames->table, &place, sizeof(place), frame);
+	return frame;
+}
+
+static void end_frame(struct frames *frames, struct frame *frame, enum call_end end,
+		      int64_t time_ns)
+{
+	struct ended_call call = { .entry = &frame->entry, .end = end };
+	struct lane *lane = frame->lane;
+
+	if (end == CALL_RETURNED) {
+		uint64_t inner_ns = lane->covered_ns - frame->covered_at_entry_ns;
+
+		call.duration_ns = (uint64_t)(time_ns - frame->entry.time_ns);
+		call.own_ns = call.duration_ns > inner_ns ? call.duration_ns - inner_ns : 0;
+		lane->covered_ns += call.own_ns;
+	}
+	frames->ended(frames->context, &call);
+	if (--lane->open == 0) {
+		HASH_REMOVE(frames->lanes, lane);
+		free(lane);
+	}
+	HASH_REMOVE(frames->table, frame);
+	free(frame);
+}
+
+/* The calls that jumped to their own entry end with the last, innermost first. */
+static void end_chain(struct frames *frames, struct frame *first, enum call_end end,
+		      int64_t time_ns)
+{
+	for (uint64_t link = first->links; link; link--) {
+		struct frame *later = find(frames, &first->entry, link);
+
+		if (later)
+			end_frame(frames, later, end, time_ns);
+	}
+	end_frame(frames, first, end, time_ns);
+}
+
+static bool follows_gap(const struct frame *frame, const struct hit *hit)
+{
+	return frame->entry.tid == hit->tid && frame->entry.gaps != hit->gaps;
+}
+
+static struct lane *lane_of(struct frames *frames, const struct hit *hit)
+{
+	struct place place = { hit->process->key, hit->probe, (uint64_t)hit->tid, 0 };
+	struct lane *lane;
+
+	HASH_FIND(hh, frames->lanes, &place, sizeof(place), lane);
+	if (!lane) {
+		lane = alloc_zeroed(1, sizeof(*lane));
+		lane->place = place;
+		HASH_ADD(hh, frames->lanes, place, sizeof(place), lane);
+	}
+	return lane;
+}
+
+void frames_enter(struct frames *frames, const struct hit *hit)
+{
+	if (HASH_COUNT(frames->table) >= MAX_FRAMES)
+		end_chain(frames, frames->table, CALL_UNTIMED, 0);
+
+	struct frame *before = find(frames, hit, 0), *frame = alloc_zeroed(1, sizeof(*frame));
+
+	frame->place = (struct place){ hit->process->key, hit->probe, hit->stack, 0 };
+	if (before && follows_gap(before, hit)) {
+		end_chain(frames, before, CALL_UNTIMED, 0);
+	} else if (before && before->reentering) {
+		before->reentering = false;
+		frame->place.link = ++before->links;
+	} else if (before) {
+		end_chain(frames, before, before->left ? CALL_UNTIMED : CALL_UNFINISHED, 0);
+	}
+	frame->entry = *hit;
+	frame->lane = lane_of(frames, hit);
+	frame->lane->open++;
+	frame->covered_at_entry_ns = frame->lane->covered_ns;
+	HASH_ADD(hh, frames->table, place, sizeof(frame->place), frame);
+}
+
+void frames_exit(struct frames *frames, const struct hit *hit)
+{
+	struct frame *frame = find(frames, hit, 0);
+
+	/* It began before the attach, or is a direct call of a function that is also tail-called.
+	 */
+	if (!frame || frame->entry.caller != hit->caller || hit->time_ns < frame->entry.time_ns)
+		return;
+	if (follows_gap(frame, hit))
+		end_chain(frames, frame, CALL_UNTIMED, 0);
+	else if (hit->action == ACTION_LEAVE)
+		frame->left = true;
+	else if (hit->action == ACTION_REENTER)
+		frame->reentering = true;
+	else
+		end_chain(frames, frame, CALL_RETURNED, hit->time_ns);
+}
+
+void frames_end_processes(struct frames *frames, int64_t until_ns)
+{
+	struct frame *frame, *next;
+
+	HASH_ITER(hh, frames->table, frame, next)
+		if (frame->entry.process->ended && frame->entry.process->end_ns < until_ns)
+			end_frame(frames, frame, frame->left ? CALL_UNTIMED : CALL_UNFINISHED, 0);
+}
+
+struct frames *frames_new(void (*ended)(void *context, const struct ended_call *call),
+			  void *context)
+{
+	struct frames *frames = alloc_zeroed(1, sizeof(*frames));
+
+	frames->ended = ended;
+	frames->context = context;
+	return frames;
+}
+
+static void ignore(void *context, const struct ended_call *call)
+{
+	(void)context;
+	(void)call;
+}
+
+void frames_free(struct frames *frames)
+{
+	if (!frames)
+		return;
+	frames->ended = ignore;
+	while (frames->table)
+		end_frame(frames, frames->table, CALL_UNFINISHED, 0);
+	free(frames);
+}

@@ -1,0 +1,33 @@
+/*
+ * Pairs the entries of timed functions with their exits. A call is known by its stack pointer and
+ * its return address, so recursion, tail calls, coroutines and unwinding need no special hooks.
+ */
+#pragma once
+
+#include "source/calls/hits.h"
+
+enum call_end {
+	CALL_RETURNED,
+	CALL_UNFINISHED, /* it never returned */
+	CALL_UNTIMED,	 /* it may have returned unseen */
+};
+
+struct ended_call {
+	const struct hit *entry;
+	enum call_end end;
+	uint64_t duration_ns;
+	uint64_t own_ns; /* without the calls of the same function within it */
+};
+
+struct frames;
+
+struct frames *frames_new(void (*ended)(void *context, const struct ended_call *call),
+			  void *context);
+void frames_free(struct frames *frames);
+
+/* Hits must come in order of time. */
+void frames_enter(struct frames *frames, const struct hit *hit);
+void frames_exit(struct frames *frames, const struct hit *hit);
+
+/* Ends the open calls of the processes that ended before that time. */
+void frames_end_processes(struct frames *frames, int64_t until_ns);
