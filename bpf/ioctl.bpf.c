@@ -12,6 +12,10 @@
 #define NV_CONTROL_STATUS_AT 28
 #define NV_ALLOC_CLASS_AT 12
 
+#define ERESTARTSYS 512
+#define ERESTART_RESTARTBLOCK 516
+#define ENOIOCTLCMD 515
+
 #define RDMA_VERBS_IOCTL 0xc0181b01
 #define VERBS_ATTRIBUTES_AT 24
 #define VERBS_ATTR_WRITE_CMD 2
@@ -108,14 +112,17 @@ static __always_inline int ioctl_enter(struct pt_regs *regs)
 }
 
 /* NVIDIA's driver returns 0 for a control that failed, and leaves a status in the argument. */
-static __always_inline bool has_failed(const struct call *call, struct pt_regs *regs, long result)
+static __always_inline __u16 outcome_of(const struct call *call, struct pt_regs *regs, long result)
 {
 	__u32 status = 0;
 
+	/* Whether the program will see EINTR or the call is restarted is not decided yet. */
+	if (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK && result != -ENOIOCTLCMD)
+		return IOCTL_INTERRUPTED;
 	if (is_nvidia(call, NV_RM_CONTROL))
 		bpf_probe_read_user(&status, sizeof(status),
 				    (const char *)argument3(regs) + NV_CONTROL_STATUS_AT);
-	return is_error(result) || status;
+	return is_error(result) || status ? IOCTL_FAILED : 0;
 }
 
 static __always_inline int ioctl_exit(struct pt_regs *regs, long result)
@@ -140,7 +147,7 @@ static __always_inline int ioctl_exit(struct pt_regs *regs, long result)
 
 	struct journal_entry entry = {
 		.unit = UNIT_IOCTLS,
-		.flags = call->flags | (has_failed(call, regs, result) ? IOCTL_FAILED : 0),
+		.flags = call->flags | outcome_of(call, regs, result),
 		.count = 1,
 		.epoch = process->epoch,
 		.small = call->device,

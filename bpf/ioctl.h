@@ -20,3 +20,4 @@ enum descriptor_class {
 #define IOCTL_CLASS(flags) ((flags)&0xf)
 #define IOCTL_FAILED 0x10
 #define IOCTL_HAS_DETAIL 0x20
+#define IOCTL_INTERRUPTED 0x40

@@ -50,6 +50,17 @@ int BPF_PROG(fentry_hugetlb, void *folio, struct vm_area_struct *vma, unsigned l
 	return 0;
 }
 
+SEC("fentry/shmem_fault")
+int BPF_PROG(fentry_shmem_fault, struct vm_fault *fault)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct traced_thread *thread = thread_of(task);
+
+	if (thread)
+		fault_begin(task, memory_of(thread), fault->address);
+	return 0;
+}
+
 /* `swap_entry` is set where the page comes back from swap. */
 SEC("fexit/shmem_add_to_page_cache")
 int BPF_PROG(fentry_shmem, void *folio, void *mapping, unsigned long index, void *swap_entry)

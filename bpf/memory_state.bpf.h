@@ -7,6 +7,7 @@
 const volatile __u32 page_shift;
 const volatile __u32 node_shift; /* where a page's flags hold its node; 0 with a single node */
 const volatile __u32 cpu_words;	 /* 0 where there are too many CPUs to test affinities */
+const volatile bool tracepoints_preemptible;	/* for the loader's count of losses */
 const volatile bool hugetlb_indexes_huge_pages; /* before 6.7; base pages since */
 
 struct {
@@ -20,7 +21,9 @@ struct {
 struct located {
 	__u64 mapping, layout;
 	__u64 first_index, pages, start;
-	__u32 has_file, writable;
+	bool has_file, writable;
+	bool alone;	/* no other mapping of the process has any of its indexes */
+	bool ambiguous; /* another has the one that was asked for */
 };
 
 /* A page that the thread was given, which may or may not have become the job's memory. */
@@ -45,6 +48,25 @@ _Static_assert(sizeof(struct memory_state) <= sizeof(((struct traced_thread *)0)
 static __always_inline struct memory_state *memory_of(struct traced_thread *thread)
 {
 	return (struct memory_state *)thread->memory;
+}
+
+static __always_inline __u32 fault_count(struct task_struct *task)
+{
+	return task->min_flt + task->maj_flt;
+}
+
+static __always_inline void fault_begin(struct task_struct *task, struct memory_state *state,
+					__u64 address)
+{
+	state->fault_address = address;
+	state->fault_number = fault_count(task);
+}
+
+/* The address of the fault that the thread is in, or 0. The kernel counts a fault at its end. */
+static __always_inline __u64 fault_address(struct task_struct *task,
+					   const struct memory_state *state)
+{
+	return state->fault_number == fault_count(task) ? state->fault_address : 0;
 }
 
 static __always_inline __u32 node_of_page(unsigned long flags)

@@ -18,11 +18,6 @@ enum verdict {
 /* Candidates that a sweep could not report for want of room. */
 __u32 candidates_left;
 
-static __always_inline __u32 fault_count(struct task_struct *task)
-{
-	return task->min_flt + task->maj_flt;
-}
-
 struct page_head {
 	__u64 words[5]; /* from the flags to the index */
 };
@@ -48,17 +43,19 @@ static __noinline enum verdict examine(struct task_struct *task, struct candidat
 
 	/* Most anonymous pages have their address as their index. */
 	if (!anonymous || major || !touch->first || index != touch->first >> page_shift) {
-		__u64 address = process ? locate(process, mapping, index, cache) : touch->first;
+		struct wanted wanted = { mapping, index, 1, touch->first };
+		bool mapped = process && locate(process, &wanted, cache);
+		__u64 address = mapped ? address_of(cache, index) : 0;
 
-		if (touch->first ? address != touch->first : anonymous && process && !address)
+		if (process && (touch->first ? address != touch->first : anonymous && !mapped))
 			return VERDICT_UNUSED;
 		/* A major fault is a swap-in, unless it read the file page of which this is a copy.
 		 */
-		if (major && !(anonymous && address && cache->has_file))
+		if (major && !(anonymous && mapped && cache->has_file))
 			return VERDICT_OTHER;
-		if (anonymous && process && cache->has_file && !cache->writable)
+		if (anonymous && mapped && cache->has_file && !cache->writable)
 			return VERDICT_OTHER;
-		touch->first = address;
+		touch->first = mapped && cache->ambiguous && !touch->first ? 0 : address;
 	}
 	touch->flags |= TOUCH_SHAPE(anonymous ? BACKING_ANON : BACKING_SHMEM, 0);
 	return VERDICT_TOUCH;
@@ -125,8 +122,7 @@ int BPF_PROG(tp_fault, unsigned long address)
 	if (!thread)
 		return 0;
 	settle_all(thread, false);
-	memory_of(thread)->fault_address = address;
-	memory_of(thread)->fault_number = fault_count(task);
+	fault_begin(task, memory_of(thread), address);
 	return 0;
 }
 
@@ -174,10 +170,8 @@ int tp_page_alloc(__u64 *ctx)
 	slot->entry.unit = UNIT_FIRST_TOUCH;
 	slot->entry.count = 1U << order;
 	slot->entry.flags |= TOUCH_SHAPE(0, order);
-	slot->entry.first = 0;
-	if (state->fault_number == slot->faults)
-		slot->entry.first = state->fault_address >> (page_shift + order)
-								    << (page_shift + order);
+	slot->entry.first = fault_address(task, state) >> (page_shift + order)
+								  << (page_shift + order);
 	order_memory(&thread->unused);
 	slot->page = (__u64)page;
 	return 0;

@@ -234,6 +234,7 @@ enum fault_flag {
 
 struct vm_fault {
 	struct vm_area_struct *vma;
+	unsigned long address;
 	enum fault_flag flags;
 };
 

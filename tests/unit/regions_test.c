@@ -142,10 +142,14 @@ static void child_has_its_own_copy_of_a_split_region(void **state)
 	(void)state;
 	map(parent, 0, 8, "split", 1);
 	regions_unmap(parent, at(3), at(5), 2);
-	regions_inherit(child, parent);
+	map(parent, 0, 8, "after the fork", 3);
+	regions_inherit(child, parent, 2, at(0), at(1));
+	assert_null(find(child, 7, 0));
+	regions_inherit(child, parent, 2, 0, UINT64_MAX);
 	regions_free(parent);
 	assert_ptr_equal(find(child, 0, 0), find(child, 7, 0));
 	assert_int_equal(find(child, 0, 0)->pid, 20);
+	assert_string_equal(find(child, 0, 0)->name, "split");
 	assert_null(find(child, 4, 0));
 	regions_free(child);
 }

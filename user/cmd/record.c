@@ -1,4 +1,5 @@
 /* stepscope record: traces a target, writes the recording and prints the summary. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -32,6 +33,18 @@ static bool flush_rows(void *context)
 	struct outputs *outputs = context;
 
 	return !outputs->file || recording_file_flush(outputs->file);
+}
+
+/* Or the recording would take a closed stream's place, and messages land in it. */
+static void fill_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
 }
 
 /* After the command is forked, which must inherit none of this. */
@@ -107,6 +120,7 @@ int record_main(int argc, char **argv)
 	struct record_options options;
 	char host[256] = "";
 
+	fill_closed_streams();
 	record_options_parse(&options, argc, argv);
 	gethostname(host, sizeof(host) - 1);
 

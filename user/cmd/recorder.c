@@ -74,9 +74,9 @@ static void prepare_sources(void *context)
 
 static void start_counting(struct recorder *recorder)
 {
-	SOURCES_CALL(&recorder->sources, begin);
 	recorder->started_ns = recorder->trace.interval_end_ns = monotonic_ns();
 	tracker_start(recorder->trace.tracker);
+	SOURCES_CALL(&recorder->sources, begin);
 }
 
 static bool take_command(struct recorder *recorder, int *status)

@@ -115,6 +115,7 @@ static const struct field ioctl[] = {
 	INTERVAL,
 	ALWAYS(CALLS, COUNTER, "Calls that returned"),
 	ALWAYS(ERRORS, COUNTER, "Calls that failed"),
+	MAYBE(INTERRUPTED, COUNTER, "Calls that a signal cut short; these are no errors, and one that is restarted counts again"),
 	ALWAYS(TOTAL_NS, COUNTER, "Time from entry to return, summed"),
 	ALWAYS(MAX_NS, GAUGE, "The longest call"),
 	ALWAYS(HISTOGRAM, COUNTER, "Calls by duration"),

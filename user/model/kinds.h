@@ -50,6 +50,7 @@ enum column_role {
 	X(FIRST_TOUCH_BYTES, "first_touch_bytes", INTEGER, "bytes") \
 	X(FORMAT, "format", INTEGER, "")                            \
 	X(HISTOGRAM, "histogram", HISTOGRAM, "ns")                  \
+	X(INTERRUPTED, "interrupted", INTEGER, "")                  \
 	X(INTERVAL_NS, "interval_ns", INTEGER, "ns")                \
 	X(IOCTLS, "ioctls", INTEGER, "")                            \
 	X(JOB, "job", TEXT, "")                                     \

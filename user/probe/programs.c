@@ -59,19 +59,23 @@ int program_run(struct bpf_program *program)
 	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
 }
 
+uint64_t program_missed(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	__u32 size = sizeof(info);
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return info.recursion_misses;
+}
+
 uint64_t programs_missed(struct bpf_object *object)
 {
 	struct bpf_program *program;
 	uint64_t missed = 0;
 
-	bpf_object__for_each_program(program, object) {
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-
-		if (bpf_program__autoload(program) &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
-			missed += info.recursion_misses;
-	}
+	bpf_object__for_each_program(program, object)
+		missed += program_missed(program);
 	return missed;
 }
 

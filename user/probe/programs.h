@@ -28,6 +28,7 @@ int programs_attach(struct bpf_object_skeleton *skeleton);
 int program_run(struct bpf_program *program);
 
 /* Hits that the kernel skipped because the program was running on that CPU already. */
+uint64_t program_missed(const struct bpf_program *program);
 uint64_t programs_missed(struct bpf_object *object);
 
 /*

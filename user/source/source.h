@@ -35,7 +35,7 @@ struct source {
 	void (*prepare)(void *state);
 	/* Whether the user's request can be met; prints why not. */
 	bool (*verify)(void *state);
-	/* Just before counting starts. */
+	/* Just after counting has started. */
 	void (*begin)(void *state);
 	/* At least once a second, before the tracker's sweep. */
 	void (*sweep)(void *state);

@@ -30,7 +30,7 @@ struct key {
 };
 
 struct sum {
-	uint64_t calls, errors;
+	uint64_t calls, errors, interrupted;
 	struct timing timing;
 };
 
@@ -49,6 +49,7 @@ static void merge(void *into, const void *from)
 
 	sum->calls += part->calls;
 	sum->errors += part->errors;
+	sum->interrupted += part->interrupted;
 	timing_merge(&sum->timing, &part->timing);
 }
 
@@ -81,6 +82,7 @@ static void put(void *context, const void *key_bytes, const void *value_bytes, b
 	}
 	row_set_integer(&row, COL_CALLS, (int64_t)value->calls);
 	row_set_integer(&row, COL_ERRORS, (int64_t)value->errors);
+	row_set_integer(&row, COL_INTERRUPTED, (int64_t)value->interrupted);
 	row_set_timing(&row, &value->timing);
 	trace_put_interval(context, &row);
 }
@@ -119,6 +121,7 @@ static void on_entry(void *state, struct process *process, int tid,
 
 	value->calls++;
 	value->errors += !!(entry->flags & IOCTL_FAILED);
+	value->interrupted += !!(entry->flags & IOCTL_INTERRUPTED);
 	timing_add(&value->timing, entry->second);
 	ledger_count(ioctls->trace->ledger, process, entry->epoch, STEP_IOCTLS, 1);
 }

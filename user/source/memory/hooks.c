@@ -58,6 +58,9 @@ static int fit_tracepoints(struct memory_bpf *bpf, const struct btf *kernel,
 		bpf_program__set_autoload(bpf->progs.tp_fault, false);
 		add_blind(status, "a thread's latest page, if another thread unmaps it at once");
 	}
+	/* They became so with the fast kind of SRCU. */
+	bpf->rodata->tracepoints_preemptible =
+		btf__find_by_name_kind(kernel, "srcu_ctr", BTF_KIND_STRUCT) > 0;
 	add_blind(status, "private hugetlb pages");
 	add_blind(status, "the mapping of pages that exist already");
 	add_blind(status,
@@ -135,4 +138,13 @@ struct memory_bpf *memory_hooks_attach(struct trace *trace, enum method method,
 	add_blind(status, "pages that one process faults into another");
 	add_blind(status, "mapping calls of 32-bit programs");
 	return bpf;
+}
+
+uint64_t memory_hooks_missed(const struct memory_bpf *bpf)
+{
+	uint64_t missed = programs_missed(bpf->obj),
+		 nested = program_missed(bpf->progs.tp_page_alloc);
+
+	/* Unless it can be preempted, only the kernel's own allocations can nest within it. */
+	return bpf->rodata->tracepoints_preemptible || nested > missed ? missed : missed - nested;
 }

@@ -162,7 +162,7 @@ static void finish(void *state)
 
 static uint64_t missed(void *state)
 {
-	return programs_missed(((struct memory *)state)->bpf->obj);
+	return memory_hooks_missed(((struct memory *)state)->bpf);
 }
 
 static void stop(void *state)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "model/alloc.h"
+#include "model/table.h"
 
 #define STACK_REACH (128ULL << 20) /* the kernel maps nothing this close below a stack */
 #define MAX_PAST (1 << 18)
@@ -19,7 +20,15 @@ struct piece {
 	struct region *region;
 };
 
+/* A parent's region, which is held so that its address stays its own, and the child's. */
+struct copy {
+	struct region *original, *region;
+	UT_hash_handle hh;
+};
+
 struct regions {
+	struct copy *copies;
+	uint64_t date;
 	uint32_t key;
 	int pid;
 	void *present;	    /* a tsearch() tree of pieces that do not overlap */
@@ -146,6 +155,8 @@ static void free_piece(void *piece)
 
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock)
 {
+	if (clock > regions->date)
+		regions->date = clock;
 	for (struct piece *piece; (piece = first_within(regions, start, end));) {
 		struct piece before = *piece, cut = *piece, after = *piece;
 
@@ -325,29 +336,59 @@ void regions_visit(const struct regions *regions,
 	twalk_r(regions->present, visit_node, &(struct visitor){ visit, context });
 }
 
-static void inherit_piece(void *context, struct region *region, uint64_t start, uint64_t end)
+static void inherit_piece(struct regions *regions, const struct piece *piece, uint64_t date)
 {
-	struct regions *regions = context;
+	struct region *original = piece->region;
+	struct copy *copy;
 
-	if (!region->copy)
-		region->copy = region_new(regions, &(struct area){ region->start, region->end,
-								   region->backing, region->name });
-	add_present(regions, (struct piece){ start, end, 0, NEVER, region->copy });
+	if (piece->born > date)
+		return;
+	HASH_FIND_PTR(regions->copies, &original, copy);
+	if (!copy) {
+		copy = alloc_zeroed(1, sizeof(*copy));
+		copy->original = region_hold(original);
+		copy->region =
+			region_new(regions, &(struct area){ original->start, original->end,
+							    original->backing, original->name });
+		HASH_ADD_PTR(regions->copies, original, copy);
+	}
+	occupy(regions, copy->region, piece->start, piece->end, 0);
 }
 
-static void forget_copy(void *context, struct region *region, uint64_t start, uint64_t end)
+static void forget_copies(struct regions *regions)
 {
-	(void)context;
-	(void)start;
-	(void)end;
-	region_release(region->copy);
-	region->copy = NULL;
+	while (regions->copies) {
+		struct copy *copy = regions->copies;
+
+		HASH_REMOVE(regions->copies, copy);
+		region_release(copy->original);
+		region_release(copy->region);
+		free(copy);
+	}
 }
 
-void regions_inherit(struct regions *regions, const struct regions *parent)
+void regions_inherit(struct regions *regions, const struct regions *parent, uint64_t date,
+		     uint64_t start, uint64_t end)
 {
-	regions_visit(parent, inherit_piece, regions);
-	regions_visit(parent, forget_copy, NULL);
+	const struct piece *piece = end == NEVER ? NULL : piece_at(parent, start, date, false);
+
+	/* The usual case, a run of pages within one mapping, needs no look at the whole past. */
+	if (piece && piece->end >= end) {
+		inherit_piece(regions, piece, date);
+		return;
+	}
+	for (uint64_t at = start; (piece = first_within(parent, at, end)); at = piece->end)
+		inherit_piece(regions, piece, date);
+	for (size_t i = past_after(parent, date); i < parent->past_count; i++)
+		if (parent->past[i].start < end && start < parent->past[i].end)
+			inherit_piece(regions, &parent->past[i], date);
+	if (end == NEVER)
+		forget_copies(regions);
+}
+
+uint64_t regions_date(const struct regions *regions)
+{
+	return regions->date;
 }
 
 void regions_age(struct regions *regions)
@@ -370,6 +411,7 @@ void regions_free(struct regions *regions)
 {
 	if (!regions)
 		return;
+	forget_copies(regions);
 	forget_oldest(regions, regions->past_count);
 	tdestroy(regions->present, free_piece);
 	region_release(regions->stack);

@@ -18,7 +18,6 @@ struct region {
 	char *name;		   /* or NULL */
 	struct region *moved_from; /* or NULL */
 	unsigned int references, moves;
-	struct region *copy; /* in the child, during regions_inherit() */
 
 	/* For the writer of rows. */
 	uint32_t key;
@@ -45,8 +44,15 @@ struct regions;
 struct regions *regions_new(uint32_t key, int pid);
 void regions_free(struct regions *regions);
 
-/* Gives an empty table its own copy of each region that the parent has now. */
-void regions_inherit(struct regions *regions, const struct regions *parent);
+/* The date of the latest change. */
+uint64_t regions_date(const struct regions *regions);
+
+/*
+ * Gives a forked child its own copy of what its parent had at that date, in the pieces that overlap
+ * `start` to `end`. The child must not have been changed by a call yet.
+ */
+void regions_inherit(struct regions *regions, const struct regions *parent, uint64_t date,
+		     uint64_t start, uint64_t end);
 
 void regions_map(struct regions *regions, const struct area *area, uint64_t clock);
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock);

@@ -17,6 +17,14 @@ struct space {
 	struct regions *regions;
 	int64_t listed_ns; /* when its mappings were last read from the kernel */
 	bool stale;
+	/*
+	 * Most children exec at once, so a child copies its parent's regions only as it touches
+	 * them, until it changes a mapping or outlives a sweep. This is the parent's key until
+	 * then.
+	 */
+	uint32_t lender;
+	uint64_t fork_date;
+	bool swept;
 	UT_hash_handle hh;
 };
 
@@ -45,6 +53,21 @@ static struct space *find(const struct spaces *spaces, uint32_t key)
 	struct space *space;
 
 	HASH_FIND(hh, spaces->table, &key, sizeof(key), space);
+	return space;
+}
+
+static void borrow(struct spaces *spaces, struct space *space, uint64_t start, uint64_t end)
+{
+	const struct space *parent = space->lender ? find(spaces, space->lender) : NULL;
+
+	if (parent)
+		regions_inherit(space->regions, parent->regions, space->fork_date, start, end);
+}
+
+static struct space *completed(struct spaces *spaces, struct space *space)
+{
+	borrow(spaces, space, 0, UINT64_MAX);
+	space->lender = 0;
 	return space;
 }
 
@@ -146,7 +169,8 @@ void spaces_add(struct spaces *spaces, struct process *process)
 
 	if (process->origin == ORIGIN_FORK && seen && parent &&
 	    parent->listed_ns < process->start_ns) {
-		regions_inherit(space->regions, parent->regions);
+		space->lender = completed(spaces, parent)->key;
+		space->fork_date = regions_date(parent->regions);
 		space->stale = parent->stale;
 	} else if (process->origin != ORIGIN_EXEC || !seen) {
 		list_mappings(spaces, space);
@@ -170,7 +194,16 @@ void spaces_remove(struct spaces *spaces, const struct process *process)
 
 struct regions *spaces_regions(struct spaces *spaces, const struct process *process)
 {
-	return find(spaces, process->key)->regions;
+	return completed(spaces, find(spaces, process->key))->regions;
+}
+
+struct regions *spaces_regions_at(struct spaces *spaces, const struct process *process,
+				  uint64_t start, uint64_t end)
+{
+	struct space *space = find(spaces, process->key);
+
+	borrow(spaces, space, start, end);
+	return space->regions;
 }
 
 static uint64_t page_round_up(uint64_t address)
@@ -182,7 +215,7 @@ static uint64_t page_round_up(uint64_t address)
 
 void spaces_apply(struct spaces *spaces, struct process *process, const struct mapping_record *call)
 {
-	struct space *space = find(spaces, process->key);
+	struct space *space = completed(spaces, find(spaces, process->key));
 	struct regions *regions = space->regions;
 	char name[NAME_SIZE];
 	struct area area = area_of(call, name);
@@ -224,6 +257,9 @@ void spaces_sweep(struct spaces *spaces)
 		volatile struct traced_process *shared = space->process->shared;
 
 		regions_age(space->regions);
+		if (shared && (space->swept || space->stale))
+			completed(spaces, space);
+		space->swept = true;
 		if (shared && shared->layout_stale)
 			space->stale = true;
 		if (shared && space->stale)

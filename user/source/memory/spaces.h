@@ -13,7 +13,11 @@ void spaces_free(struct spaces *spaces);
 
 void spaces_add(struct spaces *spaces, struct process *process);
 void spaces_remove(struct spaces *spaces, const struct process *process);
+
+/* The process's table: all of it, or right at least for those addresses. */
 struct regions *spaces_regions(struct spaces *spaces, const struct process *process);
+struct regions *spaces_regions_at(struct spaces *spaces, const struct process *process,
+				  uint64_t start, uint64_t end);
 
 void spaces_apply(struct spaces *spaces, struct process *process,
 		  const struct mapping_record *call);

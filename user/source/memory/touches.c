@@ -150,11 +150,11 @@ void touches_settle(struct touches *touches, struct process *process, int tid)
 void touches_add(struct touches *touches, struct process *process, int tid,
 		 const struct journal_entry *run, uint32_t skipped)
 {
-	struct regions *regions = spaces_regions(touches->spaces, process);
 	struct ledger *ledger = touches->trace->ledger;
 	uint64_t bytes = run->count * touches->page_size;
 	uint64_t address = run->first + skipped * touches->page_size, run_end = address + bytes,
 		 end;
+	struct regions *regions = spaces_regions_at(touches->spaces, process, address, run_end);
 
 	if (run->unit == UNIT_FIRST_TOUCH) {
 		ledger_count(ledger, process, run->epoch, STEP_FIRST_TOUCH_BYTES, bytes);
