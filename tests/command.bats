@@ -55,3 +55,8 @@ load helpers
 	reap trace 137
 	same "$(jq .steps trace.out)" 25
 }
+
+@test "with standard error closed, the recording holds only rows" {
+	"$STEPSCOPE" record -o closed.jsonl -- true 2>&-
+	check closed - '.[-1].kind | equals("end")'
+}

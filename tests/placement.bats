@@ -8,7 +8,7 @@ setup_file() {
 	setup
 	start placement local remote mbind interleave scattered copy_on_write private_file \
 		populate kernel_write shmem shared_once zero_page write_protect discard \
-		sleeping_thread exiting_thread unmapped_by_other
+		sleeping_thread exiting_thread unmapped_by_other overlapping_indexes mapped_twice
 	trace placement -i 10ms
 	compare_placement trace
 }
@@ -24,6 +24,10 @@ setup_file() {
 
 @test "a shared page counts once" {
 	placed trace 0 shmem shared_once
+}
+
+@test "a page whose index has two addresses goes to the region that was touched" {
+	placed trace 0 overlapping_indexes mapped_twice
 }
 
 @test "zero-page reads and write-protect faults are not first touches" {

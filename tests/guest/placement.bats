@@ -25,7 +25,8 @@ setup_file() {
 	local cases=(local remote moving_thread unpinned mbind interleave scattered thp hugetlb
 		shared_hugetlb copy_on_write private_file populate kernel_write shmem shared_once
 		mapped_existing page_cache race shmem_race zero_page huge_zero_page write_protect
-		migration collapse swap_in discard sleeping_thread exiting_thread unmapped_by_other)
+		migration collapse swap_in discard sleeping_thread exiting_thread unmapped_by_other
+		overlapping_indexes mapped_twice)
 	if [[ -e $MTHP ]]; then
 		echo madvise >$MTHP
 		cases+=(mthp)
@@ -53,6 +54,10 @@ exact() {
 		| (length | between(4; 9)),
 		  equals($truth | map(select(.case == "remote")
 			| [.cpu_node, .page_node]) | unique))'
+}
+
+@test "a page whose index has two addresses goes to the region that was touched" {
+	exact overlapping_indexes mapped_twice
 }
 
 @test "local, remote, mbind, interleave and scattered pages; threads that move" {

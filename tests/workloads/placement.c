@@ -573,6 +573,40 @@ static void play_unmapped_by_other(void)
 	}
 }
 
+/* The moved head grows over the page indexes that its former tail still has. */
+static void play_overlapping_indexes(void)
+{
+	char *old = map_private(2 * SLICE);
+	struct touch before = from_node(home, old, 2 * SLICE);
+
+	write_and_expect(&before);
+
+	char *moved = mremap(old, SLICE, 4 * SLICE, MREMAP_MAYMOVE | MREMAP_FIXED, fresh_address());
+
+	REQUIRE(moved != MAP_FAILED);
+
+	struct touch after = from_node(away, moved, 3 * SLICE);
+
+	after.offset = SLICE;
+	write_and_expect(&after);
+}
+
+static void play_mapped_twice(void)
+{
+	int fd = new_memfd(2 * SLICE);
+	char *views[2];
+
+	for (size_t i = 0; i < LENGTH(views); i++)
+		views[i] = map_small(fresh_address(), 2 * SLICE, MAP_SHARED, fd);
+	for (size_t i = 0; i < LENGTH(views); i++) {
+		struct touch touch = from_node(i ? away : home, views[i], SLICE);
+
+		touch.offset = i * SLICE;
+		touch.backing = "shmem";
+		write_and_expect(&touch);
+	}
+}
+
 /* A region with holes and with pages on every node, there before the attach. */
 static void prepare_resident(void)
 {
@@ -602,7 +636,7 @@ static const struct scenario scenarios[] = {
 	CASE(kernel_write), CASE(shmem), CASE(shared_once), CASE(mapped_existing), CASE(page_cache),
 	CASE(race), CASE(shmem_race), CASE(zero_page), CASE(huge_zero_page), CASE(write_protect),
 	CASE(migration), CASE(collapse), CASE(swap_in), CASE(discard), CASE(sleeping_thread),
-	CASE(exiting_thread), CASE(unmapped_by_other),
+	CASE(exiting_thread), CASE(unmapped_by_other), CASE(overlapping_indexes), CASE(mapped_twice),
 };
 /* clang-format on */
 
