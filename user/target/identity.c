@@ -5,23 +5,35 @@
 #include <string.h>
 
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "target/cgroup_path.h"
+#include "target/cgroup_tree.h"
+#include "target/containers.h"
 #include "target/procfs.h"
 #include "target/ranks.h"
 
+/* Containers are renamed and names reused, and the list must not grow without end. */
+#define MEMORY_NS NS_PER_S
+
 struct identifier {
 	char *namespace_root;
+	struct containers containers;
+	int64_t cleared_ns;
 };
 
 struct identifier *identifier_new(void)
 {
-	return alloc_zeroed(1, sizeof(struct identifier));
+	struct identifier *identifier = alloc_zeroed(1, sizeof(*identifier));
+
+	identifier->namespace_root = cgroup_namespace_root();
+	return identifier;
 }
 
 void identifier_free(struct identifier *identifier)
 {
 	if (!identifier)
 		return;
+	containers_clear(&identifier->containers);
 	free(identifier->namespace_root);
 	free(identifier);
 }
@@ -46,6 +58,61 @@ static char *read_cgroup(const struct identifier *identifier, pid_t pid, pid_t t
 	return resolved;
 }
 
+/* Of those whose cgroup holds `path`, the innermost. */
+static const struct container *container_around(const struct containers *containers,
+						const char *path)
+{
+	const struct container *best = NULL;
+
+	for (size_t i = 0; i < containers->count; i++) {
+		const struct container *container = &containers->items[i];
+
+		if (container->cgroup && cgroup_path_is_within(path, container->cgroup) &&
+		    (!best || strlen(container->cgroup) > strlen(best->cgroup)))
+			best = container;
+	}
+	return best;
+}
+
+static const struct container *find_container(struct containers *containers, const char *path)
+{
+	char *id = cgroup_path_container(path, NULL);
+
+	if (!id) {
+		containers_add_named(containers);
+		return container_around(containers, path);
+	}
+
+	const struct container *container = containers_get(containers, id);
+
+	free(id);
+	return container;
+}
+
+static void read_container(struct identifier *identifier, struct identity *identity)
+{
+	int64_t now_ns = monotonic_ns();
+
+	if (now_ns - identifier->cleared_ns > MEMORY_NS) {
+		containers_clear(&identifier->containers);
+		identifier->cleared_ns = now_ns;
+	}
+
+	const struct container *container =
+		find_container(&identifier->containers, identity->cgroup);
+
+	if (!container)
+		return;
+	identity->container = alloc_string(container->id);
+	identity->container_name = copy_of(container->name);
+	identity->pod = copy_of(container->pod);
+	identity->pod_namespace = copy_of(container->pod_namespace);
+	/* A runtime enters the cgroup before it writes its state, so the next process asks again.
+	 */
+	if (!container->state_folder && !container->name && !container->pod)
+		containers_forget(&identifier->containers, container);
+}
+
 void identity_read(struct identifier *identifier, pid_t pid, struct identity *identity)
 {
 	struct ranks ranks;
@@ -63,7 +130,7 @@ void identity_read(struct identifier *identifier, pid_t pid, struct identity *id
 	};
 	if (identity->cgroup) {
 		cgroup_path_job(identity->cgroup, &job);
-		identity->container = cgroup_path_container(identity->cgroup, NULL);
+		read_container(identifier, identity);
 	}
 	if (job >= 0 || ranks.job >= 0)
 		identity->job = alloc_printf("%d", job >= 0 ? job : ranks.job);

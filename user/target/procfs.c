@@ -8,12 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/alloc.h"
 
 #define CHUNK_BYTES 4096
 #define MAX_BYTES (8 << 20)
+#define HOST_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 
 static __attribute__((format(printf, 1, 0))) int open_path(const char *format, va_list arguments)
 {
@@ -99,4 +101,23 @@ pid_t procfs_other_thread(pid_t pid)
 			other = (pid_t)strtol(entry->d_name, NULL, 10);
 	closedir(threads);
 	return other;
+}
+
+bool procfs_in_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != HOST_PID_NAMESPACE;
+}
+
+/* NSpid has a number for each namespace from that of /proc down to the process's own. */
+bool procfs_is_ours(void)
+{
+	char *status = procfs_read(NULL, "/proc/self/status");
+	char *line = alloc_printf("\nNSpid:\t%d\n", getpid());
+	bool ours = status && (strstr(status, line) || !strstr(status, "\nNSpid:"));
+
+	free(line);
+	free(status);
+	return ours;
 }

@@ -1,6 +1,7 @@
 /* Reads the small files of /proc and /sys. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -16,3 +17,9 @@ size_t procfs_read_start(char *buffer, size_t size, const char *path_format, ...
 
 /* A thread other than the main one, or `pid` where there is none. */
 pid_t procfs_other_thread(pid_t pid);
+
+/* Whether stepscope's PID namespace is another than the host's, and so may hide processes. */
+bool procfs_in_pid_namespace(void);
+
+/* Whether /proc numbers processes as stepscope's PID namespace does. */
+bool procfs_is_ours(void);

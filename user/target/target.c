@@ -13,7 +13,9 @@
 #include "model/alloc.h"
 #include "model/message.h"
 #include "target/cgroup.h"
+#include "target/container_choice.h"
 #include "target/procfs.h"
+#include "target/slurm.h"
 
 static void explain_missing(pid_t pid, int error)
 {
@@ -69,16 +71,91 @@ static int open_processes(struct target *target)
 	return result;
 }
 
+static int hold_cgroup(struct target *target, const char *path)
+{
+	int fd = cgroup_open(path);
+
+	if (fd >= 0)
+		*ARRAY_PUSH(target->cgroup_fds, target->cgroup_count, target->cgroup_capacity) = fd;
+	return fd < 0 ? -1 : 0;
+}
+
+static int open_container_or_job(struct target *target)
+{
+	struct cgroup_tree tree, chosen = { 0 };
+	struct containers containers = { 0 };
+
+	cgroup_tree_read(&tree);
+	target->description =
+		target->job ? slurm_choose(&chosen, &tree, target->job)
+			    : container_choose(&chosen, &tree, &containers, target->container);
+
+	int result = chosen.count ? 0 : -1;
+
+	if (result && !tree.has_root)
+		message("cannot find '%s', and the host's cgroups are not mounted here; give "
+			"stepscope's container the host's /sys/fs/cgroup and /run",
+			target->job ? target->job : target->container);
+	else if (result)
+		message("%s", target->description);
+	for (size_t i = 0; i < chosen.count && !result; i++)
+		result = hold_cgroup(target, chosen.nodes[i].folder);
+	containers_clear(&containers);
+	cgroup_tree_clear(&chosen);
+	cgroup_tree_clear(&tree);
+	return result;
+}
+
+static int check_visibility(const struct target *target)
+{
+	struct cgroup_members members = { 0 };
+
+	if (!procfs_in_pid_namespace())
+		return 0;
+	for (size_t i = 0; i < target->cgroup_count; i++) {
+		char *folder = alloc_printf("/proc/self/fd/%d", target->cgroup_fds[i]);
+
+		cgroup_members_add(&members, folder);
+		free(folder);
+	}
+	free(members.pids);
+	/* Under v1 a job's hidden processes leave no trace, but a job is never empty for long. */
+	if (!members.count && (members.has_hidden || target->job)) {
+		message("the processes of %s are outside stepscope's PID namespace; run it in the "
+			"host's (--pid=host, hostPID: true)",
+			target->description);
+		return -1;
+	}
+	if (members.has_hidden)
+		message("some processes of %s are outside stepscope's PID namespace and will be "
+			"missed; run it in the host's (--pid=host, hostPID: true)",
+			target->description);
+	return 0;
+}
+
+static int open_cgroups(struct target *target)
+{
+	if (target->cgroup)
+		target->description = alloc_printf("cgroup %s", target->cgroup);
+
+	int result = target->cgroup ? hold_cgroup(target, target->cgroup)
+				    : open_container_or_job(target);
+
+	return result ? result : check_visibility(target);
+}
+
 int target_open(struct target *target)
 {
+	if (!procfs_is_ours()) {
+		message("/proc is not that of stepscope's PID namespace; mount its own there, as "
+			"unshare --mount-proc does");
+		return -1;
+	}
 	switch (target->mode) {
 	case TARGET_PIDS:
 		return open_processes(target);
 	case TARGET_CGROUP:
-		*ARRAY_PUSH(target->cgroup_fds, target->cgroup_count, target->cgroup_capacity) =
-			cgroup_open(target->cgroup);
-		target->description = alloc_printf("cgroup %s", target->cgroup);
-		return target->cgroup_fds[0] < 0 ? -1 : 0;
+		return open_cgroups(target);
 	case TARGET_COMMAND:
 		target->description = alloc_printf("command %s", target->command[0]);
 		return 0;
@@ -94,8 +171,7 @@ void target_close(struct target *target)
 		if (target->pidfds[i] >= 0)
 			close(target->pidfds[i]);
 	for (size_t i = 0; i < target->cgroup_count; i++)
-		if (target->cgroup_fds[i] >= 0)
-			close(target->cgroup_fds[i]);
+		close(target->cgroup_fds[i]);
 	free(target->cgroup_fds);
 	free(target->pidfds);
 	free(target->pids);
