@@ -10,7 +10,7 @@ load probed
 	unharmed 7 --step pass_through "${functions[@]/#/--launch=}" "${functions[@]/#/--range=}" \
 		--launch __cxa_throw \
 		--launch longjmp -- "$WORKLOADS/timed" exceptions longjmp migration interleaving exit
-	check_calls trace accounts '($truth | map(select(.name != "exit_inside"))[] as $own
+	check_calls trace accounts '(($truth[] | select(.name != "exit_inside")) as $own
 			| rows("launch", "range") | named($own.name) | sum(.calls) | equals($own.calls)),
 		(launches("^__cxa_throw$") | equals(11)), (launches("longjmp") | equals(11)),
 		steps_are_numbered(31), ranges_balance'

@@ -28,22 +28,22 @@ imported() {
 		comm -12 - <(exported "$(library_of "$1" libc.so)")
 }
 
-# Sets `hot` to the functions that "trace" counted. Operators and templates are left out, since
-# their names in a row need not be SPECs.
+# Sets `hot` to the functions that "trace" counted.
 find_hot() {
-	mapfile -t hot < <(jq -r 'select(.kind == "launch").name | select(test("^[\\w:]+$"))' \
-		trace.jsonl | sort -u)
+	mapfile -t hot < <(jq -r 'select(.kind == "launch").name' trace.jsonl | sort -u)
 	found=${#hot[@]}
 }
 
-# Takes out of `hot` the functions that "trace" refused to time. One in ten may go.
+# Takes out of `hot` the functions that "trace" refused to time. Those that never return may go,
+# and one in twenty of the others.
 drop_refused() {
 	local name kept=() refusals
 	refusals=$(grep 'exits cannot be proved' trace.err) || fail "$(<trace.err)"
 	for name in "${hot[@]}"; do
 		[[ $refusals =~ [\ :]"$name"(:?\ |,) ]] || kept+=("$name")
 	done
-	((${#kept[@]} < ${#hot[@]} && ${#kept[@]} * 10 >= found * 9)) ||
+	found=$((found - $(grep -c 'never returns' <<<"$refusals" || true)))
+	((${#kept[@]} < ${#hot[@]} && ${#kept[@]} * 20 >= found * 19)) ||
 		fail "${#kept[@]} of $found functions are left after: $refusals"
 	echo "$refusals"
 	hot=("${kept[@]}")
@@ -116,12 +116,12 @@ train_traced() {
 	names+='|2at4_ops[0-9]+(addmm|mm|relu|t|add__Tensor|threshold_backward|_log_softmax)[0-9]'
 	mapfile -t functions < <(exported "$library" | grep -E "^_ZNK?($names)")
 	train_traced "${functions[@]/#/--launch=${library##*/}:}"
-	check trace train 'launches("Engine::execute$") | equals($truth[0].steps)'
+	check trace train 'launches("6Engine7execute") | equals($truth[0].steps)'
 	find_hot
 	until train_traced "${hot[@]/#/--range=${library##*/}:}"; do drop_refused; done
 	most_calls_are_timed 40
-	check_calls trace train '(range_of("torch::autograd::Engine::execute").returns
-			| equals($truth[0].steps)),
-		(range_of("at::_ops::mm::call").unfinished | equals(1)),
+	check_calls trace train 'def like($regex): rows("range") | map(select(.name | test($regex)));
+		(like("6Engine7execute") | sum(.returns) | equals($truth[0].steps)),
+		(like("4_ops2mm4call") | sum(.unfinished) | equals(1)),
 		($truth | length | equals(3)), ($truth | unique | length | equals(1))'
 }

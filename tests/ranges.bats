@@ -29,7 +29,7 @@ times_agree() {
 }
 
 @test "a constructor's two symbols make one call" {
-	same "$(nm "$WORKLOADS/timed" | grep -c '_ZN6WidgetC[12]Em$')" 2
+	same "$(nm "$WORKLOADS/timed" | grep -c ' _ZN6WidgetC[12]Em$')" 2
 	times_agree aliases Widget::Widget
 }
 

@@ -13,7 +13,7 @@ def launches_agree($truth):
 # The blind rows of a file, in the processes with this PID that joined the trace in this way.
 def blind_rows($pid; $origin; $file):
   (rows("process") | of($pid) | map(select(.origin == $origin).key)) as $keys
-  | rows("blind") | map(select((.key | IN($keys[])) and (.name | endswith($file))));
+  | rows("blind") | map(select((.key | IN($keys[])) and (.name // "" | endswith($file))));
 
 def range_totals:
   {name: .[0].name, calls: sum(.calls), returns: sum(.returns), unfinished: sum(.unfinished),
