@@ -197,6 +197,10 @@ static enum operation operation_of(const struct decoder *decoder, const cs_insn 
 		return OP_SUB;
 	case X86_INS_AND:
 		return OP_AND;
+	case X86_INS_SHL:
+		return OP_SHL;
+	case X86_INS_SHR:
+		return OP_SHR;
 	case X86_INS_CMP:
 		return OP_CMP;
 	case X86_INS_TEST:

@@ -29,6 +29,7 @@ enum gpr {
 
 #define GPR_BIT(gpr) (1U << (gpr))
 
+/* Those before OP_CALL are always followed by the next instruction. */
 enum operation {
 	OP_OTHER,
 	OP_NOP,	 /* endbr64 too */
@@ -37,6 +38,8 @@ enum operation {
 	OP_ADD,
 	OP_SUB,
 	OP_AND,
+	OP_SHL,
+	OP_SHR,
 	OP_CMP,
 	OP_TEST,
 	OP_PUSH,

@@ -116,6 +116,7 @@ static uint64_t constant_in(struct flow *flow, uint32_t node, enum gpr gpr, int 
 struct trail {
 	struct operand index, checked;
 	uint64_t checked_count;
+	unsigned int shift; /* to the right, between here and the table */
 };
 
 struct bound_search {
@@ -193,9 +194,14 @@ static bool step_back(struct trail *trail, const struct instruction *instruction
 		trail->index = *source;
 		return true;
 	}
+	if (instruction->operation == OP_SHR && source->kind == OPERAND_CONSTANT &&
+	    source->value < 32 - trail->shift) {
+		trail->shift += source->value;
+		return true;
+	}
 	if (source->kind == OPERAND_CONSTANT &&
 	    (instruction->operation == OP_AND || instruction->operation == OP_MOVE))
-		*count = source->value + 1;
+		*count = (source->value >> trail->shift) + 1;
 	return false;
 }
 
@@ -228,7 +234,7 @@ static uint64_t count_before(struct bound_search *search, uint32_t node, struct 
 				next.checked_count = through;
 			}
 			if (is_same_place(&next.index, &next.checked))
-				count = next.checked_count;
+				count = ((next.checked_count - 1) >> next.shift) + 1;
 			else
 				count = count_before(search, edge->from, next,
 						     edge->from == ahead ? 0 : ahead, through,
@@ -260,13 +266,32 @@ static bool find_scaled_index(struct flow *flow, uint32_t node, enum gpr gpr, un
 	       lea->second.scale == scale && lea->second.value == 0;
 }
 
+/* Unoptimised gcc at a fixed address: "shl $3, index; add $table, index; mov (index), target". */
+static bool find_computed_read(struct flow *flow, uint32_t node, const struct operand *memory,
+			       struct table_read *read)
+{
+	uint32_t sum = source_of(flow, node, memory->base), product;
+	const struct instruction *add = instruction_of(flow, sum), *shift;
+
+	if (memory->size != 8 || add->operation != OP_ADD || add->second.kind != OPERAND_CONSTANT)
+		return false;
+	product = source_of(flow, sum, add->first.base);
+	shift = instruction_of(flow, product);
+	*read = (struct table_read){ add->second.value + memory->value, product,
+				     shift->first.base };
+	return shift->operation == OP_SHL && shift->second.kind == OPERAND_CONSTANT &&
+	       shift->second.value == 3;
+}
+
 static bool find_table_read(struct flow *flow, uint32_t node, const struct operand *memory,
 			    struct table_read *read)
 {
 	uint64_t base;
 
-	if (memory->kind != OPERAND_MEMORY || memory->index >= GPR_NONE || memory->thread_local)
+	if (memory->kind != OPERAND_MEMORY || memory->thread_local)
 		return false;
+	if (memory->index >= GPR_NONE)
+		return memory->base < GPR_NONE && find_computed_read(flow, node, memory, read);
 	base = constant_in(flow, node, memory->base, 0);
 	*read = (struct table_read){ base + memory->value, node, memory->index };
 	if (memory->scale == memory->size)
