@@ -109,15 +109,3 @@ bool procfs_in_pid_namespace(void)
 
 	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != HOST_PID_NAMESPACE;
 }
-
-/* NSpid has a number for each namespace from that of /proc down to the process's own. */
-bool procfs_is_ours(void)
-{
-	char *status = procfs_read(NULL, "/proc/self/status");
-	char *line = alloc_printf("\nNSpid:\t%d\n", getpid());
-	bool ours = status && (strstr(status, line) || !strstr(status, "\nNSpid:"));
-
-	free(line);
-	free(status);
-	return ours;
-}

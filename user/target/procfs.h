@@ -20,6 +20,3 @@ pid_t procfs_other_thread(pid_t pid);
 
 /* Whether stepscope's PID namespace is another than the host's, and so may hide processes. */
 bool procfs_in_pid_namespace(void);
-
-/* Whether /proc numbers processes as stepscope's PID namespace does. */
-bool procfs_is_ours(void);

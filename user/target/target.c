@@ -146,11 +146,6 @@ static int open_cgroups(struct target *target)
 
 int target_open(struct target *target)
 {
-	if (!procfs_is_ours()) {
-		message("/proc is not that of stepscope's PID namespace; mount its own there, as "
-			"unshare --mount-proc does");
-		return -1;
-	}
 	switch (target->mode) {
 	case TARGET_PIDS:
 		return open_processes(target);
