@@ -64,6 +64,24 @@ user_of() {
 	same_output untraced.out job.out
 }
 
+@test "a job that rewrites its own library and calls it at once is unharmed" {
+	survives_rewriting
+}
+
+@test "a library that is loaded again unchanged counts each call once" {
+	script job open "$WORKLOADS/libpart.so" gate ready use part_work 100 close \
+		open "$WORKLOADS/libpart.so" use part_work 200 open "$WORKLOADS/libpart-second.so" \
+		gate loaded open "$WORKLOADS/libpart.so" use part_work 300
+	watch_calls "${pid[job]}" --launch part_work
+	advance job loaded
+	# The other library's row shows that the tracer has dealt with both.
+	await_probes "$waiter" attach /libpart-second.so
+	finish job
+	reap trace
+	check_calls trace job 'launches("") as $calls | (rows("blind") | length) as $blind
+		| $calls | between(if $blind > 1 then 400 else 600 end; 600)'
+}
+
 @test "a path may hold any characters, at the attach and later" {
 	folders=('two  words' $'new\nline' 'back\012slash' 'a:b,c;"d"%s' 'x (deleted)' $'\xff\e[1mé')
 	early=() late=()

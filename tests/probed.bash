@@ -109,6 +109,28 @@ strip_part() {
 		"$1/libpart.so"
 }
 
+# A job rewrites its library and calls into it without a pause, as one that compiles its kernels
+# does. Each edition is probed before the next replaces it.
+survives_rewriting() {
+	local edition verbs=(open ./librewritten.so gate ready use part_work 10) times=0
+	for edition in -second '' -second; do
+		verbs+=(close copy "$WORKLOADS/libpart$edition.so" librewritten.so
+			open ./librewritten.so use part_work 10 gate loaded)
+	done
+	cp "$WORKLOADS/libpart.so" librewritten.so
+	exits 0 untraced "$SCRIPTED" "${verbs[@]}"
+	cp "$WORKLOADS/libpart.so" librewritten.so
+	script job "${verbs[@]}"
+	watch_calls "${pid[job]}" --launch part_work --range part_inner
+	while ((++times <= 3)); do
+		advance job loaded
+		await_probes "$waiter" attach /librewritten.so $times
+	done
+	finish job
+	reap trace
+	same_output untraced.out job.out
+}
+
 # seed_moments OPTION...: seeds RANDOM, and sets `span` to the microseconds within which to kill a
 # tracer with these options: a little more than it takes to attach.
 seed_moments() {

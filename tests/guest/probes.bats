@@ -110,6 +110,10 @@ counted() {
 		'ranges_agree($truth; ["descend", "through_plt", "may_throw", "suspend"])'
 }
 
+@test "a job that rewrites its own library and calls it at once is unharmed" {
+	survives_rewriting
+}
+
 @test "-a probes a late library, and then a new process of a known file is never blind" {
 	script job gate ready call 100 open "$WORKLOADS/libpart.so" gate loaded use part_work 200 \
 		gate 'done'

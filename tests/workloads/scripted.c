@@ -6,6 +6,7 @@
  *   spin            call it, and fork children that do, until the gate "spinning" opens
  *   brood N         fork N children in turn, which each call it
  *   open FILE       dlopen; `close` undoes it
+ *   copy FROM TO    overwrite a file in place
  *   use SYMBOL N    call that function of the library opened last N times
  *   allocate N      call malloc N times
  *   fork            go on in a child, and end as it does
@@ -28,6 +29,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -139,6 +141,15 @@ static void verb_open(void)
 static void verb_close(void)
 {
 	REQUIRE(library && dlclose(library) == 0);
+}
+
+static void verb_copy(void)
+{
+	int from = open(argument(), O_RDONLY);
+	int to = open(argument(), O_WRONLY | O_TRUNC);
+
+	REQUIRE(from >= 0 && to >= 0 && sendfile(to, from, NULL, 16 * MIB) > 0);
+	REQUIRE(close(from) == 0 && close(to) == 0);
 }
 
 static void verb_use(void)
@@ -289,7 +300,7 @@ static const struct {
 	{ "use", verb_use },	     { "allocate", verb_allocate }, { "fork", verb_fork },
 	{ "reuse", verb_reuse },     { "orphan", verb_orphan },	    { "exec", verb_exec },
 	{ "thread", verb_thread },   { "leave", verb_leave },	    { "drop", verb_drop },
-	{ "confine", verb_confine }, { "exit", verb_exit },
+	{ "confine", verb_confine }, { "exit", verb_exit },	    { "copy", verb_copy },
 };
 
 static void *run(void *unused)
