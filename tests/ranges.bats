@@ -49,7 +49,7 @@ times_agree() {
 	times_agree leaving through_plt through_pointer
 }
 
-@test "an unforeseen caller of a function that ends in a tail call is untimed, then learnt" {
+@test "an unforeseen caller of a function that ends in a tail call is learnt" {
 	start timed unforeseen
 	watch_calls "${pid[timed]}" --range through_plt
 	open_gate timed
@@ -57,9 +57,10 @@ times_agree() {
 	play timed
 	finish timed
 	reap trace
+	# Even the first call is timed if the tracer learns of its caller before it returns.
 	check_calls trace accounts '$truth[0] as $own | ranges_balance, (range_of("through_plt")
 		| (.calls | equals($own.calls)), (.unfinished | equals(0)),
-		  (.untimed | between(1; $own.calls - 1)),
+		  (.untimed | between(0; $own.calls - 1)),
 		  (.returns as $returns | .total_ns | between($returns * 200000; $own.outside.total_ns)))'
 }
 
