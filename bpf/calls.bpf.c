@@ -1,9 +1,9 @@
-/* The one program behind every uprobe, and the hooks that tell user space of new code to probe. */
-#include "bpf/calls_step.bpf.h"
-#include "bpf/code.h"
-#include "bpf/journal.bpf.h"
+/* The one program behind every uprobe. */
+#include "bpf/calls_code.bpf.h"
+#include "bpf/calls_fetch.bpf.h"
+#include "bpf/steps.bpf.h"
 
-#include <bpf/bpf_tracing.h>
+const volatile struct step_name step_names[STEP_NAMES];
 
 struct return_site {
 	__u64 address;
@@ -54,47 +54,132 @@ static __always_inline void report_return_site(struct traced_thread *thread, __u
 		bpf_map_update_elem(&return_sites, &site, &yes, BPF_ANY);
 }
 
+static __always_inline __u64 rank_of_name(const volatile struct step_name *name,
+					  const struct text_record *text)
+{
+	const __u64 *words = (const __u64 *)text->text;
+	__u64 differs = ((words[0] & name->mask[0]) ^ name->prefix[0]) |
+			((words[1] & name->mask[1]) ^ name->prefix[1]) |
+			((words[2] & name->mask[2]) ^ name->prefix[2]);
+
+	return (name->hash ? name->hash == text->hash : !differs) ? name->rank : RANK_NONE;
+}
+
+struct naming {
+	const struct text_record *text;
+	__u64 rank;
+};
+
+static long try_step_name(__u64 index, struct naming *naming)
+{
+	if (index >= STEP_NAMES || !step_names[index].rank)
+		return 1;
+	naming->rank = rank_of_name(&step_names[index], naming->text);
+	return !!naming->rank;
+}
+
+static __always_inline struct workspace *workspace_get(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return bpf_task_storage_get(&workspaces, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
+		       ?: bpf_task_storage_get(&workspaces, task, NULL,
+					       BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+/* Reads the arguments of a runtime's function. Returns the rank of the boundary that it is. */
+static __always_inline __u16 read_call(struct pt_regs *regs, struct traced_thread *thread,
+				       struct fetching *fetching, struct boundary *boundary)
+{
+	const struct recipe *recipe = fetching->recipe;
+	struct naming naming = { .text = &fetching->space->text };
+	__u64 hash = fetch_all(regs, thread, fetching);
+	__u64 *result = value_named(&fetching->space->values, recipe->result);
+
+	if (result) {
+		calls_of(thread)->saved[boundary->probe % SAVED_POINTERS].stack = fetching->stack;
+		calls_of(thread)->saved[boundary->probe % SAVED_POINTERS].pointer = *result;
+	}
+	if (!hash || !recipe->opens_range)
+		return recipe->step_rank;
+	boundary->name = hash;
+	bpf_loop(STEP_NAMES, try_step_name, &naming, 0);
+	return naming.rank;
+}
+
+static __always_inline void read_return(struct pt_regs *regs, struct traced_thread *thread,
+					const struct fetching *fetching, __u16 probe)
+{
+	struct values *values = &fetching->space->values;
+	typeof(calls_of(thread)->saved[0]) *saved =
+		&calls_of(thread)->saved[probe % SAVED_POINTERS];
+
+	values->count = 2;
+	values->known = 1;
+	values->words[0] = return_value(regs);
+	if (fetching->recipe->result && saved->stack == fetching->stack &&
+	    !bpf_probe_read_user(&values->words[1], 8, (void *)saved->pointer))
+		values->known = 3;
+}
+
+static __always_inline enum unit unit_of(enum action action)
+{
+	return action == ACTION_CALL	? UNIT_RUNTIME_CALLS
+	       : action == ACTION_ENTER ? UNIT_RANGE_CALLS
+					: UNIT_TIMINGS;
+}
+
 static __always_inline void record_hit(struct pt_regs *regs, struct traced_thread *thread,
 				       union cookie cookie)
 {
-	enum unit unit = cookie.action == ACTION_ENTER ? UNIT_RANGE_CALLS : UNIT_TIMINGS;
-	struct traced_process *process = process_for(thread, unit, 1);
-	__u64 stack = stack_pointer(regs) + 8ULL * cookie.stack_words;
-	__u64 return_address;
+	__u32 probe = cookie.probe;
+	struct boundary boundary = { .probe = probe };
+	struct journal_entry hit = { .unit = unit_of(cookie.action), .flags = cookie.action };
+	struct fetching fetching = {
+		.recipe = bpf_map_lookup_elem(&recipes, &probe),
+		.space = workspace_get(),
+		.stack = stack_pointer(regs) + 8ULL * cookie.stack_words,
+	};
+	__u64 return_address = instruction_pointer(regs);
+
+	if (!fetching.recipe || !fetching.space) {
+		lose(hit.unit, CAUSE_NO_MEMORY, 1);
+		return;
+	}
+	if (cookie.action == ACTION_RETURN_SITE)
+		fetching.stack -= 8;
+	else
+		bpf_probe_read_user(&return_address, sizeof(return_address),
+				    (void *)fetching.stack);
+	fetching.space->values.count = 0;
+	if (cookie.action == ACTION_CALL)
+		boundary.rank = read_call(regs, thread, &fetching, &boundary);
+	else if (cookie.action <= ACTION_TIMED_STEP)
+		boundary.rank = RANK_USER;
+	else if (cookie.action == ACTION_LEAVE)
+		report_return_site(thread, cookie.probe, return_address);
+	else if (cookie.action >= ACTION_RETURN && fetching.recipe->reads_return)
+		read_return(regs, thread, &fetching, cookie.probe);
+	if (boundary.rank && step_boundary(thread, &boundary))
+		hit.flags |= HIT_BEGAN_STEP;
+
+	struct traced_process *process =
+		cookie.action == ACTION_STEP ? NULL : process_for(thread, hit.unit, 1);
 
 	if (!process)
 		return;
-	if (cookie.action == ACTION_RETURN_SITE) {
-		stack -= 8;
-		return_address = instruction_pointer(regs);
-	} else {
-		bpf_probe_read_user(&return_address, sizeof(return_address), (void *)stack);
-	}
-	if (cookie.action == ACTION_LEAVE)
-		report_return_site(thread, cookie.probe, return_address);
-
-	/* Flushed first, so that this hit knows of a gap which the flush leaves. */
-	if (thread->journal.used >= JOURNAL_ENTRIES)
-		journal_flush(thread);
-
-	struct journal_entry hit = {
-		.unit = unit,
-		.flags = HIT_FLAGS(cookie.action, thread->journal.gaps),
-		.count = 1,
-		.epoch = process->epoch,
-		.small = HIT_SMALL(cookie.probe, return_address),
-		.first = stack,
-		.second = bpf_ktime_get_ns(),
-	};
-
-	journal_append(thread, &hit);
+	hit.epoch = process->epoch;
+	hit.small = HIT_SMALL(cookie.probe, return_address);
+	hit.first = fetching.stack;
+	hit.second = bpf_ktime_get_ns();
+	hit_record(thread, &hit, &fetching.space->values);
 }
 
 static __always_inline int probe_hit(struct pt_regs *ctx)
 {
 	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
 
-	if (!thread)
+	if (!thread || !is_recording())
 		return 0;
 
 	union cookie cookie = { .word = bpf_get_attach_cookie(ctx) };
@@ -102,94 +187,36 @@ static __always_inline int probe_hit(struct pt_regs *ctx)
 	/* A probe outlives exec for a moment, while the new image may have its own already. */
 	if (cookie.key && cookie.key != thread->identity >> 32)
 		return 0;
-	if (cookie.action == ACTION_STEP || cookie.action == ACTION_TIMED_STEP)
-		step_boundary(thread, cookie.probe);
 	if (cookie.action == ACTION_LAUNCH)
 		count_launch(thread, cookie.probe);
-	else if (cookie.action != ACTION_STEP)
+	else
 		record_hit(ctx, thread, cookie);
 	return 0;
 }
 
-SEC("uprobe")
+/* Sleepable, so that it can read an argument which the job has not touched yet. */
+SEC("uprobe.s")
 int on_probe(struct pt_regs *ctx)
 {
 	return probe_hit(ctx);
 }
 
 /* The loader makes this one a program for multi-uprobe links, where the kernel has them. */
-SEC("uprobe")
+SEC("uprobe.s")
 int on_multi_probe(struct pt_regs *ctx)
 {
 	return probe_hit(ctx);
 }
 
-static __always_inline int code_changed(void)
+/* Attached only once there can be steps. The kernel's own run time is up to a tick old. */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(later_switch, bool preempted, struct task_struct *from, struct task_struct *to)
 {
-	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
-	struct traced_process *process = thread ? process_at(thread->identity) : NULL;
+	struct traced_thread *leaving = thread_of(from), *arriving = thread_of(to);
 
-	if (!process)
-		return 0;
-
-	struct code_record news = { .time_ns = bpf_ktime_get_ns() };
-
-	record_fill(&news.record, RECORD_CODE, thread);
-	if (bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP))
-		process->code_stale = 1;
-	return 0;
-}
-
-static __always_inline int mmap_returned(struct pt_regs *regs, long result)
-{
-	if (is_error(result) || !(argument3(regs) & PROT_EXEC) || argument4(regs) & MAP_ANONYMOUS)
-		return 0;
-	return code_changed();
-}
-
-SEC("fexit/" SYSCALL(mmap))
-int BPF_PROG(fentry_mmap, struct pt_regs *regs, long result)
-{
-	return mmap_returned(regs, result);
-}
-
-SEC("tp_btf/sys_exit")
-int BPF_PROG(tp_syscall_exit, struct pt_regs *regs, long result)
-{
-	return syscall_number(regs) == __NR_mmap ? mmap_returned(regs, result) : 0;
-}
-
-/* A process's probes hang on one of its threads, the main one while that lives. */
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(on_thread_exit, struct task_struct *task)
-{
-	return task->group_leader->flags & PF_EXITING && task->signal->live.counter ? code_changed()
-										    : 0;
-}
-
-/* Lists the executable file mappings of the process that the loader names. */
-SEC("iter/task_vma")
-int list_code(struct bpf_iter__task_vma *ctx)
-{
-	struct task_struct *task = ctx->task;
-	struct vm_area_struct *vma = ctx->vma;
-
-	if (!task || !vma || task->flags & PF_EXITING || !(vma->vm_flags & VM_EXEC) ||
-	    !vma->vm_file)
-		return 0;
-
-	struct traced_thread *thread = thread_of(task);
-	struct code_mapping code = {
-		.start = vma->vm_start,
-		.end = vma->vm_end,
-		.first_page = vma->vm_pgoff,
-		.inode = (__u64)BPF_CORE_READ(vma, vm_file, f_inode),
-	};
-
-	if (!thread)
-		return 0;
-	code.key = thread->identity >> 32;
-	code.tid = thread->journal.record.tid;
-	bpf_seq_write(ctx->meta->seq, &code, sizeof(code));
+	if (leaving && calls_of(leaving)->arrived_ns)
+		calls_of(leaving)->on_cpu_ns += bpf_ktime_get_ns() - calls_of(leaving)->arrived_ns;
+	if (arriving && calls_of(arriving)->arrived_ns)
+		calls_of(arriving)->arrived_ns = bpf_ktime_get_ns();
 	return 0;
 }

@@ -1,19 +1,21 @@
 /* The calls source's recipes and records. */
 #pragma once
 
-#include "bpf/tracker.h"
-#include "model/bucket.h"
+#include "bpf/recipe.h"
+#include "bpf/steps.h"
 
 /* What a hit on a probed instruction means. Several may share one, and run in this order. */
 enum action {
 	ACTION_STEP,
 	ACTION_TIMED_STEP,
 	ACTION_LAUNCH,
-	ACTION_ENTER,
+	ACTION_ENTER,	/* a function of --range */
+	ACTION_CALL,	/* a runtime's function, which has a recipe */
 	ACTION_REENTER, /* the exits of probe/sites.h */
 	ACTION_LEAVE,
 	ACTION_RETURN,
 	ACTION_RETURN_SITE,
+	ACTION_BOUNDARY, /* no probe: a row of steps begins, and `first` is the step's number */
 };
 
 /* The attach cookie. Key 0 stands for any process. */
@@ -28,42 +30,36 @@ union cookie {
 };
 
 /*
- * An entry of UNIT_RANGE_CALLS or UNIT_TIMINGS is one hit: `first` is the stack pointer as of the
- * function's entry and `second` the time. User space pairs entries with exits.
+ * An entry of UNIT_RANGE_CALLS, UNIT_RUNTIME_CALLS or UNIT_TIMINGS is one hit, which its values
+ * follow: `first` is the stack pointer as of the function's entry and `second` the time. User space
+ * pairs entries with exits.
  */
 #define HIT_SMALL(probe, return_address) \
 	((probe) | ((return_address) ^ (return_address) >> 16) << 16)
 #define HIT_PROBE(small) ((small)&0xffff)
 #define HIT_CALLER(small) ((small) >> 16)
-#define HIT_FLAGS(action, gaps) ((action) | (gaps) << 4)
+#define HIT_FLAGS(action, gaps) ((action) | (gaps) << 5)
 #define HIT_ACTION(flags) ((flags)&0xf)
-#define HIT_GAPS(flags) ((flags) >> 4)
+#define HIT_BEGAN_STEP 0x10
+#define HIT_GAPS(flags) ((flags) >> 5)
 
 /* An entry of UNIT_LAUNCHES is `count` calls of the probe whose number is in `small`. */
 
-/* The steps of one row: one, or several where they came too fast. */
-struct step_group {
-	__u32 epoch, probe;
-	__u64 first_step, steps;
-	__u64 start_ns, end_ns;
-	__u64 start_faults, end_faults;
-	__u64 min_ns, max_ns;
-};
-
-/* The histogram is sent only with a group of several steps. */
-struct step_record {
+/* A string, sent the first time that it is seen. */
+struct text_record {
 	struct record record;
-	struct step_group group;
-	__u32 histogram[BUCKET_COUNT];
+	__u64 hash;
+	char text[TEXT_BYTES + 8];
 };
 
-/* A process's open group of steps, which user space reads when the process or the trace ends. */
-struct step_state {
-	struct step_record open;
-	__u64 entries;	    /* boundaries so far */
-	__u64 last_ns;	    /* the latest of them */
-	__u64 allowance_ns; /* each row moves this on; far ahead of now means too many rows */
-	__u32 busy, summarising;
+#define STEP_NAMES 8
+#define PREFIX_WORDS 3
+
+/* A range that is a step boundary: the one with this hash, or with none any with this prefix. */
+struct step_name {
+	__u64 hash;
+	__u64 prefix[PREFIX_WORDS], mask[PREFIX_WORDS];
+	__u64 rank;
 };
 
 /* The process has mapped code. */

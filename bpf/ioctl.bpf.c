@@ -21,6 +21,8 @@
 #define VERBS_ATTR_WRITE_CMD 2
 #define VERBS_WRITE_COMMAND 0x80000000U
 
+const volatile bool with_start_times;
+
 struct call {
 	__u64 start_ns; /* 0 outside a call */
 	__u32 device, command;
@@ -155,7 +157,11 @@ static __always_inline int ioctl_exit(struct pt_regs *regs, long result)
 		.second = duration_ns,
 	};
 
-	journal_append(thread, &entry);
+	journal_make_room(thread, 2);
+	journal_write(thread, &entry);
+	if (with_start_times)
+		journal_write_values(thread, (__u64[VALUES_AN_ENTRY]){ start_ns }, 1);
+	journal_publish(thread, 1);
 	return 0;
 }
 

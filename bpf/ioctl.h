@@ -5,7 +5,8 @@
 
 /*
  * An entry of UNIT_IOCTLS is one call: `small` is the device number as the kernel encodes it,
- * `first` the command << 32 | its detail, `second` the duration in ns.
+ * `first` the command << 32 | its detail, `second` the duration in ns. For --events, a value
+ * follows with its start.
  */
 enum descriptor_class {
 	DESCRIPTOR_INVALID,

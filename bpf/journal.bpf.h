@@ -41,6 +41,7 @@ static __noinline int journal_flush(struct traced_thread *thread)
 			__s64 is_news =
 				~(news >> 63); /* a mask: branches multiply the verifier's work */
 
+			/* UNIT_VALUES lies past the counters. */
 			lose(journal->entries[i].unit, CAUSE_RING_FULL, news & is_news);
 			skip = -news & ~is_news;
 		}
@@ -67,22 +68,50 @@ static __always_inline void journal_extend(struct traced_thread *thread, struct 
 	thread->journal.total += count;
 }
 
-static __always_inline void journal_append(struct traced_thread *thread,
-					   const struct journal_entry *entry)
+static __always_inline void journal_make_room(struct traced_thread *thread, __u32 entries)
 {
-	struct journal *journal = &thread->journal;
-
-	if (journal->used >= JOURNAL_ENTRIES || journal->total > JOURNAL_MAX_TOTAL)
+	if (thread->journal.used + entries > JOURNAL_ENTRIES ||
+	    thread->journal.total > JOURNAL_MAX_TOTAL)
 		journal_flush(thread);
+}
 
-	__u64 used = READ_ONCE(journal->used);
+/* No sweep sees what is written until it is published. */
+static __always_inline void journal_write(struct traced_thread *thread,
+					  const struct journal_entry *entry)
+{
+	__u64 used = READ_ONCE(thread->journal.used);
 
 	if (used >= JOURNAL_ENTRIES)
 		return;
-	journal->entries[used] = *entry;
-	journal->used = used + 1;
+	thread->journal.entries[used] = *entry;
+	thread->journal.used = used + 1;
+}
+
+static __always_inline void journal_write_values(struct traced_thread *thread, const __u64 *words,
+						 __u32 known)
+{
+	__u64 used = READ_ONCE(thread->journal.used);
+
+	if (used >= JOURNAL_ENTRIES)
+		return;
+	*(struct journal_values *)&thread->journal.entries[used] = (struct journal_values){
+		UNIT_VALUES, known & 7, 0, { words[0], words[1], words[2] }
+	};
+	thread->journal.used = used + 1;
+}
+
+static __always_inline void journal_publish(struct traced_thread *thread, __u32 count)
+{
 	order_memory(&thread->unused);
-	journal->total += entry->count;
+	thread->journal.total += count;
+}
+
+static __always_inline void journal_append(struct traced_thread *thread,
+					   const struct journal_entry *entry)
+{
+	journal_make_room(thread, 1);
+	journal_write(thread, entry);
+	journal_publish(thread, entry->count);
 }
 
 /* Reports another thread's news. Returns false where it has to be tried again. */

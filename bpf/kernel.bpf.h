@@ -44,6 +44,12 @@
 #define argument5(regs) ((regs)->r8)
 #define instruction_pointer(regs) ((regs)->ip)
 #define stack_pointer(regs) ((regs)->sp)
+#define return_value(regs) ((regs)->ax)
+#define REGISTER_ARGUMENTS 6
+#define stack_argument_offset(number) (8 * ((number)-6)) /* past the return address */
+#define copy_call_arguments(to, regs)                                                            \
+	((to)[0] = (regs)->di, (to)[1] = (regs)->si, (to)[2] = (regs)->dx, (to)[3] = (regs)->cx, \
+	 (to)[4] = (regs)->r8, (to)[5] = (regs)->r9)
 #define in_32bit_syscall(task) ((task)->thread_info.status & 0x0002) /* TS_COMPAT */
 /* x86 keeps stores in order, and loads in order. */
 #define order_memory(word) asm volatile("" ::: "memory")
@@ -57,6 +63,10 @@
 #define argument5(r) ((r)->regs[4])
 #define instruction_pointer(r) ((r)->pc)
 #define stack_pointer(r) ((r)->sp)
+#define return_value(r) ((r)->regs[0])
+#define REGISTER_ARGUMENTS 8
+#define stack_argument_offset(number) (8 * ((number)-9))
+#define copy_call_arguments(to, r) bpf_probe_read_kernel(to, 64, (r)->regs)
 #define in_32bit_syscall(task) ((task)->thread_info.flags & (1 << 22)) /* TIF_32BIT */
 /* BPF has no fence, but an atomic that returns a value is one. */
 #define order_memory(word) ((void)__sync_val_compare_and_swap(word, 0, 0))

@@ -144,7 +144,7 @@ int tp_page_alloc(__u64 *ctx)
 	struct memory_state *state = memory_of(thread);
 	struct traced_process *process = process_at(thread->identity);
 
-	if (state->migrating || !is_recording() || (order && is_collapsing(task)))
+	if (state->migrating || !is_recorded(process) || (order && is_collapsing(task)))
 		return 0;
 	if (!process && (__u32)thread->identity != NO_SLOT)
 		return 0;

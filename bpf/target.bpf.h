@@ -55,6 +55,18 @@ static __always_inline bool is_recording(void)
 	return control && control->recording;
 }
 
+/* `process` may be NULL. */
+static __always_inline bool is_recorded(const struct traced_process *process)
+{
+	struct control *control = control_get();
+
+	if (!control || !control->recording)
+		return false;
+	if (!control->windowed)
+		return true;
+	return process && process->window ? process->window == WINDOW_OPEN : control->open_windows;
+}
+
 static __always_inline void lose(__u32 unit, enum cause cause, __u64 count)
 {
 	__u32 index = unit * CAUSE_COUNT + cause;
@@ -87,11 +99,13 @@ static __always_inline struct traced_process *process_at(__u64 identity)
 static __always_inline struct traced_process *process_for(struct traced_thread *thread,
 							  enum unit unit, __u64 count)
 {
-	if (!is_recording())
+	struct traced_process *process = process_at(thread->identity);
+
+	if (!is_recorded(process))
 		return NULL;
 	if ((__u32)thread->identity == NO_SLOT)
 		lose(unit, CAUSE_PROCESS_TABLE_FULL, count);
-	return process_at(thread->identity);
+	return process;
 }
 
 /* Waking the reader costs an interrupt, so it waits for a fill level. */

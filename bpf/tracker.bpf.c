@@ -1,6 +1,7 @@
 /* Decides who is traced, follows them through fork, exec and exit, and sweeps their journals. */
 #include "bpf/faults.bpf.h"
 #include "bpf/journal.bpf.h"
+#include "bpf/steps_map.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -171,6 +172,11 @@ static __noinline int process_end(struct task_struct *task, __u64 identity)
 	if (!process || __sync_val_compare_and_swap(&process->state, PROCESS_LIVE,
 						    PROCESS_ENDING) != PROCESS_LIVE)
 		return 0;
+
+	struct control *control = control_get();
+
+	if (control && process->window == WINDOW_OPEN)
+		__sync_fetch_and_sub(&control->open_windows, 1);
 	process->end_ns = bpf_ktime_get_ns();
 	if (!process->end_faults)
 		process->end_faults = process_faults(task);

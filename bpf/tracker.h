@@ -14,8 +14,21 @@ enum target_mode {
 /* Written by user space and read on every hot path, so nothing here changes often. */
 struct control {
 	__u32 recording; /* every source counts from when this is set until it is cleared */
-	__u32 unused;
+	__u32 windowed; /* only the steps from `window_first` to before `window_end` are recorded */
 	__u64 wake_bytes; /* the ring's fill level that wakes its reader */
+	__u64 window_first, window_end;
+	__u64 row_spacing_ns; /* a second, divided by the highest rate of step rows */
+	__u32 open_windows;   /* processes within theirs; those without steps are recorded meanwhile
+			       */
+	__u32 times_threads;  /* context switches are hooked */
+	__u32 wakes_at_steps, unused;
+};
+
+enum window {
+	WINDOW_NO_STEPS,
+	WINDOW_BEFORE,
+	WINDOW_OPEN,
+	WINDOW_CLOSED,
 };
 
 enum process_state {
@@ -46,7 +59,7 @@ struct traced_process {
 	__u64 start_ns, end_ns;
 	__u64 end_faults; /* at its end, or at the end of the trace */
 	__u32 code_stale; /* news of its code or of its threads was lost */
-	__u32 unused;
+	__u32 window;
 	char comm[16];
 	__u64 padding[4]; /* no two processes share a cache line */
 };
@@ -61,11 +74,13 @@ enum unit {
 	UNIT_IOCTLS,
 	UNIT_LAUNCHES,
 	UNIT_RANGE_CALLS,
+	UNIT_RUNTIME_CALLS,
 	UNIT_TIMINGS, /* hits that only time a call which is counted otherwise */
 	UNIT_STEPS,
 	UNIT_PROCESSES,
 	UNIT_THREADS,
-	UNIT_COUNT
+	UNIT_COUNT,
+	UNIT_VALUES = UNIT_COUNT /* see struct journal_values */
 };
 
 enum cause {
@@ -80,6 +95,8 @@ enum record_type {
 	RECORD_JOURNAL,
 	RECORD_MAPPING,
 	RECORD_STEP,
+	RECORD_BOUNDARY,
+	RECORD_TEXT,
 	RECORD_CODE,
 	RECORD_RETURN_SITE,
 };
@@ -101,6 +118,18 @@ struct journal_entry {
 	__u64 first, second;
 };
 _Static_assert(sizeof(struct journal_entry) == 32, "shared with BPF");
+
+#define VALUES_AN_ENTRY 3
+
+/* Follows an entry that needs more room. It counts for nothing, so it shares that entry's fate. */
+struct journal_values {
+	__u16 unit;
+	__u16 known; /* a bit for each word */
+	__u32 count;
+	__u64 words[VALUES_AN_ENTRY];
+};
+_Static_assert(sizeof(struct journal_values) == sizeof(struct journal_entry),
+	       "they share an array");
 
 #define JOURNAL_ENTRIES 24
 
@@ -130,6 +159,7 @@ struct traced_thread {
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
 	__u64 memory[28];
 	__u64 ioctl[4];
+	__u64 calls[10];
 	struct journal journal;
 };
 

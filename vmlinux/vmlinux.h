@@ -77,7 +77,12 @@ struct cpumask {
 	unsigned long bits[16];
 };
 
+struct sched_info {
+	unsigned long long run_delay;
+};
+
 struct task_struct {
+	struct sched_info sched_info; /* only with CONFIG_SCHED_INFO */
 	struct thread_info thread_info;
 	unsigned int flags;
 	struct cpumask cpus_mask;

@@ -47,6 +47,8 @@ static void splits_at_the_first_single_colon(void **state __attribute__((unused)
 	expect_split("label[abi:cxx11]", "(any)", "label[abi:cxx11]");
 	expect_split("libfoo.so:a::step", "libfoo.so", "a::step");
 	expect_split("libfoo.so:::step", "libfoo.so", "::step");
+	expect_split("py:Model.forward", "(any)", "Model.forward");
+	expect_split("range:phase: one", "(any)", "phase: one");
 	expect_split("./py:step", "./py", "step");
 	expect_split("p:step", "p", "step");
 }
@@ -57,8 +59,8 @@ static void refuses_what_it_cannot_mean(void **state __attribute__((unused)))
 	expect_refusal("libfoo.so:", "symbol is empty");
 	expect_refusal(":step", "file before the colon");
 	expect_refusal("libfoo.so:a:step", "more than one");
-	expect_refusal("py:Model.forward", "Python");
-	expect_refusal("range:forward", "ranges");
+	expect_refusal("py:", "empty");
+	expect_refusal("range:", "empty");
 }
 
 static void base_names_cover_longer_versions(void **state __attribute__((unused)))

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bpf/calls.h"
 #include "cmd/arguments.h"
 #include "cmd/quantities.h"
 #include "model/alloc.h"
@@ -18,6 +19,7 @@
 #define MAX_KEYS 1000000
 #define MAX_STEP_RATE 1000000
 #define MAX_PROBES 2000
+#define OPERATORS_BIT (1U << SOURCE_COUNT) /* in -s, but a part of the calls source */
 
 enum {
 	OPTION_CGROUP = 256,
@@ -26,6 +28,15 @@ enum {
 	OPTION_RANGE,
 	OPTION_STEP,
 	OPTION_LAUNCH,
+	OPTION_START_STEP,
+	OPTION_STEPS,
+	OPTION_EVENTS,
+	OPTION_TIME_LAUNCHES,
+	OPTION_NO_RUNTIMES,
+	OPTION_INCLUDE,
+	OPTION_EXCLUDE,
+	OPTION_DOMAIN,
+	OPTION_EXCLUDE_DOMAIN,
 	OPTION_METHOD,
 	OPTION_RING_SIZE,
 	OPTION_MAX_PROCESSES,
@@ -46,10 +57,19 @@ static const struct argp_option option_table[] = {
 	{ "duration", 'd', "TIME", 0, "Stop after this long (30s, 5m); otherwise at Ctrl-C or the target's end", 0 },
 	{ "interval", 'i', "TIME", 0, "Aggregation interval (1s)", 0 },
 	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name", 0 },
-	{ "sources", 's', "LIST", 0, "Of memory, ioctl, calls (all); +NAME adds one, -NAME removes one", 0 },
-	{ "step", OPTION_STEP, "[FILE:]SYMBOL", 0, "A function whose entry begins a step", 0 },
+	{ "sources", 's', "LIST", 0, "The sources; +NAME adds one, -NAME removes one. +ops times PyTorch's operators, which is dear", 0 },
+	{ "step", OPTION_STEP, "SPEC", 0, "What begins a step: [FILE:]SYMBOL, py:QUALNAME or range:NAME. Known runtimes need none", 0 },
 	{ "launch", OPTION_LAUNCH, "[FILE:]SYMBOL", 0, "A function that counts as a launch; may be repeated", 0 },
 	{ "range", OPTION_RANGE, "[FILE:]SYMBOL", 0, "A function to time from entry to return; may be repeated", 0 },
+	{ "start-step", OPTION_START_STEP, "N", 0, "Record from step N on, counted from 0 at the attach; -1 is the next", 0 },
+	{ "steps", OPTION_STEPS, "N", 0, "Record N steps, then stop", 0 },
+	{ "events", OPTION_EVENTS, NULL, 0, "Also write a row per launch, copy, collective, range and ioctl", 0 },
+	{ "time-launches", OPTION_TIME_LAUNCHES, NULL, 0, "Also time the calls that only enqueue, on the host", 0 },
+	{ "no-runtimes", OPTION_NO_RUNTIMES, NULL, 0, "Probe only the functions that are named", 0 },
+	{ "include", OPTION_INCLUDE, "GLOB", 0, "Keep only the kernels, ranges and markers of such a name; may be repeated", 0 },
+	{ "exclude", OPTION_EXCLUDE, "GLOB", 0, "Leave out those of such a name", 0 },
+	{ "domain", OPTION_DOMAIN, "GLOB", 0, "Keep only the markers of such a domain; default is that of those with none", 0 },
+	{ "exclude-domain", OPTION_EXCLUDE_DOMAIN, "GLOB", 0, "Leave out the markers of such a domain", 0 },
 
 	{ NULL, 0, NULL, 0, "Method and limits:", 3 },
 	{ "method", OPTION_METHOD, "NAME", 0, "fentry, tracepoint, or auto: fentry where the kernel allows it", 0 },
@@ -109,6 +129,8 @@ static unsigned int source_bit(struct argp_state *state, const char *name)
 {
 	char known[256] = "";
 
+	if (strcmp(name, "ops") == 0)
+		return OPERATORS_BIT;
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
 		size_t used = strlen(known);
 
@@ -117,7 +139,7 @@ static unsigned int source_bit(struct argp_state *state, const char *name)
 		snprintf(known + used, sizeof(known) - used, "%s%s", i ? ", " : "",
 			 sources[i]->name);
 	}
-	arguments_error(state, "'%s' is not a source; -s takes %s", name, known);
+	arguments_error(state, "'%s' is not a source; -s takes %s, ops", name, known);
 }
 
 static void choose_sources(struct argp_state *state, unsigned int *chosen, const char *list)
@@ -145,6 +167,21 @@ static void add_probe(struct argp_state *state, struct trace_settings *settings,
 	probe->role = role;
 	if (fault)
 		arguments_error(state, "'%s': %s", text, fault);
+	if (probe->spec.type == SPEC_PYTHON && role != PROBE_STEP)
+		arguments_error(state,
+				"'%s': a Python function can only be a step; give it to --step",
+				text);
+	if (probe->spec.type == SPEC_RANGE && role != PROBE_STEP)
+		arguments_error(state,
+				"'%s': marked ranges are recorded anyway; pick some with --include",
+				text);
+
+	size_t ranges = 0;
+
+	for (size_t i = 0; i < settings->probe_count; i++)
+		ranges += settings->probes[i].spec.type == SPEC_RANGE;
+	if (ranges > STEP_NAMES)
+		arguments_error(state, "more than %d ranges as steps; name fewer", STEP_NAMES);
 	if (settings->probe_count > MAX_PROBES)
 		arguments_error(state, "more than %d functions; name fewer", MAX_PROBES);
 }
@@ -170,8 +207,24 @@ static uint32_t ring_size_of(struct argp_state *state, const char *text)
 	return (uint32_t)bytes;
 }
 
+static uint64_t first_step_of(struct argp_state *state, const char *text)
+{
+	uint64_t step = 0;
+
+	if (strcmp(text, "-1") != 0 && (!parse_count(text, &step) || step > INT64_MAX / 2))
+		arguments_error(state, "--start-step takes a step's number from 0, or -1, not '%s'",
+				text);
+	return step;
+}
+
 static void check_together(struct argp_state *state, const struct record_options *options)
 {
+	const struct trace_settings *settings = &options->settings;
+
+	if ((settings->windowed || settings->operators) &&
+	    !(options->sources & source_bit(state, "calls")))
+		arguments_error(
+			state, "--start-step, --steps and ops need the calls source; add it to -s");
 	if (!options->target.mode)
 		arguments_error(state, "no target; give -p PID, -a, --cgroup PATH, --container "
 				       "NAME, --job ID or -- COMMAND");
@@ -215,8 +268,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->duration_ns = duration_of(state, "-d", text);
 		break;
 	case 'i':
-		options->interval_ns = duration_of(state, "-i", text);
-		if (options->interval_ns < MIN_INTERVAL_NS)
+		options->settings.interval_ns = duration_of(state, "-i", text);
+		if (options->settings.interval_ns < MIN_INTERVAL_NS)
 			arguments_error(state, "-i %s is too short; the least is 10ms", text);
 		break;
 	case 'o':
@@ -233,6 +286,31 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_LAUNCH:
 		add_probe(state, settings, PROBE_LAUNCH, text);
+		break;
+	case OPTION_START_STEP:
+		settings->windowed = true;
+		settings->first_step = first_step_of(state, text);
+		break;
+	case OPTION_STEPS:
+		settings->windowed = true;
+		settings->steps = count_of(state, "--steps", text, UINT32_MAX);
+		break;
+	case OPTION_EVENTS:
+		settings->events = true;
+		break;
+	case OPTION_TIME_LAUNCHES:
+		settings->time_launches = true;
+		break;
+	case OPTION_NO_RUNTIMES:
+		settings->runtimes = false;
+		break;
+	case OPTION_INCLUDE:
+	case OPTION_EXCLUDE:
+		patterns_add(&settings->filter.names, text, key == OPTION_INCLUDE);
+		break;
+	case OPTION_DOMAIN:
+	case OPTION_EXCLUDE_DOMAIN:
+		patterns_add(&settings->filter.domains, text, key == OPTION_DOMAIN);
 		break;
 	case OPTION_METHOD:
 		settings->method = method_of(state, text);
@@ -261,6 +339,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->next = state->argc;
 		break;
 	case ARGP_KEY_END:
+		settings->operators = options->sources & OPERATORS_BIT;
 		check_together(state, options);
 		break;
 	default:
@@ -283,11 +362,12 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 		.argv = argv,
 		.settings = {
 			.limits = { .ring_bytes = 8 << 20, .processes = 16384 },
+			.interval_ns = NS_PER_S,
 			.max_keys = 4096,
 			.max_step_rate = 1000,
+			.runtimes = true,
 		},
 		.sources = (1U << SOURCE_COUNT) - 1,
-		.interval_ns = NS_PER_S,
 	};
 	arguments_parse(&parser, argc, argv, ARGP_IN_ORDER, options);
 }
@@ -297,5 +377,6 @@ void record_options_clear(struct record_options *options)
 	for (size_t i = 0; i < options->settings.probe_count; i++)
 		spec_clear(&options->settings.probes[i].spec);
 	free(options->settings.probes);
+	name_filter_clear(&options->settings.filter);
 	target_close(&options->target);
 }

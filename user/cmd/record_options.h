@@ -10,8 +10,7 @@ struct record_options {
 	struct trace_settings settings;
 	unsigned int sources; /* a bit for each */
 	int64_t duration_ns;  /* 0 for no limit */
-	int64_t interval_ns;
-	const char *output; /* or NULL */
+	const char *output;   /* or NULL */
 	bool verbose;
 };
 

@@ -33,7 +33,7 @@ static void put_header(const struct source_set *set, const struct record_options
 	row_set_text(&row, COL_KERNEL, system.release);
 	row_set_array(&row, COL_COMMAND_LINE, words);
 	row_set_text(&row, COL_TARGET, options->target.description);
-	row_set_integer(&row, COL_INTERVAL_NS, options->interval_ns);
+	row_set_integer(&row, COL_INTERVAL_NS, options->settings.interval_ns);
 	row_set_array(&row, COL_SOURCES, described);
 	trace_put_at(trace, &row, trace->origin_ns);
 	json_decref(words);

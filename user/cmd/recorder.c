@@ -89,9 +89,8 @@ static bool take_command(struct recorder *recorder, int *status)
 	}
 	start_counting(recorder);
 
-	int failure = command_release(
-		recorder->command, recorder->options->settings.probe_count ? prepare_sources : NULL,
-		recorder);
+	int failure = command_release(recorder->command,
+				      recorder->trace.bindings ? prepare_sources : NULL, recorder);
 
 	if (failure) {
 		*status = failure;
@@ -222,8 +221,8 @@ static bool target_is_gone(struct recorder *recorder)
 static const char *follow(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	int64_t ticks_an_interval = (options->interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS;
-	int64_t tick_ns = options->interval_ns / ticks_an_interval, ticks = 0;
+	int64_t ticks_an_interval = (options->settings.interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS;
+	int64_t tick_ns = options->settings.interval_ns / ticks_an_interval, ticks = 0;
 	int64_t end_ns =
 		options->duration_ns ? recorder->started_ns + options->duration_ns : INT64_MAX;
 	struct epoll_event event;
@@ -232,6 +231,8 @@ static const char *follow(struct recorder *recorder)
 		tracker_drain(recorder->trace.tracker);
 		if (told_to_stop(recorder))
 			return "signal";
+		if (sources_are_done(&recorder->sources))
+			return "steps";
 		if (target_is_gone(recorder))
 			return "target_exited";
 

@@ -126,7 +126,7 @@ static const struct field step[] = {
 	MAYBE(RANK, LABEL, "Global rank of the process"),
 	ALWAYS(STEP, LABEL, "Number of the step in its process, from 0 at the attach"),
 	ALWAYS(STEPS, COUNTER, "Steps in this row: 1, or more where fast steps were summarised"),
-	ALWAYS(BOUNDARY, LABEL, "The function whose entry began it"),
+	ALWAYS(BOUNDARY, LABEL, "The function or range whose entry began it"),
 	ALWAYS(START_NS, GAUGE, "Its start, counted from the header's timestamp"),
 	ALWAYS(DURATION_NS, COUNTER, "Time to the next boundary; the sum where steps is more than 1"),
 	ALWAYS(PARTIAL, LABEL, "True where the end of the process or of the trace cut the row's last step short"),
@@ -140,18 +140,153 @@ static const struct field step[] = {
 	MAYBE(MAPPINGS, COUNTER, "Calls counted in mapping rows"),
 	MAYBE(LAUNCHES, COUNTER, "Calls counted in launch rows"),
 	MAYBE(IOCTLS, COUNTER, "Calls counted in ioctl rows"),
+	MAYBE(COLLECTIVES, COUNTER, "Calls counted in collective rows"),
+	MAYBE(COLLECTIVE_BYTES, COUNTER, "Their bytes, where known"),
+	MAYBE(TOKENS, COUNTER, "Tokens in the batch that the boundary function was given"),
+	MAYBE(DATA_LOADING_NS, COUNTER, "The stepping thread's time in the data loader. The seven phases add up to duration_ns"),
+	MAYBE(FORWARD_NS, COUNTER, "Its time in the forward pass"),
+	MAYBE(FORWARD_INFERRED, LABEL, "True where nothing marks the forward pass, and forward_ns is the unmarked time that led up to a backward pass"),
+	MAYBE(BACKWARD_NS, COUNTER, "Its time in the backward pass"),
+	MAYBE(OPTIMIZER_NS, COUNTER, "Its time in the optimizer"),
+	MAYBE(COMMUNICATION_NS, COUNTER, "Its time in collectives, and waiting for them"),
+	MAYBE(DEVICE_WAIT_NS, COUNTER, "Its time in synchronisation and blocking copies"),
+	MAYBE(OTHER_NS, COUNTER, "The rest of its time"),
+	MAYBE(ON_CPU_NS, COUNTER, "The stepping thread's time on a CPU. This and the next two add up to duration_ns"),
+	MAYBE(WAITING_FOR_CPU_NS, COUNTER, "Its time on a run queue"),
+	MAYBE(BLOCKED_NS, COUNTER, "Its time asleep"),
+	MAYBE(TASK_CLOCK_NS, COUNTER, "CPU time of all threads"),
+	MAYBE(CONTEXT_SWITCHES, COUNTER, "Context switches of all threads"),
+	MAYBE(CPU_MIGRATIONS, COUNTER, "Moves of a thread to another CPU"),
+	MAYBE(CYCLES, COUNTER, "CPU cycles of all threads"),
+	MAYBE(INSTRUCTIONS, COUNTER, "Instructions of all threads"),
+	MAYBE(NODE_MISSES, COUNTER, "Loads that another node's memory served"),
+	MAYBE(COUNTERS_LAG_NS, GAUGE, "The longest time by which the readings behind the last six missed their boundary"),
 };
+
+#define API MAYBE(API, LABEL, "The runtime's function that was called")
+#define HOST_TIME \
+	MAYBE(RETURNS, COUNTER, "Calls that were timed"), \
+	MAYBE(HOST_TOTAL_NS, COUNTER, "Their time on the host, summed. For a call that only enqueues, this is not the device's time"), \
+	MAYBE(HOST_MAX_NS, GAUGE, "The longest of them")
+#define SHAPE \
+	MAYBE(GRID, LABEL, "Blocks in x, y and z"), \
+	MAYBE(BLOCK, LABEL, "Threads of a block in x, y and z"), \
+	MAYBE(STREAM, LABEL, "The stream or queue")
+#define DOMAIN MAYBE(DOMAIN, LABEL, "The marker's domain")
+#define GROUP MAYBE(GROUP, LABEL, "The group row")
 
 static const struct field launch[] = {
 	PROCESS_OR_OTHER,
-	MAYBE(NAME, LABEL, "The function"),
+	MAYBE(NAME, LABEL, "The kernel, demangled, or the function of --launch; absent where the kernel's name is unknown"),
+	API,
+	MAYBE(GRAPH, LABEL, "True for the launch of a graph, whose kernels are not seen"),
+	SHAPE,
 	INTERVAL,
-	ALWAYS(CALLS, COUNTER, "Entries into it"),
+	ALWAYS(CALLS, COUNTER, "Launches, counted at the entry"),
+	HOST_TIME,
+};
+
+static const struct field copy[] = {
+	PROCESS_OR_OTHER,
+	API,
+	MAYBE(DIRECTION, LABEL, "host_to_device, device_to_host, device_to_device or host_to_host; absent where the runtime infers it"),
+	MAYBE(STREAM, LABEL, "The stream or queue"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Copies, counted at the entry"),
+	MAYBE(BYTES, COUNTER, "Bytes asked for"),
+	HOST_TIME,
+};
+
+static const struct field device_memory[] = {
+	PROCESS_OR_OTHER,
+	API,
+	MAYBE(OP, LABEL, "allocate or free"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Calls, counted at the entry"),
+	MAYBE(BYTES, COUNTER, "Bytes asked for"),
+	HOST_TIME,
+};
+
+static const struct field sync[] = {
+	PROCESS_OR_OTHER,
+	API,
+	MAYBE(STREAM, LABEL, "The stream or queue"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Calls that wait for a device or for communication"),
+	HOST_TIME,
+};
+
+static const struct field mark[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(NAME, LABEL, "The marker's text"),
+	DOMAIN,
+	API,
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Times that it was set"),
+};
+
+static const struct field group[] = {
+	PROCESS,
+	ALWAYS(GROUP, LABEL, "Number of the group"),
+	ALWAYS(RUNTIME, LABEL, "The library that it belongs to"),
+	MAYBE(IDENTITY, LABEL, "The same text in every rank of the communicator"),
+	MAYBE(NAME, LABEL, "Its name, where the runtime has one"),
+	MAYBE(SIZE, LABEL, "Ranks in it"),
+	MAYBE(OWN_RANK, LABEL, "This process's rank in it"),
+};
+
+#define OPERATION \
+	MAYBE(OP, LABEL, "allreduce, broadcast, send and so on"), \
+	GROUP, \
+	MAYBE(DATATYPE, LABEL, "Type of an element")
+
+static const struct field collective[] = {
+	PROCESS_OR_OTHER,
+	OPERATION,
+	MAYBE(SIZE_CLASS_BYTES, LABEL, "The largest power of two that no call's bytes are below; 0 for empty calls"),
+	MAYBE(STEP, LABEL, "The step row during which the calls began"),
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Calls, counted at the entry"),
+	MAYBE(BYTES, COUNTER, "Count times the type's size, summed"),
+	MAYBE(FIRST_SEQUENCE, GAUGE, "Sequence number of the first call in its group"),
+	MAYBE(SEQUENCE, GAUGE, "That of the last"),
+	MAYBE(SEQUENCE_ORIGIN, LABEL, "runtime, where the numbers are its own; or attach, where they count from 0 at the first call seen"),
+	MAYBE(START_NS, GAUGE, "Entry of the first call, counted from the header's timestamp"),
+	HOST_TIME,
+};
+
+#define ONE_CALL \
+	PROCESS, \
+	ALWAYS(TID, LABEL, "The thread that made the call"), \
+	ALWAYS(CATEGORY, LABEL, "The kind of row that counts it"), \
+	MAYBE(NAME, LABEL, "The kernel, range, marker or command"), \
+	API, \
+	OPERATION, \
+	MAYBE(SEQUENCE, GAUGE, "Its sequence number in the group"), \
+	MAYBE(PEER, LABEL, "The root, or the other end"), \
+	MAYBE(BYTES, GAUGE, "Its bytes"), \
+	MAYBE(STEP, LABEL, "The step row during which it began"), \
+	ALWAYS(START_NS, GAUGE, "Its entry, counted from the header's timestamp"), \
+	SHAPE, \
+	DOMAIN, \
+	MAYBE(DIRECTION, LABEL, "A copy's direction")
+
+static const struct field pending[] = {
+	ONE_CALL,
+	ALWAYS(DURATION_NS, GAUGE, "How long it has lasted so far"),
+};
+
+static const struct field event[] = {
+	ONE_CALL,
+	MAYBE(DEVICE, LABEL, "An ioctl's device"),
+	MAYBE(CMD, LABEL, "An ioctl's request number"),
+	MAYBE(DURATION_NS, GAUGE, "Its time on the host, where it was timed"),
 };
 
 static const struct field range[] = {
 	PROCESS_OR_OTHER,
-	MAYBE(NAME, LABEL, "The function"),
+	MAYBE(NAME, LABEL, "The function, or the marker's text"),
+	DOMAIN,
 	INTERVAL,
 	ALWAYS(CALLS, COUNTER, "Entries; over a recording, the sum of returns, unfinished and untimed"),
 	ALWAYS(RETURNS, COUNTER, "Calls that returned and were timed"),
@@ -179,13 +314,13 @@ static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
 	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory or recursion"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
-			    "launches, range_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
+			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
 	INTERVAL,
 	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),
 };
 
 static const struct field end[] = {
-	ALWAYS(REASON, LABEL, "duration, signal, target_exited or error"),
+	ALWAYS(REASON, LABEL, "duration, steps, signal, target_exited or error"),
 	ALWAYS(DURATION_NS, GAUGE, "Time traced"),
 	ALWAYS(LOST, GAUGE, "Sum of count over all loss rows; 0 means that nothing was lost"),
 	ALWAYS(CPU_NS, GAUGE, "stepscope's own CPU time in user space and system calls, without its probes"),
@@ -208,8 +343,16 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_MAPPING] = KIND(mapping, "Calls that change the address space, per process, operation and interval"),
 	[KIND_IOCTL] = KIND(ioctl, "ioctl calls, per process, device, command and interval"),
 	[KIND_STEP] = KIND(step, "A step: from one entry of the boundary function to the next in that process"),
-	[KIND_LAUNCH] = KIND(launch, "Launches, per process, function and interval"),
-	[KIND_RANGE] = KIND(range, "Timed calls, per process, function and interval"),
+	[KIND_LAUNCH] = KIND(launch, "Launches, per process, kernel, shape, stream and interval"),
+	[KIND_RANGE] = KIND(range, "Timed functions and marked ranges, per process, name and interval"),
+	[KIND_MARK] = KIND(mark, "Markers of a moment, per process, name and interval"),
+	[KIND_COPY] = KIND(copy, "Copies to, from and within devices, per process, function, direction and interval"),
+	[KIND_DEVICE_MEMORY] = KIND(device_memory, "Allocations and frees on devices, per process, function and interval"),
+	[KIND_SYNC] = KIND(sync, "Waits, per process, function and interval"),
+	[KIND_GROUP] = KIND(group, "A communicator, before the first row about it. It is written again if more becomes known"),
+	[KIND_COLLECTIVE] = KIND(collective, "Communication, per process, operation, group, type, size class, step and interval"),
+	[KIND_PENDING] = KIND(pending, "A collective or a wait that has not returned for a whole interval, at the end of each"),
+	[KIND_EVENT] = KIND(event, "One call, with --events"),
 	[KIND_BLIND] = KIND(blind, "A time during which a process's code was not probed yet, so that calls may be missing"),
 	[KIND_NOTE] = KIND(note, "A warning that qualifies the recording"),
 	[KIND_LOSS] = KIND(loss, "What happened but was not recorded, per source, cause, unit and interval"),

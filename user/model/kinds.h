@@ -23,23 +23,40 @@ enum column_role {
 
 /* A name has one type and one unit in every kind: X(identifier, name, type, unit). */
 #define COLUMNS(X)                                                  \
+	X(API, "api", TEXT, "")                                     \
 	X(BACKING, "backing", TEXT, "")                             \
+	X(BACKWARD_NS, "backward_ns", INTEGER, "ns")                \
+	X(BLOCK, "block", ARRAY, "")                                \
+	X(BLOCKED_NS, "blocked_ns", INTEGER, "ns")                  \
 	X(BOUNDARY, "boundary", TEXT, "")                           \
 	X(BUSY_NS, "busy_ns", INTEGER, "ns")                        \
 	X(BYTES, "bytes", INTEGER, "bytes")                         \
 	X(CALLS, "calls", INTEGER, "")                              \
+	X(CATEGORY, "category", TEXT, "")                           \
 	X(CAUSE, "cause", TEXT, "")                                 \
 	X(CGROUP, "cgroup", TEXT, "")                               \
 	X(CMD, "cmd", HEX, "")                                      \
+	X(COLLECTIVE_BYTES, "collective_bytes", INTEGER, "bytes")   \
+	X(COLLECTIVES, "collectives", INTEGER, "")                  \
 	X(COMM, "comm", TEXT, "")                                   \
 	X(COMMAND_LINE, "command_line", ARRAY, "")                  \
+	X(COMMUNICATION_NS, "communication_ns", INTEGER, "ns")      \
 	X(CONTAINER, "container", TEXT, "")                         \
 	X(CONTAINER_NAME, "container_name", TEXT, "")               \
+	X(CONTEXT_SWITCHES, "context_switches", INTEGER, "")        \
 	X(COUNT_LOST, "count", INTEGER, "")                         \
+	X(COUNTERS_LAG_NS, "counters_lag_ns", INTEGER, "ns")        \
+	X(CPU_MIGRATIONS, "cpu_migrations", INTEGER, "")            \
 	X(CPU_NODE, "cpu_node", INTEGER, "")                        \
 	X(CPU_NS, "cpu_ns", INTEGER, "ns")                          \
 	X(CPUS, "cpus", TEXT, "")                                   \
+	X(CYCLES, "cycles", INTEGER, "")                            \
+	X(DATA_LOADING_NS, "data_loading_ns", INTEGER, "ns")        \
+	X(DATATYPE, "datatype", TEXT, "")                           \
 	X(DEVICE, "device", TEXT, "")                               \
+	X(DEVICE_WAIT_NS, "device_wait_ns", INTEGER, "ns")          \
+	X(DIRECTION, "direction", TEXT, "")                         \
+	X(DOMAIN, "domain", TEXT, "")                               \
 	X(DRIVER, "driver", TEXT, "")                               \
 	X(DURATION_NS, "duration_ns", INTEGER, "ns")                \
 	X(END, "end", HEX, "")                                      \
@@ -47,9 +64,19 @@ enum column_role {
 	X(ESTIMATED, "estimated", BOOLEAN, "")                      \
 	X(EXIT_STATUS, "exit_status", INTEGER, "")                  \
 	X(FAULTS, "faults", INTEGER, "")                            \
+	X(FIRST_SEQUENCE, "first_sequence", INTEGER, "")            \
 	X(FIRST_TOUCH_BYTES, "first_touch_bytes", INTEGER, "bytes") \
 	X(FORMAT, "format", INTEGER, "")                            \
+	X(FORWARD_INFERRED, "forward_inferred", BOOLEAN, "")        \
+	X(FORWARD_NS, "forward_ns", INTEGER, "ns")                  \
+	X(GRAPH, "graph", BOOLEAN, "")                              \
+	X(GRID, "grid", ARRAY, "")                                  \
+	X(GROUP, "group", INTEGER, "")                              \
 	X(HISTOGRAM, "histogram", HISTOGRAM, "ns")                  \
+	X(HOST_MAX_NS, "host_max_ns", INTEGER, "ns")                \
+	X(HOST_TOTAL_NS, "host_total_ns", INTEGER, "ns")            \
+	X(IDENTITY, "identity", TEXT, "")                           \
+	X(INSTRUCTIONS, "instructions", INTEGER, "")                \
 	X(INTERRUPTED, "interrupted", INTEGER, "")                  \
 	X(INTERVAL_NS, "interval_ns", INTEGER, "ns")                \
 	X(IOCTLS, "ioctls", INTEGER, "")                            \
@@ -67,15 +94,21 @@ enum column_role {
 	X(MOVED_FROM, "moved_from", INTEGER, "")                    \
 	X(NAME, "name", TEXT, "")                                   \
 	X(NODE, "node", INTEGER, "")                                \
+	X(NODE_MISSES, "node_misses", INTEGER, "")                  \
 	X(NS_PID, "ns_pid", INTEGER, "")                            \
+	X(ON_CPU_NS, "on_cpu_ns", INTEGER, "ns")                    \
 	X(OP, "op", TEXT, "")                                       \
+	X(OPTIMIZER_NS, "optimizer_ns", INTEGER, "ns")              \
 	X(ORIGIN, "origin", TEXT, "")                               \
 	X(OTHER, "other", BOOLEAN, "")                              \
+	X(OTHER_NS, "other_ns", INTEGER, "ns")                      \
+	X(OWN_RANK, "own_rank", INTEGER, "")                        \
 	X(PAGE_NODE, "page_node", INTEGER, "")                      \
 	X(PAGE_SIZE, "page_size", INTEGER, "bytes")                 \
 	X(PARENT_KEY, "parent_key", INTEGER, "")                    \
 	X(PARTIAL, "partial", BOOLEAN, "")                          \
 	X(PEAK_MEMORY_BYTES, "peak_memory_bytes", INTEGER, "bytes") \
+	X(PEER, "peer", INTEGER, "")                                \
 	X(PHASE, "phase", TEXT, "")                                 \
 	X(PID, "pid", INTEGER, "")                                  \
 	X(PINNED, "pinned", BOOLEAN, "")                            \
@@ -87,20 +120,29 @@ enum column_role {
 	X(REGION, "region", INTEGER, "")                            \
 	X(REMOTE_BYTES, "remote_bytes", INTEGER, "bytes")           \
 	X(RETURNS, "returns", INTEGER, "")                          \
+	X(RUNTIME, "runtime", TEXT, "")                             \
+	X(SEQUENCE, "sequence", INTEGER, "")                        \
+	X(SEQUENCE_ORIGIN, "sequence_origin", TEXT, "")             \
+	X(SIZE, "size", INTEGER, "")                                \
+	X(SIZE_CLASS_BYTES, "size_class_bytes", INTEGER, "bytes")   \
 	X(SOURCE, "source", TEXT, "")                               \
 	X(SOURCES, "sources", ARRAY, "")                            \
 	X(START, "start", HEX, "")                                  \
 	X(START_NS, "start_ns", INTEGER, "ns")                      \
 	X(STEP, "step", INTEGER, "")                                \
 	X(STEPS, "steps", INTEGER, "")                              \
+	X(STREAM, "stream", HEX, "")                                \
 	X(TARGET, "target", TEXT, "")                               \
+	X(TASK_CLOCK_NS, "task_clock_ns", INTEGER, "ns")            \
 	X(TID, "tid", INTEGER, "")                                  \
+	X(TOKENS, "tokens", INTEGER, "")                            \
 	X(TOTAL_NS, "total_ns", INTEGER, "ns")                      \
 	X(UNFINISHED, "unfinished", INTEGER, "")                    \
 	X(UNIT, "unit", TEXT, "")                                   \
 	X(UNTIMED, "untimed", INTEGER, "")                          \
-	X(WORLD_SIZE, "world_size", INTEGER, "")                    \
-	X(VERSION, "version", TEXT, "")
+	X(VERSION, "version", TEXT, "")                             \
+	X(WAITING_FOR_CPU_NS, "waiting_for_cpu_ns", INTEGER, "ns")  \
+	X(WORLD_SIZE, "world_size", INTEGER, "")
 
 enum column_id {
 #define COLUMN_ID(identifier, name, type, unit) COL_##identifier,
@@ -122,6 +164,14 @@ enum kind_id {
 	KIND_STEP,
 	KIND_LAUNCH,
 	KIND_RANGE,
+	KIND_MARK,
+	KIND_COPY,
+	KIND_DEVICE_MEMORY,
+	KIND_SYNC,
+	KIND_GROUP,
+	KIND_COLLECTIVE,
+	KIND_PENDING,
+	KIND_EVENT,
 	KIND_BLIND,
 	KIND_NOTE,
 	KIND_LOSS,

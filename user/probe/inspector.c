@@ -214,6 +214,7 @@ static void get_sites(struct packet *packet, uint64_t file_size, struct function
 	sites->entry_offset = packet_get_below(packet, file_size);
 	sites->stack_bytes = packet_get_below(packet, UINT32_MAX);
 	sites->entry_repeats = packet_get(packet);
+	sites->entry_misread = packet_get(packet);
 	sites->refusal = packet_get_below(packet, SITES_REFUSAL_COUNT);
 	for (uint64_t left = packet_get(packet); left > 0 && !packet->bad; left--) {
 		struct exit_site *site =

@@ -99,6 +99,7 @@ static void put_match(struct packet *reply, struct site_finder *finder,
 	packet_put(reply, sites.entry_offset);
 	packet_put(reply, sites.stack_bytes);
 	packet_put(reply, sites.entry_repeats);
+	packet_put(reply, sites.entry_misread);
 	packet_put(reply, sites.refusal);
 	packet_put(reply, sites.exit_count);
 	for (size_t i = 0; i < sites.exit_count; i++) {

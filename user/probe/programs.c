@@ -34,6 +34,7 @@ void programs_choose(struct bpf_object *object, enum method method)
 static bool is_hook(const struct bpf_program *program)
 {
 	return bpf_program__autoload(program) &&
+	       !starts_with(bpf_program__name(program), "later_") &&
 	       bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
 	       bpf_program__expected_attach_type(program) != BPF_TRACE_ITER;
 }
@@ -107,15 +108,15 @@ static ssize_t read_all(int fd, void **output)
 	return (ssize_t)size;
 }
 
-ssize_t program_iterate(struct bpf_program *program, pid_t pid, void **output)
+ssize_t program_iterate(struct bpf_program *program, pid_t tid, void **output)
 {
 	union bpf_iter_link_info only = { 0 };
 	struct bpf_iter_attach_opts options = { .sz = sizeof(options) };
 
 	if (output)
 		*output = NULL;
-	if (pid) {
-		only.task.pid = (__u32)pid;
+	if (tid) {
+		only.task.tid = (__u32)tid;
 		options.link_info = &only;
 		options.link_info_len = sizeof(only);
 	}

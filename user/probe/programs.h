@@ -20,7 +20,7 @@ void programs_choose(struct bpf_object *object, enum method method);
 
 /*
  * Attaches the skeleton's kernel hooks in the order in which they are defined, and keeps the links
- * in it. Iterators, uprobes and programs that are run directly are left alone.
+ * in it. Iterators, uprobes, programs that are run directly and those named later_* are left alone.
  */
 int programs_attach(struct bpf_object_skeleton *skeleton);
 
@@ -32,7 +32,7 @@ uint64_t program_missed(const struct bpf_program *program);
 uint64_t programs_missed(struct bpf_object *object);
 
 /*
- * Runs an iterator over process `pid`, or over all tasks if that is 0. With `output`, returns what
+ * Runs an iterator over thread `tid`, or over all tasks if that is 0. With `output`, returns what
  * it wrote there, to free(). The result is the size of that, or a negative errno.
  */
-ssize_t program_iterate(struct bpf_program *program, pid_t pid, void **output);
+ssize_t program_iterate(struct bpf_program *program, pid_t tid, void **output);

@@ -30,19 +30,21 @@ const char *spec_parse(struct spec *spec, const char *text)
 
 	*spec = (struct spec){ 0 };
 	if (separator && strncmp(text, "py:", separator - text + 1) == 0)
-		return "Python functions (py:) are not supported yet; name a native function";
+		spec->type = SPEC_PYTHON;
 	if (separator && strncmp(text, "range:", separator - text + 1) == 0)
-		return "named ranges (range:) are not supported yet; name a native function";
+		spec->type = SPEC_RANGE;
+	if (spec->type != SPEC_SYMBOL && !*symbol)
+		return "the name after the colon is empty; write py:QUALNAME or range:NAME";
 	if (separator == text)
 		return "the file before the colon is empty; write SYMBOL or FILE:SYMBOL";
-	if (symbol[strspn(symbol, " \t:")] == '\0')
+	if (spec->type == SPEC_SYMBOL && symbol[strspn(symbol, " \t:")] == '\0')
 		return "the symbol is empty; write SYMBOL or FILE:SYMBOL";
-	if (find_separator(symbol))
+	if (spec->type == SPEC_SYMBOL && find_separator(symbol))
 		return "it has more than one single colon; write FILE:SYMBOL, with :: in C++ names";
 
 	spec->text = alloc_string(text);
 	spec->symbol = alloc_string(symbol);
-	if (separator)
+	if (separator && spec->type == SPEC_SYMBOL)
 		spec->file = alloc_printf("%.*s", (int)(separator - text), text);
 	return NULL;
 }

@@ -3,10 +3,17 @@
 
 #include <stdbool.h>
 
+enum spec_type {
+	SPEC_SYMBOL,
+	SPEC_PYTHON, /* py:QUALNAME */
+	SPEC_RANGE,  /* range:NAME */
+};
+
 struct spec {
-	char *text; /* as the user wrote it */
-	char *file; /* a path or a base name; NULL for any file */
-	char *symbol;
+	enum spec_type type;
+	char *text;   /* as the user wrote it */
+	char *file;   /* a path or a base name; NULL for any file */
+	char *symbol; /* or the qualified name, or the range's */
 };
 
 /* Returns NULL, or a constant sentence on what is wrong with `text` and how to write it. */

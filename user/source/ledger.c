@@ -8,6 +8,7 @@
 struct step {
 	uint64_t identity; /* the process's key << 32 | the epoch */
 	uint64_t counters[STEP_COUNTERS];
+	bool counted[STEP_COUNTERS];
 	struct step_span span;
 	struct histogram *histogram;
 	struct process *process; /* set when it closes; the tracker keeps that for longer */
@@ -21,12 +22,10 @@ struct ledger {
 	bool measured[STEP_COUNTERS];
 };
 
-static const enum column_id counter_columns[STEP_COUNTERS] = {
-	[STEP_FIRST_TOUCH_BYTES] = COL_FIRST_TOUCH_BYTES,
-	[STEP_REMOTE_BYTES] = COL_REMOTE_BYTES,
-	[STEP_MAPPINGS] = COL_MAPPINGS,
-	[STEP_LAUNCHES] = COL_LAUNCHES,
-	[STEP_IOCTLS] = COL_IOCTLS,
+static const enum column_id counter_columns[] = {
+#define STEP_COLUMN(name) [STEP_##name] = COL_##name,
+	STEP_COLUMNS(STEP_COLUMN)
+#undef STEP_COLUMN
 };
 
 struct ledger *ledger_new(struct trace *trace)
@@ -77,8 +76,13 @@ static struct step *step_of(struct ledger *ledger, const struct process *process
 void ledger_count(struct ledger *ledger, struct process *process, uint32_t epoch,
 		  enum step_counter counter, uint64_t amount)
 {
-	if (epoch > process->written_epoch)
-		step_of(ledger, process, epoch)->counters[counter] += amount;
+	if (epoch <= process->written_epoch)
+		return;
+
+	struct step *step = step_of(ledger, process, epoch);
+
+	step->counters[counter] += amount;
+	step->counted[counter] = true;
 }
 
 void ledger_close(struct ledger *ledger, struct process *process, const struct step_span *span)
@@ -117,9 +121,11 @@ static void put(struct ledger *ledger, const struct step *step)
 	row_set_known(&row, COL_FAULTS, span->faults);
 	if (step->counters[STEP_RETURNS] == span->steps)
 		row_set_integer(&row, COL_BUSY_NS, (int64_t)step->counters[STEP_BUSY_NS]);
-	for (size_t i = 0; i < STEP_COUNTERS; i++)
-		if (ledger->measured[i])
+	for (size_t i = 0; i < ARRAY_SIZE(counter_columns); i++)
+		if (ledger->measured[i] || step->counted[i])
 			row_set_integer(&row, counter_columns[i], (int64_t)step->counters[i]);
+	if (step->counted[STEP_FORWARD_INFERRED])
+		row_set_boolean(&row, COL_FORWARD_INFERRED, true);
 	trace_put_at(ledger->trace, &row, span->end_ns);
 	step->process->written_epoch = span->epoch;
 }

@@ -6,14 +6,23 @@
 
 #include "source/trace.h"
 
+/* X(name): a counter that is summed into the step's column of that name. */
+#define STEP_COLUMNS(X)                                                                      \
+	X(FIRST_TOUCH_BYTES)                                                                 \
+	X(REMOTE_BYTES) X(MAPPINGS) X(LAUNCHES) X(IOCTLS) X(COLLECTIVES) X(COLLECTIVE_BYTES) \
+		X(TOKENS) X(DATA_LOADING_NS) X(FORWARD_NS) X(BACKWARD_NS) X(OPTIMIZER_NS)    \
+			X(COMMUNICATION_NS) X(DEVICE_WAIT_NS) X(OTHER_NS) X(ON_CPU_NS)       \
+				X(WAITING_FOR_CPU_NS) X(BLOCKED_NS) X(TASK_CLOCK_NS)         \
+					X(CONTEXT_SWITCHES) X(CPU_MIGRATIONS) X(CYCLES)      \
+						X(INSTRUCTIONS) X(NODE_MISSES) X(COUNTERS_LAG_NS)
+
 enum step_counter {
-	STEP_FIRST_TOUCH_BYTES,
-	STEP_REMOTE_BYTES,
-	STEP_MAPPINGS,
-	STEP_LAUNCHES,
-	STEP_IOCTLS,
+#define STEP_COUNTER(name) STEP_##name,
+	STEP_COLUMNS(STEP_COUNTER)
+#undef STEP_COUNTER
 	STEP_BUSY_NS,
 	STEP_RETURNS, /* of the boundary function; busy_ns needs one for each step */
+	STEP_FORWARD_INFERRED,
 	STEP_COUNTERS
 };
 
@@ -32,7 +41,7 @@ struct step_span {
 struct ledger *ledger_new(struct trace *trace);
 void ledger_free(struct ledger *ledger);
 
-/* A counter that no running source measures is absent from the rows, not 0. */
+/* A counter is in the rows of the steps that it was counted in, and after this call in all. */
 void ledger_measure(struct ledger *ledger, enum step_counter counter);
 
 void ledger_count(struct ledger *ledger, struct process *process, uint32_t epoch,

@@ -14,6 +14,7 @@ static const struct {
 	[UNIT_IOCTLS] = { "ioctl", "ioctls", false },
 	[UNIT_LAUNCHES] = { "calls", "launches", false },
 	[UNIT_RANGE_CALLS] = { "calls", "range_calls", false },
+	[UNIT_RUNTIME_CALLS] = { "calls", "runtime_calls", false },
 	[UNIT_TIMINGS] = { "calls", "timings", false },
 	[UNIT_STEPS] = { "calls", "steps", false },
 	[UNIT_PROCESSES] = { "target", "processes", false },

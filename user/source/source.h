@@ -11,6 +11,16 @@ struct source_status {
 	const char *blind[MAX_BLIND]; /* what it cannot see; ends at the first NULL */
 };
 
+/* The part of a journal entry that has not been passed on before. */
+struct news {
+	struct process *process;
+	int tid;
+	struct journal_entry entry;
+	uint32_t skipped; /* events at the entry's start that were, and are not in its count */
+	const struct journal_values *values; /* those that follow it */
+	size_t value_entries;
+};
+
 /* `state` is what start() returned. Every function but start() and stop() may be NULL. */
 struct source {
 	const char *name;
@@ -27,10 +37,10 @@ struct source {
 	void (*process_forgotten)(void *state, struct process *process);
 	void (*event)(void *state, struct process *process, const struct record *record,
 		      size_t size);
-	/* `skipped` events at the entry's start were passed earlier, and are not in its count. */
-	void (*entry)(void *state, struct process *process, int tid,
-		      const struct journal_entry *entry, uint32_t skipped);
+	void (*entry)(void *state, const struct news *news);
 
+	/* Whether all that the user asked for has been recorded. */
+	bool (*is_done)(void *state);
 	/* Returns when it is ready for all of the target as it is now. */
 	void (*prepare)(void *state);
 	/* Whether the user's request can be met; prints why not. */

@@ -50,18 +50,26 @@ static void read_journal(struct source_set *set, struct process *process,
 	uint32_t position = 0;
 
 	for (size_t i = 0; i < entries && position < journal->total; i++) {
-		struct journal_entry news = journal->entries[i];
-		uint32_t old = journal->skip > position ? journal->skip - position : 0;
-		struct running_source *counter = counter_of(set, news.unit);
+		struct news news = {
+			.process = process,
+			.tid = (int)journal->record.tid,
+			.entry = journal->entries[i],
+			.skipped = journal->skip > position ? journal->skip - position : 0,
+			.values = (const struct journal_values *)&journal->entries[i + 1],
+		};
+		struct running_source *counter = counter_of(set, news.entry.unit);
 
-		if (news.count > journal->total - position)
-			news.count = journal->total - position;
-		position += news.count;
-		if (old >= news.count || !counter)
+		for (; i + 1 < entries && i + 1 < journal->used &&
+		       journal->entries[i + 1].unit == UNIT_VALUES;
+		     i++)
+			news.value_entries++;
+		if (news.entry.count > journal->total - position)
+			news.entry.count = journal->total - position;
+		position += news.entry.count;
+		if (news.skipped >= news.entry.count || !counter)
 			continue;
-		news.count -= old;
-		counter->source->entry(counter->state, process, (int)journal->record.tid, &news,
-				       old);
+		news.entry.count -= news.skipped;
+		counter->source->entry(counter->state, &news);
 	}
 }
 
@@ -157,6 +165,14 @@ bool sources_verify(struct source_set *set)
 		if (each->state && each->source->verify && !each->source->verify(each->state))
 			return false;
 	return true;
+}
+
+bool sources_are_done(struct source_set *set)
+{
+	for (struct running_source *each = set->items; each < set->items + SOURCE_COUNT; each++)
+		if (each->state && each->source->is_done && each->source->is_done(each->state))
+			return true;
+	return false;
 }
 
 json_t *sources_describe(const struct source_set *set)

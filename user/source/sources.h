@@ -32,6 +32,7 @@ int sources_start(struct source_set *set, unsigned int wanted);
 void sources_stop(struct source_set *set);
 
 bool sources_verify(struct source_set *set);
+bool sources_are_done(struct source_set *set);
 
 /* For the header. The caller owns the result. */
 json_t *sources_describe(const struct source_set *set);

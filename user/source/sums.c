@@ -8,7 +8,7 @@
 #include "model/table.h"
 
 #define MAX_FOLDS 3
-#define MAX_KEY_WORDS 8
+#define MAX_KEY_WORDS 16
 
 struct item {
 	UT_hash_handle hh;

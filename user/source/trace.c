@@ -16,6 +16,19 @@ void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns)
 	trace->sink.put(trace->sink.context, row);
 }
 
+int64_t trace_offset_ns(const struct trace *trace, int64_t time_ns)
+{
+	return time_ns > trace->origin_ns ? time_ns - trace->origin_ns : 0;
+}
+
+bool trace_has_step_probe(const struct trace *trace)
+{
+	for (size_t i = 0; i < trace->settings->probe_count; i++)
+		if (trace->settings->probes[i].role == PROBE_STEP)
+			return true;
+	return false;
+}
+
 void trace_put_interval(struct trace *trace, struct row *row)
 {
 	row_set_integer(row, COL_INTERVAL_NS, trace->interval_ns);
@@ -70,7 +83,7 @@ struct process_label trace_label(struct trace *trace, struct process *process)
 	return label;
 }
 
-void trace_note(struct trace *trace, const char *source, const char *format, ...)
+void trace_say(struct trace *trace, const char *source, bool now, const char *format, ...)
 {
 	char text[NOTE_BYTES];
 	va_list arguments;
@@ -79,7 +92,8 @@ void trace_note(struct trace *trace, const char *source, const char *format, ...
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	message("%s", text);
+	if (now)
+		message("%s", text);
 
 	row_init(&row, KIND_NOTE);
 	row_set_text(&row, COL_SOURCE, source);

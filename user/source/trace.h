@@ -6,6 +6,7 @@
 #include "model/row.h"
 #include "probe/programs.h"
 #include "probe/spec.h"
+#include "source/name_filter.h"
 #include "target/nodes.h"
 #include "target/tracker.h"
 
@@ -24,8 +25,14 @@ struct probe {
 struct trace_settings {
 	enum method method;
 	struct tracker_limits limits;
+	int64_t interval_ns;
 	uint32_t max_keys;
 	uint32_t max_step_rate;
+	bool windowed;
+	uint64_t first_step, steps; /* the window; 0 steps for no end */
+	bool events, time_launches, operators;
+	bool runtimes; /* recognise them */
+	struct name_filter filter;
 	struct probe *probes;
 	size_t probe_count, probe_capacity;
 };
@@ -35,6 +42,7 @@ struct trace {
 	const struct target *target;
 	struct tracker *tracker;
 	struct ledger *ledger;
+	struct bindings *bindings; /* NULL while the calls source is off */
 	struct nodes nodes;
 	struct row_sink sink;
 	char host[256];
@@ -60,12 +68,21 @@ void row_set_process(struct row *row, struct process_label label);
 /* Leaves the column absent for a negative value. */
 void row_set_known(struct row *row, enum column_id column, int64_t value);
 
+/* A CLOCK_MONOTONIC time as start_ns has it. */
+int64_t trace_offset_ns(const struct trace *trace, int64_t time_ns);
+
+bool trace_has_step_probe(const struct trace *trace);
+
 /* Stamps a row with a CLOCK_MONOTONIC time, and writes it. */
 void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns);
 
 /* Writes a row that covers the interval. */
 void trace_put_interval(struct trace *trace, struct row *row);
 
-/* Prints a warning, and records it. */
-void trace_note(struct trace *trace, const char *source, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+/* Records a warning that can wait for the summary. */
+#define trace_remark(trace, source, ...) trace_say(trace, source, false, __VA_ARGS__)
+/* Also prints it now. */
+#define trace_note(trace, source, ...) trace_say(trace, source, true, __VA_ARGS__)
+
+void trace_say(struct trace *trace, const char *source, bool now, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));

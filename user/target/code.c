@@ -14,8 +14,7 @@
 #include "bpf/code.h"
 #include "model/alloc.h"
 #include "model/clock.h"
-#include "probe/programs.h"
-#include "target/procfs.h"
+#include "target/threads.h"
 
 #define DELETED " (deleted)"
 #define LIST_TRIES 4
@@ -80,9 +79,7 @@ static bool add(struct code_files *files, const struct code_mapping *mapping)
 {
 	struct stat status = { 0 };
 
-	if (!files->thread_count || files->threads[files->thread_count - 1] != (pid_t)mapping->tid)
-		*ARRAY_PUSH(files->threads, files->thread_count, files->thread_capacity) =
-			(pid_t)mapping->tid;
+	files->thread = (pid_t)mapping->tid;
 	if (add_range(files, mapping))
 		return true;
 
@@ -109,17 +106,17 @@ void code_files_list(struct code_files *files, struct bpf_program *lister, pid_t
 	*files = (struct code_files){ 0 };
 	for (int try = 0; try < LIST_TRIES && !whole; try++) {
 		struct code_mapping *mappings;
-		ssize_t size = program_iterate(lister, pid, (void **)&mappings);
+		ssize_t size = threads_iterate(lister, pid, (void **)&mappings);
 
 		whole = true;
-		files->thread_count = 0;
+		files->thread = 0;
 		for (ssize_t i = 0; i < size / (ssize_t)sizeof(*mappings); i++)
 			if (mappings[i].key == key && !add(files, &mappings[i]))
 				whole = false;
 		free(mappings);
 	}
 
-	char *root = alloc_printf("/proc/%d/root", files->thread_count ? files->threads[0] : pid);
+	char *root = alloc_printf("/proc/%d/root", files->thread);
 
 	files->root_fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	free(root);
@@ -139,12 +136,13 @@ const struct code_file *code_files_at(const struct code_files *files, uint64_t a
 	return NULL;
 }
 
-bool code_files_has_thread(const struct code_files *files, pid_t tid)
+bool code_file_is_unchanged(const struct code_file *file)
 {
-	for (size_t i = 0; i < files->thread_count; i++)
-		if (files->threads[i] == tid)
-			return true;
-	return false;
+	struct stat status;
+
+	return fstat(file->fd, &status) == 0 && (uint64_t)status.st_size == file->identity.size &&
+	       status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec ==
+		       file->identity.modified_ns;
 }
 
 void code_files_clear(struct code_files *files)
@@ -155,22 +153,6 @@ void code_files_clear(struct code_files *files)
 	}
 	free(files->items);
 	free(files->ranges);
-	free(files->threads);
 	if (files->root_fd >= 0)
 		close(files->root_fd);
-}
-
-bool code_is_changing_hands(pid_t pid)
-{
-	const unsigned long exiting = 4; /* PF_EXITING, in the seventh field after the name */
-	char *text = procfs_read(NULL, "/proc/%d/stat", pid);
-	const char *field = text ? strrchr(text, ')') : NULL;
-
-	for (int i = 0; field && i < 7; i++)
-		field = strchr(field + 1, ' ');
-
-	bool is_exiting = field && strtoul(field, NULL, 10) & exiting;
-
-	free(text);
-	return is_exiting && procfs_status_number(pid, "Threads") > 1;
 }

@@ -30,21 +30,17 @@ struct code_files {
 	size_t count, capacity;
 	struct code_range *ranges;
 	size_t range_count, range_capacity;
-	int root_fd;	/* the process's root folder, or -1 */
-	pid_t *threads; /* some that are alive; only the main one while that is */
-	size_t thread_count, thread_capacity;
-	int error; /* an errno, if a file could not be opened */
+	int root_fd;  /* the process's root folder, or -1 */
+	pid_t thread; /* its oldest that is alive; 0 once it has ended */
+	int error;    /* an errno, if a file could not be opened */
 };
 
 /* `lister` is the iterator over executable mappings. A process that has ended has no files. */
 void code_files_list(struct code_files *files, struct bpf_program *lister, pid_t pid, uint32_t key);
+/* Whether the file is still as it was when it was listed. */
+bool code_file_is_unchanged(const struct code_file *file);
 void code_files_clear(struct code_files *files);
 
 /* The file that is mapped at an address, and the offset in it; or NULL. */
 const struct code_file *code_files_at(const struct code_files *files, uint64_t address,
 				      uint64_t *offset);
-
-bool code_files_has_thread(const struct code_files *files, pid_t tid);
-
-/* Whether the process's main thread is on its way out while others live on. */
-bool code_is_changing_hands(pid_t pid);

@@ -191,11 +191,10 @@ int command_release(struct command *command, void (*on_code)(void *context), voi
 
 	if (on_code &&
 	    ptrace(PTRACE_SEIZE, command->pid, 0, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD) < 0) {
-		message("cannot hold %s while its probes are set (ptrace: %s); start it yourself "
-			"and "
-			"attach with -p",
+		message("cannot hold %s while its probes are set (ptrace: %s), so its first calls "
+			"may be missed",
 			command->argv[0], strerror(errno));
-		return STATUS_OWN_FAILURE;
+		on_code = NULL;
 	}
 	close(command->release_fd);
 	command->release_fd = -1;

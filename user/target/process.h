@@ -16,6 +16,7 @@ struct process {
 	struct identity identity;
 	int64_t start_ns, end_ns; /* CLOCK_MONOTONIC */
 	uint64_t end_faults;
+	enum window window; /* at its end */
 
 	/* Its slot in the kernel's table, until it ends. */
 	volatile struct traced_process *shared;

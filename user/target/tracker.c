@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "bpf/steps.h"
 #include "bpf/tracker.skel.h"
 #include "model/alloc.h"
 #include "model/clock.h"
@@ -41,6 +42,7 @@ static void end_process(struct tracker *tracker, struct process *process, int64_
 	process->end_ns =
 		tracker->stopped_ns && tracker->stopped_ns < end_ns ? tracker->stopped_ns : end_ns;
 	process->end_faults = process->shared->end_faults;
+	process->window = process->shared->window;
 	process->shared = NULL;
 	tracker->live--;
 	tracker->listener.ended(tracker->listener.context, process);
@@ -255,6 +257,16 @@ uint64_t tracker_missed(const struct tracker *tracker)
 	return programs_missed(tracker->bpf->obj);
 }
 
+volatile struct control *tracker_control(const struct tracker *tracker)
+{
+	return tracker->control;
+}
+
+int tracker_steps_fd(const struct tracker *tracker)
+{
+	return bpf_map__fd(tracker->bpf->maps.ss_steps);
+}
+
 int tracker_fd(const struct tracker *tracker)
 {
 	return ring_buffer__epoll_fd(tracker->ring);
@@ -312,6 +324,7 @@ static int load(struct tracker *tracker)
 	bpf_map__set_max_entries(bpf->maps.target_cgroups,
 				 (__u32)tracker->target->cgroup_count + 1);
 	bpf_map__set_max_entries(bpf->maps.ss_processes, tracker->limits.processes);
+	bpf_map__set_max_entries(bpf->maps.ss_steps, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_ring, tracker->limits.ring_bytes);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move,
 				  tracker->target->mode == TARGET_CGROUP);

@@ -35,6 +35,10 @@ void tracker_close(struct tracker *tracker);
 int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *skeleton,
 			enum method method);
 
+/* The settings that all programs read, and the map of struct step_state by key. */
+volatile struct control *tracker_control(const struct tracker *tracker);
+int tracker_steps_fd(const struct tracker *tracker);
+
 /* Has a process traced from its next exec. */
 int tracker_arm(struct tracker *tracker, pid_t pid);
 

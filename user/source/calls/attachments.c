@@ -3,14 +3,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/inotify.h>
-#include <unistd.h>
 
 #include "model/alloc.h"
+#include "source/calls/guards.h"
 
 struct attachment {
 	uint64_t inode;
-	int watch;
 	pid_t thread;
 	struct plan plan;
 	struct uprobes *uprobes; /* NULL where attaching failed */
@@ -27,7 +25,7 @@ struct attachments {
 	struct uprobe_programs programs;
 	struct detacher *detacher;
 	struct holder *holders;
-	int watch_fd;
+	struct guards *guards;
 };
 
 static struct holder *find(const struct attachments *attachments, uint32_t key)
@@ -78,22 +76,23 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 {
 	struct holder *holder = find(attachments, owner.key), *everyone = find(attachments, 0);
 	struct attachment added = { .inode = file->identity.inode, .thread = owner.thread };
-	char path[32];
 
 	for (const struct site *site = sites; site < sites + count; site++)
-		if ((owner.key || !site->per_process) && !holds(holder, added.inode, site) &&
-		    !holds(everyone, added.inode, site))
+		if ((owner.key || !site->per_process) && (owner.with_dear || !site->dear) &&
+		    !holds(holder, added.inode, site) && !holds(everyone, added.inode, site))
 			*ARRAY_PUSH(added.plan.sites, added.plan.count, added.plan.capacity) =
 				*site;
 	if (!added.plan.count)
 		return 0;
+	if (!guards_hold(attachments->guards, file)) {
+		free(added.plan.sites);
+		return -ESTALE;
+	}
 	if (!holder) {
 		holder = alloc_zeroed(1, sizeof(*holder));
 		holder->key = owner.key;
 		HASH_ADD(hh, attachments->holders, key, sizeof(holder->key), holder);
 	}
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
-	added.watch = inotify_add_watch(attachments->watch_fd, path, IN_MODIFY);
 	added.uprobes = attach(attachments, owner, file->fd, &added.plan);
 
 	ssize_t result = added.uprobes ? (ssize_t)added.plan.count : -errno;
@@ -103,53 +102,38 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 }
 
 /* At once, since its sites may be attached again next, and must not count twice meanwhile. */
-static void detach_now(struct holder *holder, size_t index)
+static void detach_now(struct attachments *attachments, struct holder *holder, size_t index)
 {
 	uprobes_detach(holder->items[index].uprobes);
+	guards_release(attachments->guards, holder->items[index].inode);
 	free(holder->items[index].plan.sites);
 	holder->items[index] = holder->items[--holder->count];
 }
 
-void attachments_drop_orphans(struct attachments *attachments, uint32_t key,
-			      const struct code_files *files)
+void attachments_drop_orphans(struct attachments *attachments, uint32_t key, pid_t thread)
 {
 	struct holder *holder = find(attachments, key);
 
 	for (size_t i = holder ? holder->count : 0; i--;)
-		if (!code_files_has_thread(files, holder->items[i].thread))
-			detach_now(holder, i);
-}
-
-static bool drop_watched(struct attachments *attachments, int watch)
-{
-	bool any = false;
-
-	for (struct holder *holder = attachments->holders; holder; holder = holder->hh.next) {
-		for (size_t i = holder->count; i--;) {
-			if (holder->items[i].watch == watch) {
-				detach_now(holder, i);
-				any = true;
-			}
-		}
-	}
-	inotify_rm_watch(attachments->watch_fd, watch);
-	return any;
+		if (holder->items[i].thread != thread)
+			detach_now(attachments, holder, i);
 }
 
 bool attachments_drop_rewritten(struct attachments *attachments)
 {
-	struct inotify_event event; /* a watch on a file gives no name */
 	bool any = false;
 
-	while (read(attachments->watch_fd, &event, sizeof(event)) == sizeof(event))
-		if (event.mask & IN_MODIFY)
-			any |= drop_watched(attachments, event.wd);
+	for (uint64_t inode; (inode = guards_next_threatened(attachments->guards)); any = true)
+		for (struct holder *holder = attachments->holders; holder; holder = holder->hh.next)
+			for (size_t i = holder->count; i--;)
+				if (holder->items[i].inode == inode)
+					detach_now(attachments, holder, i);
 	return any;
 }
 
 int attachments_watch_fd(const struct attachments *attachments)
 {
-	return attachments->watch_fd;
+	return guards_fd(attachments->guards);
 }
 
 bool attachments_exist(const struct attachments *attachments, uint32_t key)
@@ -165,6 +149,7 @@ void attachments_drop(struct attachments *attachments, uint32_t key)
 		return;
 	for (size_t i = 0; i < holder->count; i++) {
 		detacher_add(attachments->detacher, holder->items[i].uprobes);
+		guards_release(attachments->guards, holder->items[i].inode);
 		free(holder->items[i].plan.sites);
 	}
 	HASH_REMOVE(attachments->holders, holder);
@@ -178,7 +163,7 @@ struct attachments *attachments_new(struct uprobe_programs programs)
 
 	attachments->programs = programs;
 	attachments->detacher = detacher_new();
-	attachments->watch_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	attachments->guards = guards_new();
 	return attachments;
 }
 
@@ -195,8 +180,7 @@ void attachments_free(struct attachments *attachments)
 	while (count)
 		attachments_drop(attachments, keys[--count]);
 	free(keys);
-	if (attachments->watch_fd >= 0)
-		close(attachments->watch_fd);
 	detacher_free(attachments->detacher);
+	guards_free(attachments->guards);
 	free(attachments);
 }

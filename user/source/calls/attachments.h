@@ -10,6 +10,7 @@ struct attachments;
 struct owner {
 	uint32_t key;
 	pid_t pid, thread;
+	bool with_dear; /* sites that are marked so */
 };
 
 struct attachments *attachments_new(struct uprobe_programs programs);
@@ -25,14 +26,10 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 bool attachments_exist(const struct attachments *attachments, uint32_t key);
 void attachments_drop(struct attachments *attachments, uint32_t key);
 
-/* Detaches a process's probes that hang on a thread which is not among those of `files`. */
-void attachments_drop_orphans(struct attachments *attachments, uint32_t key,
-			      const struct code_files *files);
+/* Detaches a process's probes that hang on another thread, which has exited. */
+void attachments_drop_orphans(struct attachments *attachments, uint32_t key, pid_t thread);
 
-/*
- * A probe on a file that is rewritten in place would land inside the new instructions. This is
- * readable when that has happened; the next function then detaches them, and says if there were
- * any.
- */
+/* Readable when a probed file is to be rewritten; the next function then detaches from it, and says
+ * if it did. */
 int attachments_watch_fd(const struct attachments *attachments);
 bool attachments_drop_rewritten(struct attachments *attachments);

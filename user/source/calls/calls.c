@@ -1,146 +1,86 @@
-/* The calls source: steps, launches and ranges, from uprobes on the functions that the user names.
- */
-#include <bpf/bpf.h>
+/* The calls source: steps, launches, ranges and collectives, from uprobes. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "bpf/calls.h"
 #include "bpf/calls.skel.h"
 #include "model/alloc.h"
-#include "model/clock.h"
+#include "source/calls/activity.h"
+#include "source/calls/bindings.h"
 #include "source/calls/prober.h"
-#include "source/calls/ranges.h"
+#include "source/calls/step_rows.h"
 #include "source/calls/unmatched.h"
 #include "source/ledger.h"
-#include "source/source.h"
-#include "source/sums.h"
+
+#define MAX_HINTS 8
 
 struct calls {
 	struct trace *trace;
 	struct calls_bpf *bpf;
 	struct prober *prober;
-	struct sums *launches, *ranges;
+	struct lookups *lookups;
+	struct call_rows *rows;
+	struct activities *activities;
+	struct step_rows steps;
 	struct hits hits;
-	struct frames *frames;
+	size_t bindings_seen;
 	bool verified; /* until then nothing is counted, or the command is held */
+	bool with_dear;
 };
 
-struct launch_key {
-	struct process_label process;
-	uint64_t probe;
-};
-
-static const char *probe_name(const struct calls *calls, uint64_t number)
-{
-	return calls->trace->settings->probes[number].spec.symbol;
-}
-
-static void fold_launch(void *key, int times)
-{
-	(void)times;
-	((struct launch_key *)key)->process = (struct process_label){ 0 };
-}
-
-static void put_launch(void *context, const void *key_bytes, const void *count, bool folded)
-{
-	const struct launch_key *key = key_bytes;
-	struct calls *calls = context;
-	struct row row;
-
-	row_init(&row, KIND_LAUNCH);
-	row_set_process(&row, key->process);
-	if (folded)
-		row_set_boolean(&row, COL_OTHER, true);
-	row_set_text(&row, COL_NAME, probe_name(calls, key->probe));
-	row_set_integer(&row, COL_CALLS, *(const int64_t *)count);
-	trace_put_interval(calls->trace, &row);
-}
-
-static const struct sums_type per_function = {
-	.key_size = sizeof(struct launch_key),
-	.value_size = sizeof(uint64_t),
-	.folds = 1,
-	.fold = fold_launch,
-	.put = put_launch,
-};
-
-static void on_entry(void *state, struct process *process, int tid,
-		     const struct journal_entry *entry, uint32_t skipped)
+static void on_entry(void *state, const struct news *news)
 {
 	struct calls *calls = state;
+	const struct journal_entry *entry = &news->entry;
 
-	(void)skipped;
-	if (entry->unit != UNIT_LAUNCHES) {
-		hits_add(&calls->hits, process, tid, entry);
-		return;
-	}
-
-	struct launch_key key = { trace_label(calls->trace, process), entry->small };
-
-	*(uint64_t *)sums_value(calls->launches, &key) += entry->count;
-	ledger_count(calls->trace->ledger, process, entry->epoch, STEP_LAUNCHES, entry->count);
+	if (entry->unit == UNIT_LAUNCHES)
+		call_rows_count_launches(calls->rows, news->process, entry->epoch,
+					 bindings_get(calls->trace->bindings, entry->small)->name,
+					 entry->count);
+	else
+		hits_add(&calls->hits, news);
 }
 
 static void on_hit(void *state, const struct hit *hit)
 {
-	struct calls *calls = state;
-
-	if (hit->action == ACTION_ENTER)
-		ranges_begin(calls->ranges, trace_label(calls->trace, hit->process),
-			     probe_name(calls, hit->probe));
-	if (hit->action == ACTION_ENTER || hit->action == ACTION_TIMED_STEP)
-		frames_enter(calls->frames, hit);
-	else
-		frames_exit(calls->frames, hit);
+	activities_take(((struct calls *)state)->activities, hit);
 }
 
-static void on_call_end(void *state, const struct ended_call *call)
+static void update_stale(struct calls *calls, bool all, int64_t since_ns)
 {
-	struct calls *calls = state;
-	const struct hit *entry = call->entry;
-
-	if (entry->action == ACTION_ENTER) {
-		ranges_end(calls->ranges, trace_label(calls->trace, entry->process),
-			   probe_name(calls, entry->probe), call);
-	} else if (call->end == CALL_RETURNED) {
-		ledger_count(calls->trace->ledger, entry->process, entry->epoch, STEP_BUSY_NS,
-			     call->duration_ns);
-		ledger_count(calls->trace->ledger, entry->process, entry->epoch, STEP_RETURNS, 1);
+	for (struct process *each = tracker_processes(calls->trace->tracker); each;
+	     each = each->hh.next) {
+		if (each->shared && (all || each->shared->code_stale)) {
+			each->shared->code_stale = 0;
+			prober_update(calls->prober, each, since_ns);
+		}
 	}
 }
 
-static void close_steps(struct calls *calls, struct process *process,
-			const struct step_record *record, bool partial)
+/* Probes that would slow the job too much are attached only as the window of steps comes near. */
+static void allow_dear(struct calls *calls, int64_t since_ns)
 {
-	const struct step_group *group = &record->group;
-	struct step_span span = {
-		.epoch = group->epoch,
-		.boundary = probe_name(calls, group->probe),
-		.first_step = group->first_step,
-		.steps = group->steps,
-		.start_ns = (int64_t)group->start_ns,
-		.end_ns = (int64_t)(group->end_ns > group->start_ns ? group->end_ns
-								    : group->start_ns),
-		.faults = (int64_t)(group->end_faults - group->start_faults),
-		.partial = partial,
-		.min_ns = group->min_ns,
-		.max_ns = group->max_ns,
-		.buckets = group->steps > 1 ? record->histogram : NULL,
-	};
-
-	ledger_close(calls->trace->ledger, process, &span);
+	if (calls->with_dear || !calls->trace->settings->operators)
+		return;
+	calls->with_dear = true;
+	prober_allow_dear(calls->prober);
+	update_stale(calls, true, since_ns);
 }
 
 static void on_record(void *state, struct process *process, const struct record *record,
 		      size_t size)
 {
+	const struct return_site_record *site = (const struct return_site_record *)record;
 	struct calls *calls = state;
 
 	(void)size;
-	const struct return_site_record *site = (const struct return_site_record *)record;
-
 	if (record->type == RECORD_STEP)
-		close_steps(calls, process, (const struct step_record *)record, false);
+		step_rows_add(&calls->steps, process, (const struct step_record *)record);
+	else if (record->type == RECORD_TEXT)
+		texts_keep(lookups_texts(calls->lookups),
+			   ((const struct text_record *)record)->text);
+	else if (record->type == RECORD_BOUNDARY)
+		allow_dear(calls, (int64_t)((const struct boundary_record *)record)->time_ns);
 	else if (!process->ended && record->type == RECORD_RETURN_SITE)
 		prober_add_return_site(calls->prober, process, site->address,
 				       (uint16_t)site->probe);
@@ -157,18 +97,14 @@ static void process_began(void *state, struct process *process)
 static void process_ended(void *state, struct process *process)
 {
 	struct calls *calls = state;
-	int states = bpf_map__fd(calls->bpf->maps.step_states);
-	struct step_state last;
 
 	prober_drop(calls->prober, process);
-	if (bpf_map_lookup_elem(states, &process->key, &last) != 0)
-		return;
-	bpf_map_delete_elem(states, &process->key);
-	last.open.group.steps = last.entries - last.open.group.first_step;
-	last.open.group.end_ns = (uint64_t)process->end_ns;
-	last.open.group.end_faults = process->end_faults;
-	if (last.open.group.epoch)
-		close_steps(calls, process, &last.open, true);
+	step_rows_end(&calls->steps, process);
+}
+
+static void process_forgotten(void *state, struct process *process)
+{
+	lookups_set_files(((struct calls *)state)->lookups, process->key, NULL);
 }
 
 static void put_blind(struct trace *trace, const struct prober_news *news)
@@ -187,28 +123,54 @@ static void put_blind(struct trace *trace, const struct prober_news *news)
 	trace_put_at(trace, &row, news->until_ns);
 }
 
-static void update_stale(struct calls *calls, bool all, int64_t since_ns)
+/* Every context switch of the host pays for this hook, so it waits until there can be steps. */
+static void time_stepping_threads(struct calls *calls)
 {
-	for (struct process *each = tracker_processes(calls->trace->tracker); each;
-	     each = each->hh.next) {
-		if (each->shared && (all || each->shared->code_stale)) {
-			each->shared->code_stale = 0;
-			prober_update(calls->prober, each, since_ns);
-		}
+	struct calls_bpf *bpf = calls->bpf;
+
+	if (!bpf->links.later_switch)
+		bpf->links.later_switch = bpf_program__attach(bpf->progs.later_switch);
+	tracker_control(calls->trace->tracker)->times_threads = bpf->links.later_switch != NULL;
+}
+
+static void notice_bindings(struct calls *calls)
+{
+	const struct trace_settings *settings = calls->trace->settings;
+
+	for (const struct binding *binding;
+	     (binding = bindings_get(calls->trace->bindings, (unsigned int)calls->bindings_seen));
+	     calls->bindings_seen++) {
+		const struct probe *probe = calls->bindings_seen < settings->probe_count
+						    ? &settings->probes[calls->bindings_seen]
+						    : NULL;
+		const struct runtime_function *function = binding->function;
+
+		if (function ? function->role == CALL_LAUNCH : probe && probe->role == PROBE_LAUNCH)
+			ledger_measure(calls->trace->ledger, STEP_LAUNCHES);
+		if (function ? function->step_rank || binding->runtime->step_prefixes
+			     : !probe || probe->role == PROBE_STEP)
+			time_stepping_threads(calls);
 	}
 }
 
 static void pass_on_news(struct calls *calls)
 {
+	const struct subject_services *services = lookups_services(calls->lookups);
+
 	for (struct prober_news *news; (news = prober_take_news(calls->prober));) {
-		if (news->type == NEWS_WARNING)
-			trace_note(calls->trace, "calls", "%s", news->text);
-		else if (news->type == NEWS_REWRITTEN)
+		if (news->type == NEWS_WARNING) {
+			services->note(services->context, news->text);
+		} else if (news->type == NEWS_REWRITTEN) {
 			update_stale(calls, true, news->since_ns);
-		else if (calls->verified)
+		} else if (news->type == NEWS_BLIND && calls->verified) {
 			put_blind(calls->trace, news);
+		} else if (news->files && tracker_find(calls->trace->tracker, news->key)) {
+			lookups_set_files(calls->lookups, news->key, news->files);
+			news->files = NULL;
+		}
 		prober_news_free(news);
 	}
+	notice_bindings(calls);
 }
 
 static void sweep(void *state)
@@ -223,8 +185,9 @@ static void swept(void *state, int64_t until_ns)
 {
 	struct calls *calls = state;
 
+	pass_on_news(calls);
 	hits_release(&calls->hits, until_ns);
-	frames_end_processes(calls->frames, until_ns);
+	activities_end_processes(calls->activities, until_ns);
 }
 
 static void prepare(void *state)
@@ -245,12 +208,46 @@ static bool verify(void *state)
 	return unmatched_check(calls->trace, calls->prober, calls->bpf->progs.list_code);
 }
 
+static bool is_done(void *state)
+{
+	return step_rows_window_is_over(&((struct calls *)state)->steps);
+}
+
 static void collect(void *state)
 {
 	struct calls *calls = state;
 
-	sums_flush(calls->launches, calls);
-	sums_flush(calls->ranges, calls->trace);
+	call_rows_collect(calls->rows);
+	activities_put_pending(calls->activities);
+}
+
+static void add_hint(const char **hints, const char *hint)
+{
+	size_t i = 0;
+
+	while (i < MAX_HINTS && hints[i] && hints[i] != hint)
+		i++;
+	if (i < MAX_HINTS)
+		hints[i] = hint;
+}
+
+static void suggest_steps(struct calls *calls)
+{
+	const char *const *ranges = activities_range_hints(calls->activities);
+	const char *hints[MAX_HINTS + 1] = { 0 };
+	const struct binding *binding;
+
+	for (size_t i = 0; i < RANGE_HINTS && ranges[i]; i++) {
+		char *spec = alloc_printf("range:%s", ranges[i]);
+
+		add_hint(hints, texts_keep(lookups_texts(calls->lookups), spec));
+		free(spec);
+	}
+	for (unsigned int i = 0; (binding = bindings_get(calls->trace->bindings, i)); i++)
+		if (binding->runtime && binding->runtime->step_hint)
+			add_hint(hints, binding->runtime->step_hint);
+	unmatched_steps(calls->trace, prober_inspector(calls->prober), calls->bpf->progs.list_code,
+			hints);
 }
 
 static void finish(void *state)
@@ -258,7 +255,15 @@ static void finish(void *state)
 	struct calls *calls = state;
 
 	prepare(calls);
+	activities_put_pending(calls->activities);
 	unmatched_report(calls->trace, prober_plans(calls->prober));
+	if (!step_rows_exist(&calls->steps) &&
+	    (calls->trace->settings->runtimes || trace_has_step_probe(calls->trace)))
+		suggest_steps(calls);
+	if (texts_overflowed(lookups_texts(calls->lookups)))
+		trace_note(calls->trace, "calls",
+			   "the job used too many different names, so later ones are absent from "
+			   "the rows");
 }
 
 static uint64_t missed(void *state)
@@ -271,17 +276,19 @@ static void stop(void *state)
 	struct calls *calls = state;
 
 	prober_free(calls->prober);
-	frames_free(calls->frames);
+	activities_free(calls->activities);
 	hits_clear(&calls->hits);
-	sums_free(calls->ranges);
-	sums_free(calls->launches);
+	call_rows_free(calls->rows);
+	lookups_free(calls->lookups);
+	bindings_free(calls->trace->bindings);
+	calls->trace->bindings = NULL;
 	calls_bpf__destroy(calls->bpf);
 	free(calls);
 }
 
 static int load(struct calls *calls, enum method method)
 {
-	const struct trace_settings *settings = calls->trace->settings;
+	struct trace *trace = calls->trace;
 	struct calls_bpf *bpf = calls->bpf = calls_bpf__open();
 
 	if (!bpf)
@@ -290,16 +297,16 @@ static int load(struct calls *calls, enum method method)
 	struct uprobe_programs programs = { bpf->progs.on_probe, bpf->progs.on_multi_probe };
 
 	uprobe_programs_fit(programs);
-	bpf->rodata->row_spacing_ns = NS_PER_S / settings->max_step_rate;
-	bpf_map__set_max_entries(bpf->maps.step_states, settings->limits.processes);
+	step_rows_name_boundaries(trace, bpf->rodata->step_names);
 
-	int error = tracker_load_source(calls->trace->tracker, bpf->skeleton, method);
+	int error = tracker_load_source(trace->tracker, bpf->skeleton, method);
 
 	if (error)
 		return error;
-	calls->prober =
-		prober_new((struct prober_setup){ settings, programs, bpf->progs.list_code,
-						  calls->trace->target->mode == TARGET_ALL });
+	step_rows_set_limits(trace);
+	trace->bindings = bindings_new(trace->settings, bpf_map__fd(bpf->maps.recipes));
+	calls->prober = prober_new((struct prober_setup){ trace, programs, bpf->progs.list_code,
+							  trace->target->mode == TARGET_ALL });
 	return calls->prober ? 0 : -errno;
 }
 
@@ -308,10 +315,11 @@ static void *start(struct trace *trace, enum method method, struct source_status
 	struct calls *calls = alloc_zeroed(1, sizeof(*calls));
 
 	calls->trace = trace;
-	calls->launches = sums_new(&per_function, trace->settings->max_keys);
-	calls->ranges = ranges_new(trace);
+	calls->lookups = lookups_new(trace);
+	calls->rows = call_rows_new(trace);
+	calls->activities = activities_new(trace, calls->lookups, calls->rows);
+	calls->steps = (struct step_rows){ .trace = trace, .texts = lookups_texts(calls->lookups) };
 	calls->hits = (struct hits){ .take = on_hit, .context = calls };
-	calls->frames = frames_new(on_call_end, calls);
 
 	int error = load(calls, method);
 
@@ -320,29 +328,34 @@ static void *start(struct trace *trace, enum method method, struct source_status
 		errno = -error;
 		return NULL;
 	}
-	for (size_t i = 0; i < trace->settings->probe_count; i++)
-		if (trace->settings->probes[i].role == PROBE_LAUNCH)
-			ledger_measure(trace->ledger, STEP_LAUNCHES);
+	if (trace->settings->first_step < WINDOW_NEAR_STEPS)
+		allow_dear(calls, 0);
+	notice_bindings(calls);
 	*status = (struct source_status){ "uprobe", { "calls that the compiler inlined" } };
 	return calls;
 }
 
 static const char *check(const struct trace_settings *settings)
 {
-	return settings->probe_count ? NULL
-				     : "no function was named with --step, --launch or --range";
+	return settings->probe_count || settings->runtimes
+		       ? NULL
+		       : "--no-runtimes, and no function was named";
 }
 
 const struct source calls_source = {
 	.name = "calls",
-	.records = 1 << RECORD_STEP | 1 << RECORD_CODE | 1 << RECORD_RETURN_SITE,
-	.units = 1 << UNIT_LAUNCHES | 1 << UNIT_RANGE_CALLS | 1 << UNIT_TIMINGS,
+	.records = 1 << RECORD_STEP | 1 << RECORD_BOUNDARY | 1 << RECORD_TEXT | 1 << RECORD_CODE |
+		   1 << RECORD_RETURN_SITE,
+	.units = 1 << UNIT_LAUNCHES | 1 << UNIT_RANGE_CALLS | 1 << UNIT_RUNTIME_CALLS |
+		 1 << UNIT_TIMINGS,
 	.check = check,
 	.start = start,
 	.process_began = process_began,
 	.process_ended = process_ended,
+	.process_forgotten = process_forgotten,
 	.event = on_record,
 	.entry = on_entry,
+	.is_done = is_done,
 	.prepare = prepare,
 	.verify = verify,
 	.sweep = sweep,

@@ -5,7 +5,7 @@
 
 #include "model/alloc.h"
 
-#define MAX_FRAMES (1 << 18)
+#define MAX_FRAMES (1 << 16)
 
 struct place {
 	uint32_t key, probe;
@@ -24,6 +24,7 @@ struct lane {
 struct frame {
 	struct place place;
 	struct hit entry;
+	void *data;
 	struct lane *lane;
 	uint64_t covered_at_entry_ns;
 	uint64_t links; /* in the first of a chain: the number of the last */
@@ -36,6 +37,7 @@ struct frames {
 	void *context;
 	struct frame *table;
 	struct lane *lanes;
+	bool ending;
 };
 
 static struct frame *find(const struct frames *frames, const struct hit *hit, uint64_t link)
@@ -48,15 +50,17 @@ static struct frame *find(const struct frames *frames, const struct hit *hit, ui
 }
 
 static void end_frame(struct frames *frames, struct frame *frame, enum call_end end,
-		      int64_t time_ns)
+		      const struct hit *exit)
 {
-	struct ended_call call = { .entry = &frame->entry, .end = end };
+	struct ended_call call = {
+		.data = frame->data, .exit = exit, .end = end, .at_end = frames->ending
+	};
 	struct lane *lane = frame->lane;
 
-	if (end == CALL_RETURNED) {
+	if (exit) {
 		uint64_t inner_ns = lane->covered_ns - frame->covered_at_entry_ns;
 
-		call.duration_ns = (uint64_t)(time_ns - frame->entry.time_ns);
+		call.duration_ns = (uint64_t)(exit->time_ns - frame->entry.time_ns);
 		call.own_ns = call.duration_ns > inner_ns ? call.duration_ns - inner_ns : 0;
 		lane->covered_ns += call.own_ns;
 	}
@@ -71,15 +75,15 @@ static void end_frame(struct frames *frames, struct frame *frame, enum call_end 
 
 /* The calls that jumped to their own entry end with the last, innermost first. */
 static void end_chain(struct frames *frames, struct frame *first, enum call_end end,
-		      int64_t time_ns)
+		      const struct hit *exit)
 {
 	for (uint64_t link = first->links; link; link--) {
 		struct frame *later = find(frames, &first->entry, link);
 
 		if (later)
-			end_frame(frames, later, end, time_ns);
+			end_frame(frames, later, end, exit);
 	}
-	end_frame(frames, first, end, time_ns);
+	end_frame(frames, first, end, exit);
 }
 
 static bool follows_gap(const struct frame *frame, const struct hit *hit)
@@ -101,23 +105,24 @@ static struct lane *lane_of(struct frames *frames, const struct hit *hit)
 	return lane;
 }
 
-void frames_enter(struct frames *frames, const struct hit *hit)
+void frames_enter(struct frames *frames, const struct hit *hit, void *data)
 {
 	if (HASH_COUNT(frames->table) >= MAX_FRAMES)
-		end_chain(frames, frames->table, CALL_UNTIMED, 0);
+		end_chain(frames, frames->table, END_UNTIMED, NULL);
 
 	struct frame *before = find(frames, hit, 0), *frame = alloc_zeroed(1, sizeof(*frame));
 
 	frame->place = (struct place){ hit->process->key, hit->probe, hit->stack, 0 };
 	if (before && follows_gap(before, hit)) {
-		end_chain(frames, before, CALL_UNTIMED, 0);
+		end_chain(frames, before, END_UNTIMED, NULL);
 	} else if (before && before->reentering) {
 		before->reentering = false;
 		frame->place.link = ++before->links;
 	} else if (before) {
-		end_chain(frames, before, before->left ? CALL_UNTIMED : CALL_UNFINISHED, 0);
+		end_chain(frames, before, before->left ? END_UNTIMED : END_UNFINISHED, NULL);
 	}
 	frame->entry = *hit;
+	frame->data = data;
 	frame->lane = lane_of(frames, hit);
 	frame->lane->open++;
 	frame->covered_at_entry_ns = frame->lane->covered_ns;
@@ -133,22 +138,24 @@ void frames_exit(struct frames *frames, const struct hit *hit)
 	if (!frame || frame->entry.caller != hit->caller || hit->time_ns < frame->entry.time_ns)
 		return;
 	if (follows_gap(frame, hit))
-		end_chain(frames, frame, CALL_UNTIMED, 0);
+		end_chain(frames, frame, END_UNTIMED, NULL);
 	else if (hit->action == ACTION_LEAVE)
 		frame->left = true;
 	else if (hit->action == ACTION_REENTER)
 		frame->reentering = true;
 	else
-		end_chain(frames, frame, CALL_RETURNED, hit->time_ns);
+		end_chain(frames, frame, END_RETURNED, hit);
 }
 
 void frames_end_processes(struct frames *frames, int64_t until_ns)
 {
 	struct frame *frame, *next;
 
+	frames->ending = true;
 	HASH_ITER(hh, frames->table, frame, next)
 		if (frame->entry.process->ended && frame->entry.process->end_ns < until_ns)
-			end_frame(frames, frame, frame->left ? CALL_UNTIMED : CALL_UNFINISHED, 0);
+			end_frame(frames, frame, frame->left ? END_UNTIMED : END_UNFINISHED, NULL);
+	frames->ending = false;
 }
 
 struct frames *frames_new(void (*ended)(void *context, const struct ended_call *call),
@@ -161,18 +168,11 @@ struct frames *frames_new(void (*ended)(void *context, const struct ended_call *
 	return frames;
 }
 
-static void ignore(void *context, const struct ended_call *call)
-{
-	(void)context;
-	(void)call;
-}
-
 void frames_free(struct frames *frames)
 {
 	if (!frames)
 		return;
-	frames->ended = ignore;
 	while (frames->table)
-		end_frame(frames, frames->table, CALL_UNFINISHED, 0);
+		end_frame(frames, frames->table, END_UNFINISHED, NULL);
 	free(frames);
 }

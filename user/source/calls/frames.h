@@ -7,14 +7,16 @@
 #include "source/calls/hits.h"
 
 enum call_end {
-	CALL_RETURNED,
-	CALL_UNFINISHED, /* it never returned */
-	CALL_UNTIMED,	 /* it may have returned unseen */
+	END_RETURNED,
+	END_UNFINISHED, /* it never returned */
+	END_UNTIMED,	/* it may have returned unseen */
 };
 
 struct ended_call {
-	const struct hit *entry;
+	void *data;		/* as given at the entry */
+	const struct hit *exit; /* NULL unless it returned */
 	enum call_end end;
+	bool at_end; /* it was open when its process or the trace ended */
 	uint64_t duration_ns;
 	uint64_t own_ns; /* without the calls of the same function within it */
 };
@@ -23,10 +25,11 @@ struct frames;
 
 struct frames *frames_new(void (*ended)(void *context, const struct ended_call *call),
 			  void *context);
+/* Ends the open calls first. */
 void frames_free(struct frames *frames);
 
 /* Hits must come in order of time. */
-void frames_enter(struct frames *frames, const struct hit *hit);
+void frames_enter(struct frames *frames, const struct hit *hit, void *data);
 void frames_exit(struct frames *frames, const struct hit *hit);
 
 /* Ends the open calls of the processes that ended before that time. */

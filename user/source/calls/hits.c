@@ -7,25 +7,35 @@
 #include "model/alloc.h"
 
 /* Beyond this many they do not wait for the sweep; each thread's own order still holds. */
-#define MAX_WAITING (1 << 16)
+#define MAX_WAITING (1 << 15)
 
-void hits_add(struct hits *hits, struct process *process, int tid,
-	      const struct journal_entry *entry)
+void hits_add(struct hits *hits, const struct news *news)
 {
+	const struct journal_entry *entry = &news->entry;
+
 	if (hits->count >= MAX_WAITING)
 		hits_release(hits, INT64_MAX);
-	*ARRAY_PUSH(hits->items, hits->count, hits->capacity) = (struct hit){
-		.process = process,
+
+	struct hit *hit = ARRAY_PUSH(hits->items, hits->count, hits->capacity);
+
+	*hit = (struct hit){
+		.process = news->process,
 		.time_ns = (int64_t)entry->second,
 		.stack = entry->first,
-		.tid = tid,
+		.tid = news->tid,
 		.epoch = entry->epoch,
 		.probe = HIT_PROBE(entry->small),
 		.caller = HIT_CALLER(entry->small),
 		.gaps = HIT_GAPS(entry->flags),
 		.action = HIT_ACTION(entry->flags),
+		.began_step = entry->flags & HIT_BEGAN_STEP,
 		.arrival = hits->arrivals++,
 	};
+	for (size_t i = 0; i < news->value_entries && i < MAX_VALUES / VALUES_AN_ENTRY; i++) {
+		memcpy(hit->values + i * VALUES_AN_ENTRY, news->values[i].words,
+		       sizeof(news->values[i].words));
+		hit->known |= (uint32_t)news->values[i].known << i * VALUES_AN_ENTRY;
+	}
 }
 
 static int earlier_first(const void *left, const void *right)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/calls.h"
-#include "target/process.h"
+#include "source/source.h"
 
 struct hit {
 	struct process *process; /* the tracker keeps it for longer than a hit waits */
@@ -12,6 +12,9 @@ struct hit {
 	uint32_t epoch;
 	uint16_t probe, caller, gaps;
 	enum action action;
+	bool began_step;
+	uint32_t known; /* a bit for each value */
+	uint64_t values[MAX_VALUES];
 	uint64_t arrival;
 };
 
@@ -23,8 +26,7 @@ struct hits {
 	uint64_t arrivals;
 };
 
-void hits_add(struct hits *hits, struct process *process, int tid,
-	      const struct journal_entry *entry);
+void hits_add(struct hits *hits, const struct news *news);
 
 /* Hands on the hits before that time. */
 void hits_release(struct hits *hits, int64_t until_ns);

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "model/alloc.h"
+#include "source/calls/recognise.h"
 
 #define MAX_FILES 16384
-#define MAX_STACK_BYTES (8 << 12) /* what a cookie can hold */
 
 struct file_key {
 	struct file_identity identity;
@@ -25,64 +25,12 @@ struct plans {
 	struct inspector *inspector;
 	void (*warn)(void *context, char *text);
 	void *context;
+	struct recogniser *recogniser;
 	struct planned_file *files;
 	struct probe_outcome *outcomes;
 	struct query *queries; /* for the file at hand */
 	size_t *asked;	       /* the probe behind each */
 };
-
-static bool is_allocator(const char *name)
-{
-	static const char *const endings[] = {
-		"malloc", "calloc",   "realloc",       "reallocarray",
-		"free",	  "memalign", "aligned_alloc", "valloc",
-	};
-	const char *last = strrchr(name, '_');
-
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (strcmp(name, endings[i]) == 0 || (last && strcmp(last + 1, endings[i]) == 0))
-			return true;
-	return strstr(name, "operator new") == name || strstr(name, "operator delete") == name;
-}
-
-static bool has_site(const struct plan *plan, uint64_t offset, enum action action,
-		     const size_t *probe)
-{
-	for (const struct site *site = plan->sites; site < plan->sites + plan->count; site++)
-		if (site->offset == offset && site->cookie.action == action &&
-		    (!probe || site->cookie.probe == *probe))
-			return true;
-	return false;
-}
-
-static void add_sites(struct plan *plan, size_t probe, enum action action,
-		      const struct match *match)
-{
-	static const enum action exit_actions[] = {
-		[EXIT_RETURN] = ACTION_RETURN,
-		[EXIT_LEAVE] = ACTION_LEAVE,
-		[EXIT_REENTER] = ACTION_REENTER,
-		[EXIT_RETURN_SITE] = ACTION_RETURN_SITE,
-	};
-	const struct function_sites *sites = &match->sites;
-	struct site site = { sites->entry_offset, { 0 }, is_allocator(match->name) };
-
-	/* A call counts once, under the first of the names that the user gave it. */
-	if (has_site(plan, site.offset, action, NULL))
-		return;
-	site.cookie.probe = (__u16)probe;
-	site.cookie.action = action;
-	site.cookie.stack_words = sites->stack_bytes / 8;
-	*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = site;
-
-	site.cookie.stack_words = 0;
-	for (size_t i = 0; i < sites->exit_count && action != ACTION_STEP; i++) {
-		site.offset = sites->exits[i].offset;
-		site.cookie.action = exit_actions[sites->exits[i].kind];
-		if (!has_site(plan, site.offset, site.cookie.action, &probe))
-			*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = site;
-	}
-}
 
 static void refuse(struct probe_outcome *outcome, const char *reason, const char *detail,
 		   const char *remedy)
@@ -97,10 +45,14 @@ static void add_match(struct plans *plans, struct plan *plan, const struct match
 	size_t index = plans->asked[match->query];
 	enum probe_role role = plans->settings->probes[index].role;
 	struct probe_outcome *outcome = &plans->outcomes[index];
-	bool timed =
-		match->sites.refusal == SITES_PROVED && match->sites.stack_bytes < MAX_STACK_BYTES;
+	bool timed = match_has_exits(match);
 	const char *why = sites_refusal_text(match->sites.refusal);
 
+	if (match->sites.entry_misread) {
+		refuse(outcome, "the kernel would misread its first instruction", " under a probe",
+		       "name its caller");
+		return;
+	}
 	if (role == PROBE_RANGE && !timed) {
 		refuse(outcome, "its exits cannot be proved: ", why,
 		       "count it with --launch, or time its caller");
@@ -117,21 +69,17 @@ static void add_match(struct plans *plans, struct plan *plan, const struct match
 							 "a call may count more than once",
 							 match->name, path));
 	outcome->found = true;
+
+	struct site entry = { .cookie = { .probe = (__u16)index, .action = ACTION_ENTER } };
+
 	if (role == PROBE_STEP)
-		add_sites(plan, index, timed ? ACTION_TIMED_STEP : ACTION_STEP, match);
-	else
-		add_sites(plan, index, role == PROBE_RANGE ? ACTION_ENTER : ACTION_LAUNCH, match);
-}
-
-/*
- * The kernel runs the probes of one instruction from the last attached to the first. Exits also
- * have to be in place before their entry.
- */
-static int attach_order(const void *left, const void *right)
-{
-	const struct site *a = left, *b = right;
-
-	return b->cookie.action - a->cookie.action;
+		entry.cookie.action = timed ? ACTION_TIMED_STEP : ACTION_STEP;
+	/* A launch is only counted, unless each is to have a row or a time. */
+	if (role == PROBE_LAUNCH)
+		entry.cookie.action = plans->settings->events || plans->settings->time_launches
+					      ? ACTION_CALL
+					      : ACTION_LAUNCH;
+	plan_add(plan, match, entry, timed);
 }
 
 static void make_plan(struct plans *plans, const struct inspected_file *file, size_t count,
@@ -139,10 +87,12 @@ static void make_plan(struct plans *plans, const struct inspected_file *file, si
 {
 	struct inspection found;
 
-	inspector_find(plans->inspector, file, plans->queries, count, &found);
+	inspector_find(plans->inspector, file, plans->queries,
+		       count + recogniser_queries(plans->recogniser, plans->queries + count),
+		       &found);
 	if (found.warning)
 		plans->warn(plans->context, alloc_string(found.warning));
-	for (size_t i = 0; i < found.count; i++)
+	for (size_t i = 0; i < found.count && found.matches[i].query < count; i++)
 		add_match(plans, plan, &found.matches[i], file->path);
 	for (size_t i = 0; i < count; i++) {
 		struct probe_outcome *outcome = &plans->outcomes[plans->asked[i]];
@@ -153,9 +103,9 @@ static void make_plan(struct plans *plans, const struct inspected_file *file, si
 			refuse(outcome, "the loader picks one of several variants of it",
 			       " (IFUNC)", "name a function that calls it");
 	}
+	recognise(plans->recogniser, file, &found, count, plan);
 	inspection_clear(&found);
-	if (plan->count)
-		qsort(plan->sites, plan->count, sizeof(*plan->sites), attach_order);
+	plan_finish(plan);
 }
 
 static void forget_oldest(struct plans *plans)
@@ -177,14 +127,15 @@ const struct plan *plans_for(struct plans *plans, const struct code_file *file, 
 	for (size_t i = 0; i < plans->settings->probe_count; i++) {
 		const struct probe *probe = &plans->settings->probes[i];
 
-		if (!spec_covers_file(&probe->spec, file->path))
+		if (probe->spec.type != SPEC_SYMBOL || !spec_covers_file(&probe->spec, file->path))
 			continue;
-		plans->queries[count] =
-			(struct query){ probe->spec.symbol, probe->role != PROBE_LAUNCH };
+		plans->queries[count] = (struct query){ probe->spec.symbol,
+							probe->role != PROBE_LAUNCH ||
+								plans->settings->time_launches };
 		plans->asked[count++] = i;
 		key.probes = (key.probes + i + 1) * 0x9e3779b97f4a7c15ULL;
 	}
-	if (!count)
+	if (!count && !plans->settings->runtimes)
 		return &nothing;
 	HASH_FIND(hh, plans->files, &key, sizeof(key), planned);
 	if (planned)
@@ -204,9 +155,11 @@ const struct probe_outcome *plans_outcome(const struct plans *plans, size_t prob
 	return &plans->outcomes[probe];
 }
 
-struct plans *plans_new(const struct trace_settings *settings, struct inspector *inspector,
+struct plans *plans_new(const struct trace *trace, struct inspector *inspector,
 			void (*warn)(void *context, char *text), void *context)
 {
+	const struct trace_settings *settings = trace->settings;
+	struct recogniser *recogniser = recogniser_new(trace, inspector, warn, context);
 	struct plans *plans = alloc_zeroed(1, sizeof(*plans));
 
 	*plans = (struct plans){
@@ -215,7 +168,10 @@ struct plans *plans_new(const struct trace_settings *settings, struct inspector 
 		.warn = warn,
 		.context = context,
 		.outcomes = alloc_zeroed(settings->probe_count, sizeof(*plans->outcomes)),
-		.queries = alloc_zeroed(settings->probe_count, sizeof(*plans->queries)),
+		.recogniser = recogniser,
+		.queries =
+			alloc_zeroed(settings->probe_count + recogniser_queries(recogniser, NULL),
+				     sizeof(*plans->queries)),
 		.asked = alloc_zeroed(settings->probe_count, sizeof(*plans->asked)),
 	};
 	return plans;
@@ -231,6 +187,7 @@ void plans_free(struct plans *plans)
 		free(plans->outcomes[i].searched);
 		free(plans->outcomes[i].refusal);
 	}
+	recogniser_free(plans->recogniser);
 	free(plans->outcomes);
 	free(plans->queries);
 	free(plans->asked);

@@ -1,21 +1,9 @@
 /* Works out, once per file, which instructions to probe and what a hit on each means. */
 #pragma once
 
-#include "bpf/calls.h"
-#include "probe/inspector.h"
+#include "source/calls/plan.h"
 #include "source/trace.h"
 #include "target/code.h"
-
-struct site {
-	uint64_t offset;
-	union cookie cookie; /* without a key */
-	bool per_process;    /* so hot that it is never probed for everyone */
-};
-
-struct plan {
-	struct site *sites;
-	size_t count, capacity;
-};
 
 /* How the search for one of the user's functions has gone so far. */
 struct probe_outcome {
@@ -27,7 +15,7 @@ struct probe_outcome {
 struct plans;
 
 /* `warn` takes over the text. */
-struct plans *plans_new(const struct trace_settings *settings, struct inspector *inspector,
+struct plans *plans_new(const struct trace *trace, struct inspector *inspector,
 			void (*warn)(void *context, char *text), void *context);
 void plans_free(struct plans *plans);
 

@@ -16,7 +16,6 @@
 #include "source/calls/attachments.h"
 
 #define MAX_RETURN_SITES 64 /* in one request */
-#define EXIT_TRIES 20
 
 struct return_address {
 	uint64_t address;
@@ -42,20 +41,29 @@ struct prober {
 	struct inspector *inspector;
 	struct plans *plans;
 	struct attachments *attachments;
+	bool has_probed; /* any process at all */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t idle;
 	struct request *requests;
 	struct prober_news *news;
 	bool busy, stopping;
+	_Atomic bool with_dear;
 };
 
 static void tell(struct prober *prober, struct prober_news value)
 {
-	struct prober_news *news = alloc_zeroed(1, sizeof(*news));
+	struct prober_news *news = alloc_zeroed(1, sizeof(*news)), *each, *next;
 
 	*news = value;
 	pthread_mutex_lock(&prober->lock);
+	/* Each holds hundreds of descriptors, and a process that is starting has many in a row. */
+	DL_FOREACH_SAFE(prober->news, each, next) {
+		if (value.files && each->files && each->key == value.key) {
+			DL_DELETE(prober->news, each);
+			prober_news_free(each);
+		}
+	}
 	DL_APPEND(prober->news, news);
 	pthread_mutex_unlock(&prober->lock);
 }
@@ -76,27 +84,31 @@ static void tell_blind(struct prober *prober, const struct request *request, con
 		     });
 }
 
-static void probe_file(struct prober *prober, const struct request *request,
+/* Returns whether the file has anything to probe. */
+static bool probe_file(struct prober *prober, const struct request *request,
 		       const struct code_files *files, const struct code_file *file)
 {
 	const struct plan *plan = plans_for(prober->plans, file, files->root_fd);
-	struct owner process = { request->key, request->pid, files->threads[0] };
+	struct owner process = { request->key, request->pid, files->thread, prober->with_dear };
 	ssize_t for_all = 0;
 
 	if (prober->setup.file_wide)
-		for_all = attachments_add(prober->attachments, (struct owner){ 0 }, file,
+		for_all = attachments_add(prober->attachments,
+					  (struct owner){ .with_dear = process.with_dear }, file,
 					  plan->sites, plan->count);
 
 	ssize_t own = attachments_add(prober->attachments, process, file, plan->sites, plan->count);
 	ssize_t error = for_all < 0 ? for_all : own;
 
-	if (error < 0 && error != -ESRCH)
+	if (error < 0 && error != -ESRCH && error != -ESTALE)
 		warn(prober,
 		     alloc_printf(
 			     "cannot probe %s in process %d (%s), so its calls are not counted",
 			     file->path, request->pid, strerror((int)-error)));
 	else if (for_all || own)
 		tell_blind(prober, request, file->path);
+	prober->has_probed |= plan->count > 0;
+	return plan->count;
 }
 
 static void probe_return_site(struct prober *prober, const struct request *request,
@@ -107,7 +119,7 @@ static void probe_return_site(struct prober *prober, const struct request *reque
 
 	if (file && return_site_is_plausible(file->fd, site.offset))
 		attachments_add(prober->attachments,
-				(struct owner){ request->key, request->pid, files->threads[0] },
+				(struct owner){ request->key, request->pid, files->thread, false },
 				file, &site, 1);
 }
 
@@ -116,31 +128,20 @@ static bool may_have_missed(const struct prober *prober, const struct request *r
 {
 	if (!request->since_ns || prober->setup.file_wide)
 		return false;
+	if (!prober->has_probed && !prober->setup.trace->settings->probe_count)
+		return false;
 	return !request->forked_from ||
 	       attachments_exist(prober->attachments, request->forked_from);
-}
-
-static void list_files(struct prober *prober, const struct request *request,
-		       struct code_files *files)
-{
-	for (int try = 0;; try++) {
-		code_files_list(files, prober->setup.lister, request->pid, request->key);
-		/* While the main thread is exiting, the kernel lists neither it nor the others. */
-		if (files->thread_count || try == EXIT_TRIES ||
-		    !code_is_changing_hands(request->pid))
-			return;
-		code_files_clear(files);
-		sleep_ns(NS_PER_MS);
-	}
 }
 
 static void serve(struct prober *prober, const struct request *request)
 {
 	struct code_files files = { .root_fd = -1 };
+	bool is_probed = false;
 
 	if (!request->ended_ns)
-		list_files(prober, request, &files);
-	if (!files.thread_count && may_have_missed(prober, request))
+		code_files_list(&files, prober->setup.lister, request->pid, request->key);
+	if (!files.thread && may_have_missed(prober, request))
 		tell_blind(prober, request, NULL);
 	if (request->ended_ns)
 		attachments_drop(prober->attachments, request->key);
@@ -148,14 +149,23 @@ static void serve(struct prober *prober, const struct request *request)
 		warn(prober, alloc_printf("cannot open a file that process %d has mapped (%s), so "
 					  "nothing in it is probed",
 					  request->pid, strerror(files.error)));
-	if (files.thread_count) {
-		attachments_drop_orphans(prober->attachments, request->key, &files);
+	if (files.thread) {
+		attachments_drop_orphans(prober->attachments, request->key, files.thread);
 		for (size_t i = 0; i < request->return_count; i++)
 			probe_return_site(prober, request, &files, &request->returns[i]);
 		for (size_t i = 0; i < files.count && request->since_ns; i++)
-			probe_file(prober, request, &files, &files.items[i]);
+			is_probed |= probe_file(prober, request, &files, &files.items[i]);
 	}
-	code_files_clear(&files);
+	if (!is_probed) {
+		code_files_clear(&files);
+		return;
+	}
+
+	struct code_files *kept = alloc_zeroed(1, sizeof(*kept));
+
+	*kept = files;
+	tell(prober,
+	     (struct prober_news){ .type = NEWS_FILES, .key = request->key, .files = kept });
 }
 
 /* NULL when there is nothing to do. */
@@ -244,6 +254,11 @@ void prober_add_return_site(struct prober *prober, const struct process *process
 	request_send(prober);
 }
 
+void prober_allow_dear(struct prober *prober)
+{
+	prober->with_dear = true;
+}
+
 void prober_drop(struct prober *prober, const struct process *process)
 {
 	request_open(prober, process)->ended_ns = process->end_ns;
@@ -282,6 +297,9 @@ struct prober_news *prober_take_news(struct prober *prober)
 
 void prober_news_free(struct prober_news *news)
 {
+	if (news->files)
+		code_files_clear(news->files);
+	free(news->files);
 	free(news->text);
 	free(news);
 }
@@ -304,7 +322,7 @@ struct prober *prober_new(struct prober_setup setup)
 
 	prober->setup = setup;
 	prober->inspector = inspector_new();
-	prober->plans = plans_new(setup.settings, prober->inspector, warn, prober);
+	prober->plans = plans_new(setup.trace, prober->inspector, warn, prober);
 	prober->attachments = attachments_new(setup.programs);
 	prober->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	pthread_mutex_init(&prober->lock, NULL);

@@ -7,7 +7,7 @@
 struct prober;
 
 struct prober_setup {
-	const struct trace_settings *settings;
+	const struct trace *trace; /* the thread uses its settings and bindings only */
 	struct uprobe_programs programs;
 	struct bpf_program *lister;
 	bool file_wide; /* every process is traced, so probes need not be per process */
@@ -16,6 +16,7 @@ struct prober_setup {
 enum news_type {
 	NEWS_WARNING,
 	NEWS_BLIND,	/* a process's code was not probed for a time */
+	NEWS_FILES,	/* the files of a process that has probes */
 	NEWS_REWRITTEN, /* probes were taken off a file that changed; any process may need new ones
 			 */
 };
@@ -25,6 +26,7 @@ struct prober_news {
 	char *text; /* the warning, or the file's path; may be NULL */
 	uint32_t key;
 	int64_t since_ns, until_ns;
+	struct code_files *files; /* to take, or NULL */
 	struct prober_news *prev, *next;
 };
 
@@ -37,6 +39,8 @@ void prober_update(struct prober *prober, const struct process *process, int64_t
 /* A timed function will return to `address`, past the exits that are probed. */
 void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
 			    uint16_t probe);
+/* From now on, updates also attach the sites that are too dear outside the window of steps. */
+void prober_allow_dear(struct prober *prober);
 void prober_drop(struct prober *prober, const struct process *process);
 
 /* Returns when the thread has done all that it was asked. Until the next request, the caller may

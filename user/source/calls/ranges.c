@@ -3,11 +3,6 @@
 
 #include "source/timing.h"
 
-struct key {
-	struct process_label process;
-	const char *name;
-};
-
 struct sum {
 	uint64_t calls, returns, unfinished, untimed, busy_ns;
 	struct timing timing;
@@ -15,9 +10,9 @@ struct sum {
 
 static void fold(void *key, int times)
 {
-	struct key *folded = key;
+	struct range_key *folded = key;
 
-	folded->name = NULL;
+	folded->name = folded->domain = NULL;
 	if (times > 1)
 		folded->process = (struct process_label){ 0 };
 }
@@ -37,7 +32,7 @@ static void merge(void *into, const void *from)
 
 static void put(void *trace, const void *key_bytes, const void *value, bool folded)
 {
-	const struct key *key = key_bytes;
+	const struct range_key *key = key_bytes;
 	const struct sum *sum = value;
 	struct row row;
 
@@ -46,6 +41,7 @@ static void put(void *trace, const void *key_bytes, const void *value, bool fold
 	if (folded)
 		row_set_boolean(&row, COL_OTHER, true);
 	row_set_text(&row, COL_NAME, key->name);
+	row_set_text(&row, COL_DOMAIN, key->domain);
 	row_set_integer(&row, COL_CALLS, (int64_t)sum->calls);
 	row_set_integer(&row, COL_RETURNS, (int64_t)sum->returns);
 	row_set_integer(&row, COL_UNFINISHED, (int64_t)sum->unfinished);
@@ -58,7 +54,7 @@ static void put(void *trace, const void *key_bytes, const void *value, bool fold
 }
 
 static const struct sums_type per_name = {
-	.key_size = sizeof(struct key),
+	.key_size = sizeof(struct range_key),
 	.value_size = sizeof(struct sum),
 	.folds = 2,
 	.fold = fold,
@@ -71,19 +67,18 @@ struct sums *ranges_new(const struct trace *trace)
 	return sums_new(&per_name, trace->settings->max_keys);
 }
 
-void ranges_begin(struct sums *ranges, struct process_label process, const char *name)
+void ranges_begin(struct sums *ranges, const struct range_key *key)
 {
-	((struct sum *)sums_value(ranges, &(struct key){ process, name }))->calls++;
+	((struct sum *)sums_value(ranges, key))->calls++;
 }
 
-void ranges_end(struct sums *ranges, struct process_label process, const char *name,
-		const struct ended_call *call)
+void ranges_end(struct sums *ranges, const struct range_key *key, const struct ended_call *call)
 {
-	struct sum *sum = sums_value(ranges, &(struct key){ process, name });
+	struct sum *sum = sums_value(ranges, key);
 
-	sum->unfinished += call->end == CALL_UNFINISHED;
-	sum->untimed += call->end == CALL_UNTIMED;
-	if (call->end != CALL_RETURNED)
+	sum->unfinished += call->end == END_UNFINISHED;
+	sum->untimed += call->end == END_UNTIMED;
+	if (call->end != END_RETURNED)
 		return;
 	sum->returns++;
 	sum->busy_ns += call->own_ns;

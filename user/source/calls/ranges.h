@@ -7,7 +7,11 @@
 
 struct sums *ranges_new(const struct trace *trace);
 
-/* `name` outlives the interval. */
-void ranges_begin(struct sums *ranges, struct process_label process, const char *name);
-void ranges_end(struct sums *ranges, struct process_label process, const char *name,
-		const struct ended_call *call);
+/* The texts outlive the interval, and either may be NULL. */
+struct range_key {
+	struct process_label process;
+	const char *name, *domain;
+};
+
+void ranges_begin(struct sums *ranges, const struct range_key *key);
+void ranges_end(struct sums *ranges, const struct range_key *key, const struct ended_call *call);

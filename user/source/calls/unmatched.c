@@ -74,7 +74,8 @@ bool unmatched_check(struct trace *trace, const struct prober *prober, struct bp
 		const struct probe_outcome *outcome = plans_outcome(plans, i);
 		const struct spec *spec = &settings->probes[i].spec;
 
-		if (outcome->found || (spec->file && !outcome->searched))
+		if (spec->type != SPEC_SYMBOL || outcome->found ||
+		    (spec->file && !outcome->searched))
 			continue;
 		if (outcome->refusal) {
 			message("cannot probe %s: %s", spec->symbol, outcome->refusal);
@@ -89,7 +90,7 @@ bool unmatched_check(struct trace *trace, const struct prober *prober, struct bp
 		return false;
 	}
 	for (size_t i = 0; i < settings->probe_count; i++)
-		if (!plans_outcome(plans, i)->found)
+		if (settings->probes[i].spec.file && !plans_outcome(plans, i)->found)
 			trace_note(trace, "calls",
 				   "%s is not mapped yet; waiting for it to probe %s",
 				   settings->probes[i].spec.file, settings->probes[i].spec.symbol);
@@ -105,7 +106,7 @@ void unmatched_report(struct trace *trace, const struct plans *plans)
 		if (outcome->found && outcome->refusal)
 			trace_note(trace, "calls", "one function named %s was left out: %s",
 				   spec->symbol, outcome->refusal);
-		if (outcome->found)
+		if (outcome->found || spec->type != SPEC_SYMBOL)
 			continue;
 		if (outcome->refusal)
 			trace_note(trace, "calls", "%s never matched: %s", spec->text,
@@ -119,4 +120,51 @@ void unmatched_report(struct trace *trace, const struct plans *plans)
 				   "name",
 				   spec->text);
 	}
+}
+
+static void list_candidate(char **list, const char *spec)
+{
+	char *before = *list;
+
+	*list = alloc_printf("%s%s'%s'", before, *before ? ", " : "; candidates are ", spec);
+	free(before);
+}
+
+/* A program's own functions whose names have "step" in them. */
+static void list_own_steps(struct trace *trace, struct inspector *inspector,
+			   struct bpf_program *lister, char **list)
+{
+	struct process *process = tracker_processes(trace->tracker);
+	struct near_names near = { 0 };
+	struct code_files files;
+
+	while (process && process->ended)
+		process = process->hh.next;
+	if (!process || trace->target->mode == TARGET_ALL)
+		return;
+	code_files_list(&files, lister, process->pid, process->key);
+	if (files.count)
+		inspector_near(inspector,
+			       &(struct inspected_file){ files.items[0].fd, files.root_fd,
+							 files.items[0].path },
+			       "step", &near);
+	for (size_t i = 0; i < near.count; i++)
+		if (strcasestr(near.names[i], "step"))
+			list_candidate(list, near.names[i]);
+	near_names_clear(&near);
+	code_files_clear(&files);
+}
+
+void unmatched_steps(struct trace *trace, struct inspector *inspector, struct bpf_program *lister,
+		     const char *const *hints)
+{
+	char *list = alloc_string("");
+
+	for (size_t i = 0; hints[i]; i++)
+		list_candidate(&list, hints[i]);
+	if (!*list)
+		list_own_steps(trace, inspector, lister, &list);
+	trace_remark(trace, "calls", "no step boundary was passed; name %s with --step%s",
+		     trace_has_step_probe(trace) ? "another" : "one", list);
+	free(list);
 }

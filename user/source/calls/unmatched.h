@@ -8,3 +8,7 @@ bool unmatched_check(struct trace *trace, const struct prober *prober, struct bp
 
 /* At the end. Notes the probes that waited in vain. */
 void unmatched_report(struct trace *trace, const struct plans *plans);
+
+/* At the end of a trace without steps. `hints` are SPECs that may do, and end at NULL. */
+void unmatched_steps(struct trace *trace, struct inspector *inspector, struct bpf_program *lister,
+		     const char *const *hints);

@@ -13,6 +13,7 @@
 #include "source/timing.h"
 
 #define KERNEL_MINOR_BITS 20
+#define NAME_SIZE 128
 
 struct ioctls {
 	struct trace *trace;
@@ -53,33 +54,56 @@ static void merge(void *into, const void *from)
 	timing_merge(&sum->timing, &part->timing);
 }
 
-static void put(void *context, const void *key_bytes, const void *value_bytes, bool folded)
+/* `name` receives the text that the row borrows. */
+static void set_command(struct row *row, const struct key *key, char name[NAME_SIZE])
 {
 	static const char *const descriptors[] = {
 		[DESCRIPTOR_INVALID] = "invalid", [DESCRIPTOR_SOCKET] = "socket",
 		[DESCRIPTOR_PIPE] = "pipe",	  [DESCRIPTOR_ANON_INODE] = "anon_inode",
 		[DESCRIPTOR_FILE] = "file",
 	};
+	struct ioctl_detail detail = { key->has_detail, key->detail };
+
+	row_set_hex(row, COL_CMD, key->command);
+	row_set_text(row, COL_DEVICE,
+		     key->device ? key->device->path : descriptors[key->descriptor]);
+	if (key->device && ioctl_name(key->device, key->command, detail, name, NAME_SIZE))
+		row_set_text(row, COL_NAME, name);
+}
+
+static void put_event(struct trace *trace, const struct key *key, const struct news *news)
+{
+	int64_t start_ns = (int64_t)news->values->words[0],
+		duration_ns = (int64_t)news->entry.second;
+	char name[NAME_SIZE];
+	struct row row;
+
+	row_init(&row, KIND_EVENT);
+	row_set_process(&row, key->process);
+	row_set_integer(&row, COL_TID, news->tid);
+	row_set_text(&row, COL_CATEGORY, "ioctl");
+	set_command(&row, key, name);
+	row_set_integer(&row, COL_START_NS, trace_offset_ns(trace, start_ns));
+	row_set_integer(&row, COL_DURATION_NS, duration_ns);
+	if (name_filter_passes(&trace->settings->filter, row_text(&row, COL_NAME), NULL))
+		trace_put_at(trace, &row, start_ns + duration_ns);
+}
+
+static void put(void *context, const void *key_bytes, const void *value_bytes, bool folded)
+{
 	const struct key *key = key_bytes;
 	const struct sum *value = value_bytes;
-	struct ioctl_detail detail = { key->has_detail, key->detail };
-	char name[128];
+	char name[NAME_SIZE];
 	struct row row;
 
 	row_init(&row, KIND_IOCTL);
 	row_set_process(&row, key->process);
-	if (folded) {
+	if (folded)
 		row_set_boolean(&row, COL_OTHER, true);
-	} else {
-		row_set_hex(&row, COL_CMD, key->command);
-		row_set_text(&row, COL_DEVICE,
-			     key->device ? key->device->path : descriptors[key->descriptor]);
-	}
-	if (key->device) {
+	else
+		set_command(&row, key, name);
+	if (key->device)
 		row_set_text(&row, COL_DRIVER, key->device->driver);
-		if (ioctl_name(key->device, key->command, detail, name, sizeof(name)))
-			row_set_text(&row, COL_NAME, name);
-	}
 	row_set_integer(&row, COL_CALLS, (int64_t)value->calls);
 	row_set_integer(&row, COL_ERRORS, (int64_t)value->errors);
 	row_set_integer(&row, COL_INTERRUPTED, (int64_t)value->interrupted);
@@ -96,9 +120,10 @@ static const struct sums_type per_command = {
 	.put = put,
 };
 
-static void on_entry(void *state, struct process *process, int tid,
-		     const struct journal_entry *entry, uint32_t skipped)
+static void on_entry(void *state, const struct news *news)
 {
+	const struct journal_entry *entry = &news->entry;
+	struct process *process = news->process;
 	struct ioctls *ioctls = state;
 	struct key key = {
 		.process = trace_label(ioctls->trace, process),
@@ -106,8 +131,6 @@ static void on_entry(void *state, struct process *process, int tid,
 		.descriptor = IOCTL_CLASS(entry->flags),
 	};
 
-	(void)tid;
-	(void)skipped;
 	if (key.descriptor == DESCRIPTOR_CHAR || key.descriptor == DESCRIPTOR_BLOCK)
 		key.device = devices_find(ioctls->devices, key.descriptor == DESCRIPTOR_BLOCK,
 					  entry->small >> KERNEL_MINOR_BITS,
@@ -124,6 +147,8 @@ static void on_entry(void *state, struct process *process, int tid,
 	value->interrupted += !!(entry->flags & IOCTL_INTERRUPTED);
 	timing_add(&value->timing, entry->second);
 	ledger_count(ioctls->trace->ledger, process, entry->epoch, STEP_IOCTLS, 1);
+	if (news->value_entries)
+		put_event(ioctls->trace, &key, news);
 }
 
 static void collect(void *state)
@@ -154,6 +179,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 	if (!bpf)
 		return NULL;
+	bpf->rodata->with_start_times = trace->settings->events;
 
 	int error = tracker_load_source(trace->tracker, bpf->skeleton, method);
 

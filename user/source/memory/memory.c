@@ -100,10 +100,10 @@ static void on_mapping(void *state, struct process *process, const struct record
 	touches_settle(memory->touches, process, (int)record->tid);
 }
 
-static void on_run(void *state, struct process *process, int tid, const struct journal_entry *run,
-		   uint32_t skipped)
+static void on_run(void *state, const struct news *news)
 {
-	touches_add(((struct memory *)state)->touches, process, tid, run, skipped);
+	touches_add(((struct memory *)state)->touches, news->process, news->tid, &news->entry,
+		    news->skipped);
 }
 
 static void process_began(void *state, struct process *process)

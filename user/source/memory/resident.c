@@ -6,7 +6,6 @@
  */
 #include "source/memory/resident.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +15,7 @@
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "source/sums.h"
+#include "target/threads.h"
 
 #define MAX_PAGES_A_PIECE (1 << 18)
 #define MIN_PAGES_A_PIECE 16
@@ -126,28 +126,22 @@ static uint64_t next_random(struct scan *scan)
 	return scan->random >> 24;
 }
 
-/* A main thread that has exited has no memory to ask about, so any other thread stands in. */
-static long ask_any_thread(int pid, size_t count, void **pages, int *nodes)
+struct question {
+	size_t count;
+	void **pages;
+	int *nodes;
+	long error;
+};
+
+/* A thread that has exited has no memory to ask about. */
+static bool ask(void *context, pid_t tid)
 {
-	if (syscall(SYS_move_pages, pid, count, pages, NULL, nodes, 0) == 0)
-		return 0;
-	if (errno != EINVAL)
-		return -errno;
+	struct question *question = context;
+	bool failed = syscall(SYS_move_pages, tid, question->count, question->pages, NULL,
+			      question->nodes, 0) < 0;
 
-	char *path = alloc_printf("/proc/%d/task", pid);
-	DIR *tasks = opendir(path);
-	long result = -ESRCH;
-
-	for (struct dirent *task; result && tasks && (task = readdir(tasks));) {
-		long tid = strtol(task->d_name, NULL, 10);
-
-		if (tid > 0 && syscall(SYS_move_pages, tid, count, pages, NULL, nodes, 0) == 0)
-			result = 0;
-	}
-	if (tasks)
-		closedir(tasks);
-	free(path);
-	return result;
+	question->error = failed ? -errno : 0;
+	return question->error != -EINVAL && question->error != -ESRCH;
 }
 
 static void pace(struct scan *scan)
@@ -167,7 +161,7 @@ static long scan_piece(struct scan *scan, const struct piece *piece, uint64_t st
 		struct process *process = tracker_find(scan->trace->tracker, piece->key);
 		uint64_t weights[BATCH_PAGES];
 		void *pages[BATCH_PAGES];
-		int nodes[BATCH_PAGES];
+		int nodes[BATCH_PAGES] = { 0 };
 
 		if (!process || process->ended)
 			return 0;
@@ -179,10 +173,13 @@ static long scan_piece(struct scan *scan, const struct piece *piece, uint64_t st
 			pages[i] = (void *)(uintptr_t)(piece->start + low * scan->page_size);
 		}
 
-		long error = ask_any_thread(process->pid, count, pages, nodes);
+		struct question question = { count, pages, nodes, 0 };
 
-		if (error || process->shared->state != PROCESS_LIVE)
-			return error == -ESRCH ? 0 : error;
+		if (!threads_try(process->pid, ask, &question) ||
+		    process->shared->state != PROCESS_LIVE)
+			return 0;
+		if (question.error)
+			return question.error;
 		for (size_t i = 0; i < count; i++) {
 			if (nodes[i] < 0)
 				continue;

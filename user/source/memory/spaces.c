@@ -7,6 +7,7 @@
 
 #include "model/alloc.h"
 #include "model/clock.h"
+#include "target/threads.h"
 
 #define CUT_MARK "..."
 #define NAME_SIZE (PATH_BYTES + NAME_BYTES + sizeof(CUT_MARK))
@@ -131,7 +132,7 @@ static void list_mappings(struct spaces *spaces, struct space *space)
 	shared->layout_stale = 0;
 	space->listed_ns = monotonic_ns();
 
-	ssize_t size = program_iterate(spaces->lister, space->process->pid, (void **)&output);
+	ssize_t size = threads_iterate(spaces->lister, space->process->pid, (void **)&output);
 
 	for (ssize_t at = 0; at < size;) {
 		struct mapping_record mapping;
@@ -139,7 +140,7 @@ static void list_mappings(struct spaces *spaces, struct space *space)
 		memcpy(&mapping, output + at, MAPPING_RECORD_BYTES);
 		memcpy(mapping.path, output + at + MAPPING_RECORD_BYTES, mapping.path_bytes);
 		at += (ssize_t)(MAPPING_RECORD_BYTES + mapping.path_bytes);
-		/* After exec it is another's; and the list repeats where the main thread is gone.
+		/* After exec it is another's; and a mapping may come again after it has changed.
 		 */
 		if (mapping.record.key != space->key || mapping.start < listed_end)
 			continue;

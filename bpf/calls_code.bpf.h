@@ -1,0 +1,78 @@
+/* Tells user space of new code to probe, and lists a process's code. */
+#pragma once
+
+#include "bpf/calls.h"
+#include "bpf/code.h"
+#include "bpf/target.bpf.h"
+
+#include <bpf/bpf_tracing.h>
+
+static __always_inline int code_changed(void)
+{
+	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
+	struct traced_process *process = thread ? process_at(thread->identity) : NULL;
+
+	if (!process)
+		return 0;
+
+	struct code_record news = { .time_ns = bpf_ktime_get_ns() };
+
+	record_fill(&news.record, RECORD_CODE, thread);
+	if (bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP))
+		process->code_stale = 1;
+	return 0;
+}
+
+static __always_inline int mmap_returned(struct pt_regs *regs, long result)
+{
+	if (is_error(result) || !(argument3(regs) & PROT_EXEC) || argument4(regs) & MAP_ANONYMOUS)
+		return 0;
+	return code_changed();
+}
+
+SEC("fexit/" SYSCALL(mmap))
+int BPF_PROG(fentry_mmap, struct pt_regs *regs, long result)
+{
+	return mmap_returned(regs, result);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(tp_syscall_exit, struct pt_regs *regs, long result)
+{
+	return syscall_number(regs) == __NR_mmap ? mmap_returned(regs, result) : 0;
+}
+
+/* A process's probes hang on one of its threads, the main one while that lives. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_thread_exit, struct task_struct *task)
+{
+	return task->group_leader->flags & PF_EXITING && task->signal->live.counter ? code_changed()
+										    : 0;
+}
+
+/* Lists the executable file mappings of the process that the loader names. */
+SEC("iter/task_vma")
+int list_code(struct bpf_iter__task_vma *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct vm_area_struct *vma = ctx->vma;
+
+	if (!task || !vma || task->flags & PF_EXITING || !(vma->vm_flags & VM_EXEC) ||
+	    !vma->vm_file)
+		return 0;
+
+	struct traced_thread *thread = thread_of(task);
+	struct code_mapping code = {
+		.start = vma->vm_start,
+		.end = vma->vm_end,
+		.first_page = vma->vm_pgoff,
+		.inode = (__u64)BPF_CORE_READ(vma, vm_file, f_inode),
+	};
+
+	if (!thread)
+		return 0;
+	code.key = thread->identity >> 32;
+	code.tid = thread->journal.record.tid;
+	bpf_seq_write(ctx->meta->seq, &code, sizeof(code));
+	return 0;
+}

@@ -1,0 +1,150 @@
+/* Reads a call's arguments and text by its recipe. */
+#pragma once
+
+#include "bpf/hits.bpf.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MAX_RECIPES);
+	__type(key, __u32);
+	__type(value, struct recipe);
+} recipes SEC(".maps");
+
+/* A thread's work space, which is too large for the stack. */
+struct workspace {
+	__u64 registers[8];
+	struct values values;
+	struct text_record text;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct workspace);
+} workspaces SEC(".maps");
+
+/* The hashes of the strings that user space has been sent. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, bool);
+} texts_sent SEC(".maps");
+
+struct fetching {
+	const struct recipe *recipe;
+	struct workspace *space;
+	__u64 stack; /* as of the entry */
+};
+
+static long fetch_value(__u64 number, struct fetching *fetching)
+{
+	struct workspace *space = fetching->space;
+
+	if (number >= MAX_VALUES)
+		return 1;
+
+	struct fetch fetch = fetching->recipe->values[number];
+	__u64 index = fetch.index, value = 0, bytes = fetch.bytes;
+	bool known = false;
+
+	opaque(index);
+	if (fetch.source == FROM_VALUE && index < MAX_VALUES) {
+		value = space->values.words[index];
+		known = space->values.known >> index & 1;
+	} else if (fetch.source == FROM_ARGUMENT && index <= REGISTER_ARGUMENTS) {
+		value = space->registers[(index - 1) & 7];
+		known = true;
+	} else if (fetch.source == FROM_ARGUMENT) {
+		known = !bpf_probe_read_user(
+			&value, 8, (void *)(fetching->stack + stack_argument_offset(index)));
+	}
+	value += fetch.offset;
+	opaque(bytes);
+	if (fetch.indirect && known && bytes <= 8) {
+		void *address = (void *)value;
+
+		value = 0;
+		known = !bpf_probe_read_user(&value, bytes, address) ||
+			!bpf_copy_from_user(&value, bytes, address);
+	}
+	if (bytes < 8)
+		value &= (1ULL << 8 * bytes) - 1;
+	space->values.words[number] = known ? value : 0;
+	space->values.known |= (__u32)known << number;
+	return 0;
+}
+
+static long hash_word(__u64 index, struct workspace **context)
+{
+	struct text_record *text = &(*context)->text;
+
+	if (index >= TEXT_BYTES / 8)
+		return 1;
+	text->hash = text_hash_step(text->hash, ((__u64 *)text->text)[index]);
+	return 0;
+}
+
+/* Returns the string's hash, or 0 where it cannot be read. */
+static __noinline __u64 fetch_text(struct traced_thread *thread, struct workspace *space,
+				   const char *address)
+{
+	struct text_record *text = &space->text;
+	long size = bpf_probe_read_user_str(text->text, TEXT_BYTES, address);
+	bool yes = true;
+
+	/* A literal that the job has not read itself is not in memory yet. It may span two pages.
+	 */
+	if (size <= 0 && address && !bpf_copy_from_user(text->text, 1, address)) {
+		size = bpf_probe_read_user_str(text->text, TEXT_BYTES, address);
+		if (size <= 0 && !bpf_copy_from_user(text->text, 1, address + TEXT_BYTES - 1))
+			size = bpf_probe_read_user_str(text->text, TEXT_BYTES, address);
+	}
+	opaque(size);
+	if (size <= 0 || size > TEXT_BYTES)
+		return 0;
+	__builtin_memset(text->text + size, 0, 7);
+	text->hash = TEXT_HASH_SEED;
+	bpf_loop((__u64)(size + 7) / 8, hash_word, &space, 0);
+	text->hash |= 1;
+	if (bpf_map_lookup_elem(&texts_sent, &text->hash))
+		return text->hash;
+	record_fill(&text->record, RECORD_TEXT, thread);
+	if (!bpf_ringbuf_output(&ss_ring, text, __builtin_offsetof(struct text_record, text) + size,
+				ring_wakeup()))
+		bpf_map_update_elem(&texts_sent, &text->hash, &yes, BPF_ANY);
+	return text->hash;
+}
+
+static __always_inline __u64 *value_named(struct values *values, __u64 index_plus_1)
+{
+	__u64 index = index_plus_1 - 1;
+
+	opaque(index);
+	return index < MAX_VALUES ? &values->words[index] : NULL;
+}
+
+/* Returns the hash of the recipe's text, or 0. */
+static __always_inline __u64 fetch_all(struct pt_regs *regs, struct traced_thread *thread,
+				       struct fetching *fetching)
+{
+	const struct recipe *recipe = fetching->recipe;
+	struct workspace *space = fetching->space;
+
+	copy_call_arguments(space->registers, regs);
+	space->values.count = recipe->value_count;
+	space->values.known = 0;
+	bpf_loop(recipe->value_count, fetch_value, fetching, 0);
+
+	__u64 *text = value_named(&space->values, recipe->text);
+	__u64 *condition = value_named(&space->values, recipe->text_if);
+
+	if (!text)
+		return 0;
+	if (condition && *condition != recipe->text_if_equals)
+		*text = 0;
+	else
+		*text = fetch_text(thread, space, (const char *)*text);
+	return *text;
+}

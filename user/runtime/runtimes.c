@@ -1,0 +1,6 @@
+/* The runtimes that stepscope recognises. */
+#include "runtime/runtime.h"
+
+const struct runtime *const runtimes[] = {
+	NULL,
+};

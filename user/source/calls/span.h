@@ -1,0 +1,30 @@
+/* One call or marked range, from its beginning until it is written. */
+#pragma once
+
+#include "runtime/runtime.h"
+#include "source/calls/frames.h"
+
+#define NO_STEP (-1)
+
+struct span {
+	struct process *process;
+	struct process_label label;
+	int tid;
+	uint32_t epoch;
+	int64_t step, start_ns;
+	const char *api;
+	struct call call; /* its group is valid at the beginning only */
+	int64_t group, sequence;
+	bool own_sequence; /* the runtime's */
+	bool is_marker;
+	bool began_step;
+	bool hidden; /* by the name filter, or within another call that counts for it */
+
+	/* While it is open. */
+	struct arguments arguments;
+	uint64_t stack;
+	uint16_t caller;
+	const struct runtime *family; /* a range is closed by the runtime that opened it */
+	enum step_phase phase;	      /* its own, or that of the span around it */
+	struct span *prev, *next;     /* its thread's, outermost first */
+};
