@@ -122,7 +122,10 @@ static __always_inline __u64 *value_named(struct values *values, __u64 index_plu
 	__u64 index = index_plus_1 - 1;
 
 	opaque(index);
-	return index < MAX_VALUES ? &values->words[index] : NULL;
+	if (index >= MAX_VALUES)
+		return NULL;
+	opaque(index);
+	return &values->words[index];
 }
 
 /* Returns the hash of the recipe's text, or 0. */
