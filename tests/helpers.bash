@@ -202,3 +202,12 @@ refused() {
 	same "$(<refusal.out)" ''
 	same "$(<precious)" 'an earlier recording'
 }
+
+# environment NAME: sets $ENVIRONMENT to the folder of tests/needs/NAME.conda, or skips the test.
+environment() {
+	local status=0
+	ENVIRONMENT=$("$TESTS/../tools/environment" "$1") || status=$?
+	((status != 3)) || skip "conda-forge's $1 needs micromamba"
+	export ENVIRONMENT
+	return $status
+}
