@@ -59,6 +59,7 @@ void steps_add(struct tally *steps, const struct row *row)
 	total->entry.weight = total->complete;
 	if (count == 1 && partial)
 		return;
+	total->forward_inferred |= row_boolean(row, COL_FORWARD_INFERRED);
 	add_durations(&total->durations, row);
 	add_counters(total, row);
 }

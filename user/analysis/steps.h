@@ -7,6 +7,7 @@
 struct step_total {
 	struct entry entry; /* boundary, and the sums behind step_mean() */
 	uint64_t complete, partial;
+	bool forward_inferred;	      /* in any step */
 	struct durations durations;   /* of the complete steps */
 	uint64_t measured[COL_COUNT]; /* the steps that each sum covers */
 };

@@ -184,6 +184,8 @@ struct entry *tally_fold(struct tally *tally, const struct row *row, enum column
 	}
 	if (row_integer(row, COL_MAX_NS) >= row_integer(&entry->row, COL_MAX_NS))
 		entry_copy(entry, row, COL_MAX_NS);
+	if (row_integer(row, COL_HOST_MAX_NS) >= row_integer(&entry->row, COL_HOST_MAX_NS))
+		entry_copy(entry, row, COL_HOST_MAX_NS);
 	entry->weight = entry_amount(entry, weight);
 	return entry;
 }

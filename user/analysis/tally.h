@@ -40,7 +40,8 @@ struct entry *tally_find(const struct tally *tally, const struct row *row);
 /* The same, but a missing entry is made, which may drop others. */
 struct entry *tally_get(struct tally *tally, const struct row *row);
 
-/* Adds the row's counters, and its max_ns, to its entry, and the column `weight` to the weight. */
+/* Adds the row's counters, and its longest time, to its entry, and the column `weight` to the
+ * weight. */
 struct entry *tally_fold(struct tally *tally, const struct row *row, enum column_id weight);
 
 /* Arrays to free(), ended by NULL: heaviest first, and in the order of the labels. */

@@ -21,8 +21,16 @@ struct totals *totals_new(void)
 		.hosts = { TALLY_LABELS(COL_NAME), .limit = MANY },
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MANY },
 		.mappings = { TALLY_LABELS(COL_OP), .limit = FEW },
-		.launches = { TALLY_LABELS(COL_NAME), .limit = FEW },
-		.ranges = { TALLY_LABELS(COL_NAME), .limit = FEW },
+		.launches = { TALLY_LABELS(COL_NAME, COL_API), .limit = FEW },
+		.copies = { TALLY_LABELS(COL_DIRECTION), .limit = FEW },
+		.device_memory = { TALLY_LABELS(COL_OP), .limit = FEW },
+		.syncs = { TALLY_LABELS(COL_API), .limit = FEW },
+		.marks = { TALLY_LABELS(COL_NAME, COL_DOMAIN), .limit = FEW },
+		.collectives = { TALLY_LABELS(COL_OP, COL_DATATYPE), .limit = FEW },
+		.groups = { TALLY_LABELS(COL_RECORDING, COL_GROUP), .limit = FEW },
+		.pending = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID, COL_START_NS),
+			     .limit = FEW },
+		.ranges = { TALLY_LABELS(COL_NAME, COL_DOMAIN), .limit = FEW },
 		.unprobed = { TALLY_LABELS(COL_NAME), .limit = FEW },
 		.ioctls = { TALLY_LABELS(COL_DEVICE, COL_DRIVER, COL_CMD, COL_NAME), .limit = FEW },
 		.methods = { TALLY_LABELS(COL_SOURCE, COL_NAME), .limit = FEW },
@@ -47,6 +55,13 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->steps);
 	tally_clear(&totals->mappings);
 	tally_clear(&totals->launches);
+	tally_clear(&totals->copies);
+	tally_clear(&totals->device_memory);
+	tally_clear(&totals->syncs);
+	tally_clear(&totals->marks);
+	tally_clear(&totals->collectives);
+	tally_clear(&totals->groups);
+	tally_clear(&totals->pending);
 	tally_clear(&totals->ranges);
 	tally_clear(&totals->unprobed);
 	tally_clear(&totals->ioctls);
@@ -109,6 +124,12 @@ static void weigh_process(struct totals *totals, const struct row *row)
 		process->weight += row_integer(row, COL_BYTES);
 }
 
+static void add_pending(struct entry *call, const struct row *row)
+{
+	entry_describe(call, row);
+	call->weight = entry_amount(call, COL_DURATION_NS);
+}
+
 static void add_row(struct totals *totals, const struct row *row)
 {
 	switch (row->kind) {
@@ -128,6 +149,28 @@ static void add_row(struct totals *totals, const struct row *row)
 	case KIND_LAUNCH:
 		tally_fold(&totals->launches, row, COL_CALLS);
 		totals->launch_calls += row_integer(row, COL_CALLS);
+		break;
+	case KIND_COPY:
+		tally_fold(&totals->copies, row, COL_BYTES);
+		break;
+	case KIND_DEVICE_MEMORY:
+		tally_fold(&totals->device_memory, row, COL_BYTES);
+		break;
+	case KIND_SYNC:
+		tally_fold(&totals->syncs, row, COL_HOST_TOTAL_NS);
+		break;
+	case KIND_MARK:
+		tally_fold(&totals->marks, row, COL_CALLS);
+		break;
+	case KIND_COLLECTIVE:
+		tally_fold(&totals->collectives, row, COL_HOST_TOTAL_NS)->weight +=
+			row_integer(row, COL_CALLS);
+		break;
+	case KIND_GROUP:
+		entry_describe(tally_get(&totals->groups, row), row);
+		break;
+	case KIND_PENDING:
+		add_pending(tally_get(&totals->pending, row), row);
 		break;
 	case KIND_RANGE:
 		tally_fold(&totals->ranges, row, COL_BUSY_NS)->weight +=
@@ -187,6 +230,7 @@ static bool is_truncated(const struct totals *totals)
 
 	return totals->recordings.dropped || totals->processes.dropped || totals->steps.dropped ||
 	       totals->mappings.dropped || totals->launches.dropped || totals->ranges.dropped ||
+	       totals->marks.dropped || totals->groups.dropped || totals->pending.dropped ||
 	       totals->ioctls.dropped || totals->notes.dropped || totals->losses.dropped ||
 	       placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||

@@ -18,17 +18,24 @@ struct totals {
 	struct tally hosts;	 /* name */
 	struct tally processes;	 /* recording, key: its process row */
 	struct placement placement;
-	struct tally steps;    /* boundary: struct step_total */
-	struct tally mappings; /* op: calls, errors, bytes */
-	struct tally launches; /* name: calls */
-	struct tally ranges;   /* name: calls, times */
-	struct tally unprobed; /* name (of the file): calls (the times), duration_ns */
-	struct tally ioctls;   /* device, driver, cmd, name: calls, errors, times */
-	struct tally methods;  /* source, name (of the method) */
-	struct tally blind;    /* source, message (what its method cannot see) */
-	struct tally off;      /* source, message (why) */
-	struct tally notes;    /* source, message */
-	struct tally losses;   /* source, cause, unit: count */
+	struct tally steps;	    /* boundary: struct step_total */
+	struct tally mappings;	    /* op: calls, errors, bytes */
+	struct tally launches;	    /* name, api: calls, host times */
+	struct tally copies;	    /* direction: calls, bytes, host times */
+	struct tally device_memory; /* op: calls, bytes */
+	struct tally syncs;	    /* api: calls, host times */
+	struct tally marks;	    /* name, domain: calls */
+	struct tally collectives;   /* op, datatype: calls, bytes, host times */
+	struct tally groups;	    /* recording, group: its latest group row */
+	struct tally pending;	    /* recording, key, tid, start_ns: its latest pending row */
+	struct tally ranges;	    /* name: calls, times */
+	struct tally unprobed;	    /* name (of the file): calls (the times), duration_ns */
+	struct tally ioctls;	    /* device, driver, cmd, name: calls, errors, times */
+	struct tally methods;	    /* source, name (of the method) */
+	struct tally blind;	    /* source, message (what its method cannot see) */
+	struct tally off;	    /* source, message (why) */
+	struct tally notes;	    /* source, message */
+	struct tally losses;	    /* source, cause, unit: count */
 	uint64_t launch_calls, ioctl_calls, lost;
 };
 

@@ -90,6 +90,8 @@ static json_t *convert_steps(const struct entry *entry)
 		if (step_mean(total, column, &mean))
 			json_object_set_new(means, columns[column].name, json_real(mean));
 	json_object_set_new(object, "mean", means);
+	if (total->forward_inferred)
+		json_object_set_new(object, "forward_inferred", json_true());
 	return object;
 }
 
@@ -197,6 +199,14 @@ void summary_print_json(FILE *out, const struct totals *totals)
 		json_object_set_new(object, "memory", describe_memory(&totals->placement));
 	json_object_set_new(object, "mappings", by_weight(&totals->mappings, convert_entry));
 	json_object_set_new(object, "launches", by_weight(&totals->launches, convert_entry));
+	json_object_set_new(object, "copies", by_weight(&totals->copies, convert_entry));
+	json_object_set_new(object, "device_memory",
+			    by_weight(&totals->device_memory, convert_entry));
+	json_object_set_new(object, "syncs", by_weight(&totals->syncs, convert_entry));
+	json_object_set_new(object, "marks", by_weight(&totals->marks, convert_entry));
+	json_object_set_new(object, "collectives", by_weight(&totals->collectives, convert_entry));
+	json_object_set_new(object, "pending", by_weight(&totals->pending, convert_entry));
+	json_object_set_new(object, "groups", by_label(&totals->groups));
 	json_object_set_new(object, "ranges", by_weight(&totals->ranges, convert_timed));
 	json_object_set_new(object, "ioctls", by_weight(&totals->ioctls, convert_timed));
 	add_caveats(object, totals);

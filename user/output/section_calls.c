@@ -9,6 +9,7 @@
 
 #define LAUNCHES_SHOWN 3
 #define LAUNCH_WIDTH 56
+#define HOST_TIME_WIDTH 14
 #define IOCTLS_SHOWN 4
 #define IOCTL_WIDTH 37
 #define IOCTL_FIGURES " %9s %6s %8s %8s %7s\n"
@@ -42,8 +43,18 @@ static void print_launches(FILE *out, const struct totals *totals)
 	for (size_t i = 0; i < count && i < LAUNCHES_SHOWN; i++) {
 		const char *name = row_text(&launches[i]->row, COL_NAME);
 
+		if (!name)
+			name = row_has(&launches[i]->row, COL_API)
+				       ? row_text(&launches[i]->row, COL_API)
+				       : "(other)";
 		fprintf(out, "%-*s", SECTION_INDENT, i ? "" : "Launches");
-		screen_cell(out, LAUNCH_WIDTH, "%s", name ? name : "(other)");
+		if (row_has(&launches[i]->row, COL_HOST_TOTAL_NS)) {
+			screen_cell(out, LAUNCH_WIDTH - HOST_TIME_WIDTH, "%s", name);
+			fprintf(out, "%*s host", HOST_TIME_WIDTH - 5,
+				words_duration(entry_amount(launches[i], COL_HOST_TOTAL_NS)).text);
+		} else {
+			screen_cell(out, LAUNCH_WIDTH, "%s", name);
+		}
 		fprintf(out, " %13s\n", words_count_within(launches[i]->weight, 13).text);
 	}
 	if (count > LAUNCHES_SHOWN)

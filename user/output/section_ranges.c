@@ -13,12 +13,14 @@
 static void print_range(FILE *out, const struct entry *range)
 {
 	const char *name = row_text(&range->row, COL_NAME);
+	const char *domain = row_text(&range->row, COL_DOMAIN);
 	struct words calls = words_count_within(entry_amount(range, COL_CALLS), 9);
 	uint64_t unfinished = entry_amount(range, COL_UNFINISHED);
 	uint64_t untimed = entry_amount(range, COL_UNTIMED);
 	char *list = NULL;
 
-	screen_cell(out, NAME_WIDTH, "  %s", name ? name : "(other)");
+	screen_cell(out, NAME_WIDTH, "  %s%s%s", domain ? domain : "", domain ? ": " : "",
+		    name ? name : "(other)");
 	if (row_has(&range->row, COL_HISTOGRAM)) {
 		struct percentiles percentiles = percentiles_of_calls(range);
 

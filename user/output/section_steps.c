@@ -3,6 +3,7 @@
 
 #include "analysis/steps.h"
 #include "analysis/words.h"
+#include "model/alloc.h"
 #include "output/screen.h"
 #include "output/sections.h"
 
@@ -37,9 +38,80 @@ static void print_means(FILE *out, const struct step_total *total)
 	list_mean(&list, total, COL_MAPPINGS, "mapping");
 	list_mean(&list, total, COL_LAUNCHES, "launch");
 	list_mean(&list, total, COL_IOCTLS, "ioctl");
+	list_mean(&list, total, COL_COLLECTIVES, "collective");
+	list_mean(&list, total, COL_TOKENS, "token");
 	if (list)
 		screen_paragraph(out, "  per step:", 12, "%s", list);
 	free(list);
+}
+
+struct part {
+	enum column_id column;
+	const char *name;
+};
+
+/* Parts that add up to a step, each with its share. */
+static void print_split(FILE *out, const char *label, const struct step_total *total,
+			const struct part *parts, size_t count)
+{
+	uint64_t whole = 0;
+	char *list = NULL;
+
+	for (size_t i = 0; i < count; i++)
+		whole += entry_amount(&total->entry, parts[i].column);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t amount = entry_amount(&total->entry, parts[i].column);
+		bool inferred = parts[i].column == COL_FORWARD_NS && total->forward_inferred;
+
+		if (amount)
+			screen_list(&list, ", ", "%s%s %s", parts[i].name,
+				    inferred ? " (inferred)" : "", words_share(amount, whole).text);
+	}
+	if (list)
+		screen_paragraph(out, label, 12, "%s", list);
+	free(list);
+}
+
+static void print_counters(FILE *out, const struct step_total *total)
+{
+	double cpu_ns, switches, migrations, cycles, instructions;
+	char *list = NULL;
+
+	if (step_mean(total, COL_TASK_CLOCK_NS, &cpu_ns))
+		screen_list(&list, ", ", "%s of CPU", words_duration((uint64_t)cpu_ns).text);
+	if (step_mean(total, COL_CONTEXT_SWITCHES, &switches))
+		screen_list(&list, ", ", "%s switches", words_mean(switches).text);
+	if (step_mean(total, COL_CPU_MIGRATIONS, &migrations))
+		screen_list(&list, ", ", "%s migrations", words_mean(migrations).text);
+	if (step_mean(total, COL_CYCLES, &cycles) &&
+	    step_mean(total, COL_INSTRUCTIONS, &instructions) && cycles > 0)
+		screen_list(&list, ", ", "IPC %.2f", instructions / cycles);
+	if (list)
+		screen_paragraph(out, "  process:", 12, "%s a step", list);
+	free(list);
+}
+
+static void print_splits(FILE *out, const struct step_total *total)
+{
+	static const struct part phases[] = {
+		{ COL_DATA_LOADING_NS, "data loading" },
+		{ COL_FORWARD_NS, "forward" },
+		{ COL_BACKWARD_NS, "backward" },
+		{ COL_OPTIMIZER_NS, "optimizer" },
+		{ COL_COMMUNICATION_NS, "communication" },
+		{ COL_DEVICE_WAIT_NS, "waiting for the device" },
+		{ COL_OTHER_NS, "other" },
+	};
+	static const struct part states[] = {
+		{ COL_ON_CPU_NS, "on a CPU" },
+		{ COL_WAITING_FOR_CPU_NS, "waiting for one" },
+		{ COL_BLOCKED_NS, "blocked" },
+	};
+
+	print_split(out, "  phases:", total, phases, ARRAY_SIZE(phases));
+	if (total->measured[COL_BLOCKED_NS])
+		print_split(out, "  thread:", total, states, ARRAY_SIZE(states));
+	print_counters(out, total);
 }
 
 static void print_boundary(FILE *out, const struct step_total *total)
@@ -58,6 +130,7 @@ static void print_boundary(FILE *out, const struct step_total *total)
 			words_duration(percentiles.max_ns).text);
 	else
 		fprintf(out, FIGURES, count.text, "-", "-", "-");
+	print_splits(out, total);
 	print_means(out, total);
 }
 

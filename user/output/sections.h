@@ -12,6 +12,8 @@ void section_steps(FILE *out, const struct totals *totals);
 void section_nodes(FILE *out, const struct totals *totals);
 void section_regions(FILE *out, const struct totals *totals);
 void section_calls(FILE *out, const struct totals *totals);
+void section_devices(FILE *out, const struct totals *totals);
+void section_collectives(FILE *out, const struct totals *totals);
 void section_ranges(FILE *out, const struct totals *totals);
 void section_ioctls(FILE *out, const struct totals *totals);
 void section_caveats(FILE *out, const struct totals *totals);

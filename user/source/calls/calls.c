@@ -258,7 +258,7 @@ static void finish(void *state)
 	activities_put_pending(calls->activities);
 	unmatched_report(calls->trace, prober_plans(calls->prober));
 	if (!step_rows_exist(&calls->steps) &&
-	    (calls->trace->settings->runtimes || trace_has_step_probe(calls->trace)))
+	    (!calls->trace->settings->probe_count || trace_has_step_probe(calls->trace)))
 		suggest_steps(calls);
 	if (texts_overflowed(lookups_texts(calls->lookups)))
 		trace_note(calls->trace, "calls",
