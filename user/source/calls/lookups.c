@@ -29,6 +29,20 @@ static struct process_files *files_of(const struct lookups *lookups, uint32_t ke
 	return found;
 }
 
+static struct process_files *own_or_inherited_files(const struct lookups *lookups, uint32_t key)
+{
+	struct process_files *found;
+
+	while (!(found = files_of(lookups, key))) {
+		const struct process *process = tracker_find(lookups->trace->tracker, key);
+
+		if (!process || process->origin != ORIGIN_FORK)
+			break;
+		key = process->parent_key;
+	}
+	return found;
+}
+
 static const char *keep(void *context, const char *text)
 {
 	return texts_keep(((struct lookups *)context)->texts, text);
@@ -58,7 +72,7 @@ static const char *demangle(void *context, const char *symbol)
 static const char *function_at(void *context, uint32_t key, uint64_t address)
 {
 	struct lookups *lookups = context;
-	const struct process_files *process = files_of(lookups, key);
+	const struct process_files *process = own_or_inherited_files(lookups, key);
 	uint64_t offset = 0;
 	const struct code_file *file =
 		process ? code_files_at(process->files, address, &offset) : NULL;

@@ -156,7 +156,10 @@ static void serve(struct prober *prober, const struct request *request)
 		for (size_t i = 0; i < files.count && request->since_ns; i++)
 			is_probed |= probe_file(prober, request, &files, &files.items[i]);
 	}
-	if (!is_probed) {
+	/* A new child has its parent's files, and a job may have hundreds of children. */
+	if (!is_probed || (request->forked_from &&
+			   (prober->setup.file_wide ||
+			    attachments_exist(prober->attachments, request->forked_from)))) {
 		code_files_clear(&files);
 		return;
 	}
