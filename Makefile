@@ -8,12 +8,26 @@ BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
+# libperf is optional: the system's own, or else the one that tools/setup has built.
+LIBPERF_PREFIX ?= /var/cache/stepscope/libperf
+ifeq ($(LIBPERF),0)
+LIBPERF_ABSENT := LIBPERF=0
+else ifeq ($(shell $(PKG_CONFIG) --exists libperf && echo yes),yes)
+LIBPERF_FLAGS := -DHAVE_LIBPERF $(shell $(PKG_CONFIG) --cflags libperf)
+LIBPERF_LIBS := $(shell $(PKG_CONFIG) --libs libperf)
+else ifneq ($(wildcard $(LIBPERF_PREFIX)/lib/libperf.a),)
+LIBPERF_FLAGS := -DHAVE_LIBPERF -isystem $(LIBPERF_PREFIX)/include
+LIBPERF_LIBS := $(LIBPERF_PREFIX)/lib/libperf.a $(LIBPERF_PREFIX)/lib/libapi.a
+else
+LIBPERF_ABSENT := sudo tools/setup provides it
+endif
+
 PACKAGES := libbpf libelf libdw capstone jansson
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 ALL_CPPFLAGS := -D_GNU_SOURCE -DSTEPSCOPE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD) \
-	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(CPPFLAGS)
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(LIBPERF_FLAGS) $(CPPFLAGS)
 ALL_CFLAGS := -std=c11 -pthread $(WARNINGS) $(CFLAGS)
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm $(LDLIBS)
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LIBPERF_LIBS) -liberty -lm $(LDLIBS)
 
 BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(shell uname -m)))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. -Iuser \
@@ -24,7 +38,7 @@ SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/*.c user/*/*.c user/*/*/*.c))
 LIBRARY := $(BUILD)/libinternal.a
 
-.PHONY: all clean skeletons print-flags print-bpf-flags
+.PHONY: FORCE all clean skeletons print-flags print-bpf-flags
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -40,6 +54,13 @@ $(LIBRARY): $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
 $(BUILD)/user/%.o: user/%.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
+
+# Rewritten only when the choice changes, which rebuilds the one file that depends on it.
+$(BUILD)/user/source/counters/perf_counter.o: $(BUILD)/libperf.choice
+$(BUILD)/libperf.choice: FORCE
+	@mkdir -p $(@D)
+	@echo '$(LIBPERF_LIBS)' | cmp -s - $@ || { echo '$(LIBPERF_LIBS)' >$@; $(if $(LIBPERF_ABSENT), \
+		echo 'Building without libperf ($(LIBPERF_ABSENT)): the counters source will be off.' >&2;) }
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)

@@ -200,6 +200,9 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 			announce_boundary(thread, 0, boundary->now);
 		return;
 	}
+
+	__u64 ended_ns = boundary->now - state->open.group.start_ns;
+
 	if (!step_advance(state, thread, control, boundary))
 		return;
 
@@ -220,7 +223,7 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 	journal_append(thread, &hit);
 	if (window_moves)
 		set_window(process, control, epoch ? WINDOW_OPEN : WINDOW_CLOSED);
-	if (window_moves || control->wakes_at_steps)
+	if (window_moves || (control->wakes_at_steps && ended_ns >= SHORTEST_WAKING_NS))
 		announce_boundary(thread, epoch, boundary->now);
 }
 

@@ -14,6 +14,8 @@ enum step_rank {
 };
 
 #define WINDOW_NEAR_STEPS 3
+/* The end of a shorter row wakes nobody: the reader would come too late to measure it. */
+#define SHORTEST_WAKING_NS 2000000
 
 /* Where the stepping thread's time has gone so far. */
 struct thread_times {

@@ -233,6 +233,9 @@ static void check_together(struct argp_state *state, const struct record_options
 	if (options->settings.probe_count && !(options->sources & source_bit(state, "calls")))
 		arguments_error(state,
 				"--step, --launch and --range need the calls source; add it to -s");
+	if (options->sources == source_bit(state, "counters"))
+		arguments_error(state,
+				"counters are per step, and need the calls source; add it to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -341,6 +344,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_END:
 		settings->operators = options->sources & OPERATORS_BIT;
 		check_together(state, options);
+		if (!(options->sources & source_bit(state, "calls")))
+			options->sources &= ~source_bit(state, "counters");
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;

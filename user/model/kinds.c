@@ -160,7 +160,7 @@ static const struct field step[] = {
 	MAYBE(CYCLES, COUNTER, "CPU cycles of all threads"),
 	MAYBE(INSTRUCTIONS, COUNTER, "Instructions of all threads"),
 	MAYBE(NODE_MISSES, COUNTER, "Loads that another node's memory served"),
-	MAYBE(COUNTERS_LAG_NS, GAUGE, "The longest time by which the readings behind the last six missed their boundary"),
+	MAYBE(COUNTERS_LAG_NS, GAUGE, "How long after its boundary the later of the two readings behind the last six came. Above 5% of duration_ns they are absent"),
 };
 
 #define API MAYBE(API, LABEL, "The runtime's function that was called")

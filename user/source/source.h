@@ -60,7 +60,7 @@ struct source {
 	void (*stop)(void *state);
 };
 
-extern const struct source memory_source, ioctl_source, calls_source;
+extern const struct source memory_source, ioctl_source, calls_source, counters_source;
 
-#define SOURCE_COUNT 3
+#define SOURCE_COUNT 4
 extern const struct source *const sources[SOURCE_COUNT];

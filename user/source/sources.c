@@ -12,6 +12,7 @@ const struct source *const sources[SOURCE_COUNT] = {
 	&memory_source,
 	&ioctl_source,
 	&calls_source,
+	&counters_source,
 };
 
 static void on_began(void *context, struct process *process)

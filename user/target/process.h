@@ -17,6 +17,7 @@ struct process {
 	int64_t start_ns, end_ns; /* CLOCK_MONOTONIC */
 	uint64_t end_faults;
 	enum window window; /* at its end */
+	uint32_t end_epoch;
 
 	/* Its slot in the kernel's table, until it ends. */
 	volatile struct traced_process *shared;

@@ -43,6 +43,7 @@ static void end_process(struct tracker *tracker, struct process *process, int64_
 		tracker->stopped_ns && tracker->stopped_ns < end_ns ? tracker->stopped_ns : end_ns;
 	process->end_faults = process->shared->end_faults;
 	process->window = process->shared->window;
+	process->end_epoch = process->shared->epoch;
 	process->shared = NULL;
 	tracker->live--;
 	tracker->listener.ended(tracker->listener.context, process);

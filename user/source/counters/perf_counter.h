@@ -1,0 +1,37 @@
+/* One perf event that counts for a thread and for the threads that it starts from then on. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum counter {
+	COUNTER_TASK_CLOCK,
+	COUNTER_CONTEXT_SWITCHES,
+	COUNTER_CPU_MIGRATIONS,
+	COUNTER_CYCLES,
+	COUNTER_INSTRUCTIONS,
+	COUNTER_NODE_MISSES,
+	COUNTER_COUNT
+};
+
+/* Sets of counters have a bit for each. */
+#define SOFTWARE_COUNTERS ((1U << COUNTER_CYCLES) - 1)
+#define PMU_COUNTERS (((1U << COUNTER_COUNT) - 1) & ~SOFTWARE_COUNTERS)
+
+struct perf_counter;
+
+struct perf_count {
+	uint64_t value;	       /* never scaled */
+	uint64_t uncounted_ns; /* for which the threads ran while the PMU had no room for it */
+};
+
+/* Why this build has no counters, or NULL. */
+const char *perf_counter_absence(void);
+
+/* Takes one descriptor. A `tid` of 0 is the caller. Returns NULL with errno set on failure. */
+struct perf_counter *perf_counter_open(enum counter counter, pid_t tid);
+void perf_counter_close(struct perf_counter *counter);
+
+/* What the threads that have ended had counted stays included. */
+bool perf_counter_read(struct perf_counter *counter, struct perf_count *count);
