@@ -15,7 +15,8 @@ enum action {
 	ACTION_LEAVE,
 	ACTION_RETURN,
 	ACTION_RETURN_SITE,
-	ACTION_BOUNDARY, /* no probe: a row of steps begins, and `first` is the step's number */
+	ACTION_SITE_LEARNT, /* no probe: a return site is probed from now on */
+	ACTION_BOUNDARY,    /* no probe: a row of steps begins, and `first` is the step's number */
 };
 
 /* The attach cookie. Key 0 stands for any process. */
@@ -66,6 +67,7 @@ struct step_name {
 struct code_record {
 	struct record record;
 	__u64 time_ns;
+	__u64 address; /* of the mapping; 0 where a thread has exited */
 };
 
 /* A timed function has left by a tail call, and will come back at `address`. */

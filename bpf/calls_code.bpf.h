@@ -7,7 +7,7 @@
 
 #include <bpf/bpf_tracing.h>
 
-static __always_inline int code_changed(void)
+static __always_inline int code_changed(__u64 address)
 {
 	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
 	struct traced_process *process = thread ? process_at(thread->identity) : NULL;
@@ -15,7 +15,7 @@ static __always_inline int code_changed(void)
 	if (!process)
 		return 0;
 
-	struct code_record news = { .time_ns = bpf_ktime_get_ns() };
+	struct code_record news = { .time_ns = bpf_ktime_get_ns(), .address = address };
 
 	record_fill(&news.record, RECORD_CODE, thread);
 	if (bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP))
@@ -27,7 +27,7 @@ static __always_inline int mmap_returned(struct pt_regs *regs, long result)
 {
 	if (is_error(result) || !(argument3(regs) & PROT_EXEC) || argument4(regs) & MAP_ANONYMOUS)
 		return 0;
-	return code_changed();
+	return code_changed(result);
 }
 
 SEC("fexit/" SYSCALL(mmap))
@@ -46,8 +46,11 @@ int BPF_PROG(tp_syscall_exit, struct pt_regs *regs, long result)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_thread_exit, struct task_struct *task)
 {
-	return task->group_leader->flags & PF_EXITING && task->signal->live.counter ? code_changed()
-										    : 0;
+	struct signal_struct *signal = task->signal;
+
+	if (signal->flags & SIGNAL_GROUP_EXIT || signal->group_exec_task || !signal->live.counter)
+		return 0;
+	return task->group_leader->flags & PF_EXITING ? code_changed(0) : 0;
 }
 
 /* Lists the executable file mappings of the process that the loader names. */

@@ -225,3 +225,15 @@ costs_one_warning() {
 		  (of($truth[0].pid) | launches("") | equals(100)),
 		  ($warnings == 1 or (of($truth[1].pid) | launches("") | equals(200)))'
 }
+
+@test "probes come back after a library was opened for writing, and the time between is blind" {
+	cp "$WORKLOADS/libpart.so" libopened.so
+	script opened open ./libopened.so gate ready use part_work 5 gate later use part_work 7
+	watch_calls "${pid[opened]}" --launch part_work
+	advance opened later
+	: >>libopened.so
+	await_probes "$waiter" attach /libopened.so
+	gather opened
+	reap trace
+	check_calls trace all 'launches_agree($truth), lossless'
+}

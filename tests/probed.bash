@@ -195,3 +195,12 @@ survives_kills_as_command() {
 		command_survived
 	done
 }
+
+# Return sites that are learnt at run time get the same proof as the others.
+spares_unfit_return_sites() {
+	grep -qw avx /proc/cpuinfo || skip 'this CPU has no AVX'
+	start vector_tail
+	trace vector_tail -s calls --range leaves
+	check trace vector_tail '($truth[0].wrong | equals(0)),
+		(rows("range") | [sum(.calls), sum(.untimed)] | equals([$truth[0].calls, $truth[0].calls]))'
+}

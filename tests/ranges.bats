@@ -145,3 +145,7 @@ times_agree() {
 	open_gate stacks
 	reap stacks 7
 }
+
+@test "a return site at a misread instruction, or in a loop, is not probed" {
+	spares_unfit_return_sites
+}

@@ -67,6 +67,8 @@ struct pid {
 
 struct signal_struct {
 	atomic_t live;
+	unsigned int flags;
+	struct task_struct *group_exec_task;
 	struct list_head thread_head;
 	struct {
 	} stats_lock; /* a seqlock, which begins with its count */

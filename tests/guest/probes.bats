@@ -153,3 +153,7 @@ nothing_is_left() {
 	script newcomer gate ready
 	is_intact "${pid[newcomer]}"
 }
+
+@test "a return site at a misread instruction, or in a loop, is not probed" {
+	spares_unfit_return_sites
+}

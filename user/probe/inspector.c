@@ -338,6 +338,19 @@ char *inspector_name_at(struct inspector *inspector, const struct inspected_file
 	return name;
 }
 
+bool inspector_allows_return(struct inspector *inspector, const struct inspected_file *file,
+			     uint64_t offset)
+{
+	struct call call = call_begin(inspector, file, REQUEST_RETURN);
+
+	packet_put(&call.packet, offset);
+
+	bool allowed = call_run(&call) && packet_get(&call.packet) && call_check(&call);
+
+	call_end(&call);
+	return allowed;
+}
+
 bool inspector_data_symbol(struct inspector *inspector, const struct inspected_file *file,
 			   const char *name, struct data_symbol *symbol)
 {

@@ -67,6 +67,10 @@ void inspector_near(struct inspector *inspector, const struct inspected_file *fi
 char *inspector_name_at(struct inspector *inspector, const struct inspected_file *file,
 			uint64_t offset);
 
+/* As sites_allow_return(). */
+bool inspector_allows_return(struct inspector *inspector, const struct inspected_file *file,
+			     uint64_t offset);
+
 /* Returns whether the file defines a variable of exactly that name. */
 bool inspector_data_symbol(struct inspector *inspector, const struct inspected_file *file,
 			   const char *name, struct data_symbol *symbol);

@@ -142,6 +142,15 @@ static void answer_find(struct symbols *symbols, struct packet *request, struct 
 	free(names);
 }
 
+static void answer_return(struct symbols *symbols, struct packet *request, struct packet *reply)
+{
+	const struct elf_file *file = symbols_file(symbols);
+	struct site_finder *finder = site_finder_new(file, file);
+
+	packet_put(reply, sites_allow_return(finder, file, packet_get(request)));
+	site_finder_free(finder);
+}
+
 static void answer_near(struct symbols *symbols, struct packet *request, struct packet *reply)
 {
 	struct near_names near = { 0 };
@@ -219,6 +228,8 @@ static void answer(struct server *server, int fd)
 			answer_find(file.symbols, request, reply);
 		else if (kind == REQUEST_NEAR)
 			answer_near(file.symbols, request, reply);
+		else if (kind == REQUEST_RETURN)
+			answer_return(file.symbols, request, reply);
 		else
 			answer_data(file.symbols, request, reply);
 		close_file(&file);

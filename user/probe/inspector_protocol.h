@@ -8,6 +8,7 @@ enum request {
 	REQUEST_NEAR,	  /* name -> count, (name, distance)... */
 	REQUEST_NAME_AT,  /* offset -> name */
 	REQUEST_DATA,	  /* name -> found, address, size, first segment's address and offset */
+	REQUEST_RETURN,	  /* offset -> allowed */
 	REQUEST_DEMANGLE, /* name -> name */
 };
 

@@ -29,16 +29,26 @@ static bool is_taken(const struct function_sites *sites, uint64_t offset)
 	return false;
 }
 
+/* A probe there must be harmless, and must not be hit by a loop that the call merely joins. */
+bool site_follows_call(const struct flow *caller, uint64_t address)
+{
+	uint32_t number = flow_node_at(caller, address);
+	const struct flow_node *node = &caller->nodes[number];
+
+	return number && node->edges && !caller->overlaps && !flow_is_target(caller, number) &&
+	       caller->nodes[caller->edges[node->edges].from].instruction.operation == OP_CALL &&
+	       can_be_probed(&node->instruction);
+}
+
 static void add_return_site(const struct flow *caller, uint64_t place, struct function_sites *sites)
 {
-	const struct flow_node *call = &caller->nodes[flow_node_at(caller, place)];
-	uint32_t next = flow_node_at(caller, instruction_end(&call->instruction));
-	const struct instruction *site = &caller->nodes[next].instruction;
+	const struct instruction *call = &caller->nodes[flow_node_at(caller, place)].instruction;
+	uint64_t next = instruction_end(call);
 
-	if (!caller->overlaps && call->instruction.operation == OP_CALL && next &&
-	    can_be_probed(site) &&
-	    !is_taken(sites, image_offset(&caller->map->image, site->address)))
-		add_exit(caller, site, EXIT_RETURN_SITE, sites);
+	if (call->operation == OP_CALL && site_follows_call(caller, next) &&
+	    !is_taken(sites, image_offset(&caller->map->image, next)))
+		add_exit(caller, &caller->nodes[flow_node_at(caller, next)].instruction,
+			 EXIT_RETURN_SITE, sites);
 }
 
 static void add_return_sites(const struct flow *flow, struct incoming *incoming,

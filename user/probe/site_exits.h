@@ -7,3 +7,7 @@
 /* Adds the exits only if it returns SITES_PROVED. */
 enum sites_refusal site_exits_list(const struct flow *flow, struct incoming *incoming,
 				   struct function_sites *sites);
+
+/* Whether the instruction at `address` is reached only by the return of a call, and can be probed.
+ */
+bool site_follows_call(const struct flow *caller, uint64_t address);

@@ -62,6 +62,27 @@ void sites_find(struct site_finder *finder, uint64_t address, uint64_t size, boo
 	flow_clear(&flow);
 }
 
+bool sites_allow_return(struct site_finder *finder, const struct elf_file *file, uint64_t offset)
+{
+	uint64_t address = 0;
+	struct extent extent;
+	struct flow caller;
+
+	for (const Elf64_Phdr *segment = file->segments;
+	     segment < file->segments + file->segment_count; segment++)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    offset - segment->p_offset < segment->p_filesz)
+			address = segment->p_vaddr + (offset - segment->p_offset);
+	if (!finder->decodes || !address || !code_map_extent(&finder->map, address - 1, &extent))
+		return false;
+	flow_trace(&caller, &finder->map, finder->noreturn, extent);
+
+	bool allowed = site_follows_call(&caller, address);
+
+	flow_clear(&caller);
+	return allowed;
+}
+
 void function_sites_clear(struct function_sites *sites)
 {
 	free(sites->exits);

@@ -55,6 +55,9 @@ void site_finder_free(struct site_finder *finder);
 /* `address` is the function's, as linked; `size` may be 0. Never fails: in doubt, the entry. */
 void sites_find(struct site_finder *finder, uint64_t address, uint64_t size, bool with_exits,
 		struct function_sites *sites);
+/* Whether a return address from a stack, as an offset in the file, is proved fit for a probe. */
+bool sites_allow_return(struct site_finder *finder, const struct elf_file *file, uint64_t offset);
+
 void function_sites_clear(struct function_sites *sites);
 
 /* Completes "its exits cannot be proved: ". */

@@ -19,6 +19,7 @@
 
 #define ATTACH_UPROBE_MULTI 48 /* BPF_TRACE_UPROBE_MULTI, which libbpf 1.1 does not know */
 #define MAX_DETACH_THREADS 32
+#define MAX_PAUSED_LINKS 2048
 
 /* A list of links. */
 struct uprobes {
@@ -139,9 +140,11 @@ void uprobes_detach(struct uprobes *uprobes)
 
 struct detacher {
 	pthread_mutex_t lock;
-	pthread_cond_t idle;
+	pthread_cond_t changed;
 	struct uprobes *queue;
-	size_t threads;
+	size_t threads, queued;
+	bool paused, finishing;
+	bool in_perf; /* a thread is closing a perf event; more would only queue for its lock */
 };
 
 static void *detach_queue(void *context)
@@ -150,13 +153,23 @@ static void *detach_queue(void *context)
 
 	pthread_mutex_lock(&detacher->lock);
 	for (struct uprobes *link; (link = detacher->queue);) {
+		bool is_perf = link->single && !detacher->finishing;
+
+		if (is_perf && (detacher->in_perf ||
+				(detacher->paused && detacher->queued < MAX_PAUSED_LINKS))) {
+			pthread_cond_wait(&detacher->changed, &detacher->lock);
+			continue;
+		}
 		DL_DELETE(detacher->queue, link);
+		detacher->queued--;
+		detacher->in_perf |= is_perf;
 		pthread_mutex_unlock(&detacher->lock);
 		detach_link(link);
 		pthread_mutex_lock(&detacher->lock);
+		detacher->in_perf &= !is_perf;
 	}
 	detacher->threads--;
-	pthread_cond_signal(&detacher->idle);
+	pthread_cond_broadcast(&detacher->changed);
 	pthread_mutex_unlock(&detacher->lock);
 	return NULL;
 }
@@ -166,7 +179,7 @@ struct detacher *detacher_new(void)
 	struct detacher *detacher = alloc_zeroed(1, sizeof(*detacher));
 
 	pthread_mutex_init(&detacher->lock, NULL);
-	pthread_cond_init(&detacher->idle, NULL);
+	pthread_cond_init(&detacher->changed, NULL);
 	return detacher;
 }
 
@@ -179,6 +192,8 @@ void detacher_add(struct detacher *detacher, struct uprobes *uprobes)
 	DL_COUNT(uprobes, link, links);
 	pthread_mutex_lock(&detacher->lock);
 	DL_CONCAT(detacher->queue, uprobes);
+	detacher->queued += links;
+	pthread_cond_broadcast(&detacher->changed);
 	for (; links && detacher->threads < MAX_DETACH_THREADS; links--) {
 		if (pthread_create(&thread, NULL, detach_queue, detacher))
 			break;
@@ -188,13 +203,24 @@ void detacher_add(struct detacher *detacher, struct uprobes *uprobes)
 	pthread_mutex_unlock(&detacher->lock);
 }
 
+void detacher_pause(struct detacher *detacher, bool paused)
+{
+	pthread_mutex_lock(&detacher->lock);
+	detacher->paused = paused;
+	if (!paused)
+		pthread_cond_broadcast(&detacher->changed);
+	pthread_mutex_unlock(&detacher->lock);
+}
+
 void detacher_free(struct detacher *detacher)
 {
 	if (!detacher)
 		return;
 	pthread_mutex_lock(&detacher->lock);
+	detacher->finishing = true;
+	pthread_cond_broadcast(&detacher->changed);
 	while (detacher->threads)
-		pthread_cond_wait(&detacher->idle, &detacher->lock);
+		pthread_cond_wait(&detacher->changed, &detacher->lock);
 	pthread_mutex_unlock(&detacher->lock);
 	uprobes_detach(detacher->queue);
 	free(detacher);

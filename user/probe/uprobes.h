@@ -37,5 +37,7 @@ struct detacher;
 
 struct detacher *detacher_new(void);
 void detacher_add(struct detacher *detacher, struct uprobes *uprobes);
+/* The kernel sets up and removes perf probes under one lock, so a long queue waits while paused. */
+void detacher_pause(struct detacher *detacher, bool paused);
 /* Returns when all are detached. */
 void detacher_free(struct detacher *detacher);

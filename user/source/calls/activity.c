@@ -374,6 +374,11 @@ static void on_call_end(void *context, const struct ended_call *end)
 
 void activities_take(struct activities *activities, const struct hit *hit)
 {
+	if (hit->action == ACTION_SITE_LEARNT) {
+		frames_site_learnt(activities->frames, hit);
+		return;
+	}
+
 	struct activity *activity = activity_of(activities, hit->process);
 	struct thread *thread = thread_of(activity, hit->tid, hit->gaps);
 

@@ -5,17 +5,23 @@
 #include <stdlib.h>
 
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "source/calls/guards.h"
+
+/* Probes for everyone keep their file's mount busy, so they outlast its last user by only this. */
+#define MAX_UNUSED_NS (60 * NS_PER_S)
 
 struct attachment {
 	uint64_t inode;
 	pid_t thread;
 	struct plan plan;
-	struct uprobes *uprobes; /* NULL where attaching failed */
+	struct uprobes *uprobes; /* NULL where attaching failed, or everyone's probes serve */
+	int64_t used_ns;
 };
 
 struct holder {
 	uint32_t key;
+	pid_t pid;
 	struct attachment *items;
 	size_t count, capacity;
 	UT_hash_handle hh;
@@ -47,6 +53,15 @@ static bool holds(const struct holder *holder, uint64_t inode, const struct site
 				return true;
 	}
 	return false;
+}
+
+static size_t count_on(const struct holder *holder, uint64_t inode)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; holder && i < holder->count; i++)
+		count += holder->items[i].inode == inode;
+	return count;
 }
 
 static struct uprobes *attach(struct attachments *attachments, struct owner owner, int file_fd,
@@ -82,7 +97,9 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 		    !holds(holder, added.inode, site) && !holds(everyone, added.inode, site))
 			*ARRAY_PUSH(added.plan.sites, added.plan.count, added.plan.capacity) =
 				*site;
-	if (!added.plan.count)
+	/* An entry without sites says that the process uses everyone's. */
+	if (!added.plan.count &&
+	    (count_on(holder, added.inode) || !count_on(everyone, added.inode)))
 		return 0;
 	if (!guards_hold(attachments->guards, file)) {
 		free(added.plan.sites);
@@ -91,11 +108,14 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 	if (!holder) {
 		holder = alloc_zeroed(1, sizeof(*holder));
 		holder->key = owner.key;
+		holder->pid = owner.pid;
 		HASH_ADD(hh, attachments->holders, key, sizeof(holder->key), holder);
 	}
-	added.uprobes = attach(attachments, owner, file->fd, &added.plan);
+	added.used_ns = monotonic_ns();
+	if (added.plan.count)
+		added.uprobes = attach(attachments, owner, file->fd, &added.plan);
 
-	ssize_t result = added.uprobes ? (ssize_t)added.plan.count : -errno;
+	ssize_t result = added.uprobes || !added.plan.count ? (ssize_t)added.plan.count : -errno;
 
 	*ARRAY_PUSH(holder->items, holder->count, holder->capacity) = added;
 	return result;
@@ -110,25 +130,78 @@ static void detach_now(struct attachments *attachments, struct holder *holder, s
 	holder->items[index] = holder->items[--holder->count];
 }
 
-void attachments_drop_orphans(struct attachments *attachments, uint32_t key, pid_t thread)
+static void detach_later(struct attachments *attachments, struct holder *holder, size_t index)
+{
+	detacher_add(attachments->detacher, holder->items[index].uprobes);
+	holder->items[index].uprobes = NULL;
+	detach_now(attachments, holder, index);
+}
+
+static bool is_mapped(const struct code_files *files, uint64_t inode)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (files->items[i].identity.inode == inode)
+			return true;
+	return false;
+}
+
+static void prune_unused(struct attachments *attachments)
+{
+	struct holder *everyone = find(attachments, 0);
+	int64_t now = monotonic_ns();
+
+	for (size_t i = everyone ? everyone->count : 0; i--;) {
+		struct attachment *each = &everyone->items[i];
+
+		if (guards_holds(attachments->guards, each->inode) >
+		    count_on(everyone, each->inode))
+			each->used_ns = now;
+		else if (now - each->used_ns > MAX_UNUSED_NS ||
+			 guards_file_is_deleted(attachments->guards, each->inode))
+			detach_now(attachments, everyone, i);
+	}
+}
+
+void attachments_prune(struct attachments *attachments, uint32_t key,
+		       const struct code_files *files)
 {
 	struct holder *holder = find(attachments, key);
 
-	for (size_t i = holder ? holder->count : 0; i--;)
-		if (holder->items[i].thread != thread)
+	for (size_t i = holder ? holder->count : 0; i--;) {
+		const struct attachment *each = &holder->items[i];
+
+		if (each->thread != files->thread)
 			detach_now(attachments, holder, i);
+		else if (!files->error && !is_mapped(files, each->inode) &&
+			 guards_file_is_deleted(attachments->guards, each->inode))
+			detach_later(attachments, holder, i);
+	}
 }
 
-bool attachments_drop_rewritten(struct attachments *attachments)
+void attachments_set_busy(struct attachments *attachments, bool busy)
 {
-	bool any = false;
+	detacher_pause(attachments->detacher, busy);
+	if (!busy)
+		prune_unused(attachments);
+}
 
-	for (uint64_t inode; (inode = guards_next_threatened(attachments->guards)); any = true)
-		for (struct holder *holder = attachments->holders; holder; holder = holder->hh.next)
+void attachments_drop_rewritten(struct attachments *attachments,
+				void (*bared)(void *context, uint32_t key, pid_t pid,
+					      int64_t since_ns),
+				void *context)
+{
+	for (uint64_t inode; (inode = guards_next_threatened(attachments->guards));) {
+		int64_t since_ns = monotonic_ns();
+
+		for (struct holder *holder = attachments->holders; holder;
+		     holder = holder->hh.next) {
+			if (holder->key && count_on(holder, inode))
+				bared(context, holder->key, holder->pid, since_ns);
 			for (size_t i = holder->count; i--;)
 				if (holder->items[i].inode == inode)
 					detach_now(attachments, holder, i);
-	return any;
+		}
+	}
 }
 
 int attachments_watch_fd(const struct attachments *attachments)
@@ -147,11 +220,8 @@ void attachments_drop(struct attachments *attachments, uint32_t key)
 
 	if (!holder)
 		return;
-	for (size_t i = 0; i < holder->count; i++) {
-		detacher_add(attachments->detacher, holder->items[i].uprobes);
-		guards_release(attachments->guards, holder->items[i].inode);
-		free(holder->items[i].plan.sites);
-	}
+	while (holder->count)
+		detach_later(attachments, holder, holder->count - 1);
 	HASH_REMOVE(attachments->holders, holder);
 	free(holder->items);
 	free(holder);

@@ -23,13 +23,26 @@ void attachments_free(struct attachments *attachments);
 ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 			const struct code_file *file, const struct site *sites, size_t count);
 
+/* Whether the process maps a file that is probed. */
 bool attachments_exist(const struct attachments *attachments, uint32_t key);
 void attachments_drop(struct attachments *attachments, uint32_t key);
 
-/* Detaches a process's probes that hang on another thread, which has exited. */
-void attachments_drop_orphans(struct attachments *attachments, uint32_t key, pid_t thread);
+/*
+ * Detaches a process's probes that hang on a thread which has exited, or on a deleted file that it
+ * maps no more.
+ */
+void attachments_prune(struct attachments *attachments, uint32_t key,
+		       const struct code_files *files);
 
-/* Readable when a probed file is to be rewritten; the next function then detaches from it, and says
- * if it did. */
+/* While there is attaching to do, detaching waits. */
+void attachments_set_busy(struct attachments *attachments, bool busy);
+
+/*
+ * Readable when a probed file is to be rewritten. The next function then detaches from it, and
+ * names each process that maps it, with the time from which that has no probes.
+ */
 int attachments_watch_fd(const struct attachments *attachments);
-bool attachments_drop_rewritten(struct attachments *attachments);
+void attachments_drop_rewritten(struct attachments *attachments,
+				void (*bared)(void *context, uint32_t key, pid_t pid,
+					      int64_t since_ns),
+				void *context);

@@ -52,7 +52,7 @@ static void update_stale(struct calls *calls, bool all, int64_t since_ns)
 	     each = each->hh.next) {
 		if (each->shared && (all || each->shared->code_stale)) {
 			each->shared->code_stale = 0;
-			prober_update(calls->prober, each, since_ns);
+			prober_update(calls->prober, each, since_ns, 0);
 		}
 	}
 }
@@ -70,6 +70,7 @@ static void allow_dear(struct calls *calls, int64_t since_ns)
 static void on_record(void *state, struct process *process, const struct record *record,
 		      size_t size)
 {
+	const struct code_record *code = (const struct code_record *)record;
 	const struct return_site_record *site = (const struct return_site_record *)record;
 	struct calls *calls = state;
 
@@ -85,13 +86,12 @@ static void on_record(void *state, struct process *process, const struct record 
 		prober_add_return_site(calls->prober, process, site->address,
 				       (uint16_t)site->probe);
 	else if (!process->ended)
-		prober_update(calls->prober, process,
-			      (int64_t)((const struct code_record *)record)->time_ns);
+		prober_update(calls->prober, process, (int64_t)code->time_ns, code->address);
 }
 
 static void process_began(void *state, struct process *process)
 {
-	prober_update(((struct calls *)state)->prober, process, process->start_ns);
+	prober_update(((struct calls *)state)->prober, process, process->start_ns, 0);
 }
 
 static void process_ended(void *state, struct process *process)
@@ -153,6 +153,21 @@ static void notice_bindings(struct calls *calls)
 	}
 }
 
+static void add_site_learnt(struct calls *calls, const struct prober_news *news)
+{
+	struct news hit = {
+		.process = tracker_find(calls->trace->tracker, news->key),
+		.entry = {
+			.flags = ACTION_SITE_LEARNT,
+			.small = (uint32_t)HIT_SMALL(news->site.probe, news->site.address),
+			.second = (uint64_t)news->until_ns,
+		},
+	};
+
+	if (hit.process && !hit.process->ended)
+		hits_add(&calls->hits, &hit);
+}
+
 static void pass_on_news(struct calls *calls)
 {
 	const struct subject_services *services = lookups_services(calls->lookups);
@@ -160,8 +175,8 @@ static void pass_on_news(struct calls *calls)
 	for (struct prober_news *news; (news = prober_take_news(calls->prober));) {
 		if (news->type == NEWS_WARNING) {
 			services->note(services->context, news->text);
-		} else if (news->type == NEWS_REWRITTEN) {
-			update_stale(calls, true, news->since_ns);
+		} else if (news->type == NEWS_RETURN_SITE) {
+			add_site_learnt(calls, news);
 		} else if (news->type == NEWS_BLIND && calls->verified) {
 			put_blind(calls->trace, news);
 		} else if (news->files && tracker_find(calls->trace->tracker, news->key)) {

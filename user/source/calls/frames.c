@@ -29,6 +29,7 @@ struct frame {
 	uint64_t covered_at_entry_ns;
 	uint64_t links; /* in the first of a chain: the number of the last */
 	bool left, reentering;
+	bool doubtful; /* a later call of another function may be the one that returns here */
 	UT_hash_handle hh;
 };
 
@@ -137,7 +138,7 @@ void frames_exit(struct frames *frames, const struct hit *hit)
 	 */
 	if (!frame || frame->entry.caller != hit->caller || hit->time_ns < frame->entry.time_ns)
 		return;
-	if (follows_gap(frame, hit))
+	if (follows_gap(frame, hit) || (frame->doubtful && hit->action == ACTION_RETURN_SITE))
 		end_chain(frames, frame, END_UNTIMED, NULL);
 	else if (hit->action == ACTION_LEAVE)
 		frame->left = true;
@@ -145,6 +146,14 @@ void frames_exit(struct frames *frames, const struct hit *hit)
 		frame->reentering = true;
 	else
 		end_chain(frames, frame, END_RETURNED, hit);
+}
+
+void frames_site_learnt(struct frames *frames, const struct hit *hit)
+{
+	for (struct frame *frame = frames->table; frame; frame = frame->hh.next)
+		frame->doubtful |= frame->left && frame->entry.process == hit->process &&
+				   frame->entry.probe == hit->probe &&
+				   frame->entry.caller == hit->caller;
 }
 
 void frames_end_processes(struct frames *frames, int64_t until_ns)

@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/inotify.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/alloc.h"
@@ -16,7 +17,9 @@
 struct guard {
 	uint64_t inode;
 	size_t holds;
-	int lease_fd, watch; /* one of them is -1 */
+	int fd;
+	int watch; /* -1 where there is a lease */
+	bool leased;
 	bool threatened;
 	UT_hash_handle hh;
 };
@@ -42,12 +45,9 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
 	guard->inode = file->identity.inode;
 	guard->watch = -1;
-	guard->lease_fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (guard->lease_fd >= 0 && fcntl(guard->lease_fd, F_SETLEASE, F_RDLCK) < 0) {
-		close(guard->lease_fd);
-		guard->lease_fd = -1;
-	}
-	if (guard->lease_fd < 0)
+	guard->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	guard->leased = fcntl(guard->fd, F_SETLEASE, F_RDLCK) == 0;
+	if (!guard->leased)
 		guard->watch = inotify_add_watch(guards->inotify_fd, path, IN_MODIFY);
 	HASH_ADD(hh, guards->table, inode, sizeof(guard->inode), guard);
 	return guard;
@@ -55,8 +55,8 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 
 static void drop(struct guards *guards, struct guard *guard)
 {
-	if (guard->lease_fd >= 0)
-		close(guard->lease_fd);
+	if (guard->fd >= 0)
+		close(guard->fd);
 	if (guard->watch >= 0)
 		inotify_rm_watch(guards->inotify_fd, guard->watch);
 	HASH_REMOVE(guards->table, guard);
@@ -84,6 +84,21 @@ void guards_release(struct guards *guards, uint64_t inode)
 		drop(guards, guard);
 }
 
+size_t guards_holds(const struct guards *guards, uint64_t inode)
+{
+	const struct guard *guard = find(guards, inode);
+
+	return guard ? guard->holds : 0;
+}
+
+bool guards_file_is_deleted(const struct guards *guards, uint64_t inode)
+{
+	const struct guard *guard = find(guards, inode);
+	struct stat status;
+
+	return guard && fstat(guard->fd, &status) == 0 && !status.st_nlink;
+}
+
 static void read_threats(struct guards *guards)
 {
 	struct signalfd_siginfo signal;
@@ -92,8 +107,8 @@ static void read_threats(struct guards *guards)
 	/* A lease that is being broken reads as the type that it must become. */
 	while (read(guards->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
 		for (struct guard *guard = guards->table; guard; guard = guard->hh.next)
-			guard->threatened |= guard->lease_fd >= 0 &&
-					     fcntl(guard->lease_fd, F_GETLEASE) != F_RDLCK;
+			guard->threatened |=
+				guard->leased && fcntl(guard->fd, F_GETLEASE) != F_RDLCK;
 	while (read(guards->inotify_fd, &event, sizeof(event)) == sizeof(event))
 		for (struct guard *guard = guards->table; guard; guard = guard->hh.next)
 			guard->threatened |= event.mask & IN_MODIFY && guard->watch == event.wd;

@@ -19,6 +19,9 @@ void guards_free(struct guards *guards);
 bool guards_hold(struct guards *guards, const struct code_file *file);
 void guards_release(struct guards *guards, uint64_t inode);
 
+size_t guards_holds(const struct guards *guards, uint64_t inode);
+bool guards_file_is_deleted(const struct guards *guards, uint64_t inode);
+
 /* Readable when there may be a threat. */
 int guards_fd(const struct guards *guards);
 

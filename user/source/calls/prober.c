@@ -12,15 +12,10 @@
 
 #include "model/alloc.h"
 #include "model/clock.h"
-#include "probe/return_site.h"
 #include "source/calls/attachments.h"
 
 #define MAX_RETURN_SITES 64 /* in one request */
-
-struct return_address {
-	uint64_t address;
-	uint16_t probe;
-};
+#define MAX_MAPPINGS 32
 
 /* All that has been asked for one process since the thread last served it. */
 struct request {
@@ -31,6 +26,14 @@ struct request {
 	int64_t ended_ns;
 	struct return_address returns[MAX_RETURN_SITES];
 	size_t return_count;
+	uint64_t mappings[MAX_MAPPINGS]; /* the latest */
+	size_t mapping_count;
+	UT_hash_handle hh;
+};
+
+/* A process that was seen to have nothing to probe, as its children then have. */
+struct plain {
+	uint32_t key;
 	UT_hash_handle hh;
 };
 
@@ -41,7 +44,8 @@ struct prober {
 	struct inspector *inspector;
 	struct plans *plans;
 	struct attachments *attachments;
-	bool has_probed; /* any process at all */
+	struct plain *plain;
+	bool has_own_probes; /* any process has needed some */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t idle;
@@ -84,7 +88,15 @@ static void tell_blind(struct prober *prober, const struct request *request, con
 		     });
 }
 
-/* Returns whether the file has anything to probe. */
+static bool has_recipes(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->sites[i].cookie.action == ACTION_CALL)
+			return true;
+	return false;
+}
+
+/* Returns whether the file holds a runtime, whose decoder may ask for the process's names. */
 static bool probe_file(struct prober *prober, const struct request *request,
 		       const struct code_files *files, const struct code_file *file)
 {
@@ -102,13 +114,13 @@ static bool probe_file(struct prober *prober, const struct request *request,
 
 	if (error < 0 && error != -ESRCH && error != -ESTALE)
 		warn(prober,
-		     alloc_printf(
-			     "cannot probe %s in process %d (%s), so its calls are not counted",
-			     file->path, request->pid, strerror((int)-error)));
-	else if (for_all || own)
+		     alloc_printf("cannot probe %s in some process (%s), so its calls there are "
+				  "missing; check stepscope's limit on open files",
+				  file->path, strerror((int)-error)));
+	if (for_all || own)
 		tell_blind(prober, request, file->path);
-	prober->has_probed |= plan->count > 0;
-	return plan->count;
+	prober->has_own_probes |= own != 0;
+	return has_recipes(plan);
 }
 
 static void probe_return_site(struct prober *prober, const struct request *request,
@@ -116,50 +128,85 @@ static void probe_return_site(struct prober *prober, const struct request *reque
 {
 	struct site site = { .cookie = { .probe = place->probe, .action = ACTION_RETURN_SITE } };
 	const struct code_file *file = code_files_at(files, place->address, &site.offset);
+	struct owner process = { request->key, request->pid, files->thread, false };
 
-	if (file && return_site_is_plausible(file->fd, site.offset))
-		attachments_add(prober->attachments,
-				(struct owner){ request->key, request->pid, files->thread, false },
-				file, &site, 1);
+	if (file &&
+	    inspector_allows_return(
+		    prober->inspector,
+		    &(struct inspected_file){ file->fd, files->root_fd, file->path },
+		    site.offset) &&
+	    attachments_add(prober->attachments, process, file, &site, 1) > 0)
+		tell(prober, (struct prober_news){ .type = NEWS_RETURN_SITE,
+						   .key = request->key,
+						   .site = *place,
+						   .until_ns = monotonic_ns() });
 }
 
-/* Whether a process that is gone may have run code that was to be probed. */
-static bool may_have_missed(const struct prober *prober, const struct request *request)
+static struct plain *find_plain(const struct prober *prober, uint32_t key)
 {
-	if (!request->since_ns || prober->setup.file_wide)
+	struct plain *plain;
+
+	HASH_FIND(hh, prober->plain, &key, sizeof(key), plain);
+	return plain;
+}
+
+static void set_plain(struct prober *prober, uint32_t key, bool is_plain)
+{
+	struct plain *plain = find_plain(prober, key);
+
+	if (plain && !is_plain) {
+		HASH_REMOVE(prober->plain, plain);
+		free(plain);
+	} else if (!plain && is_plain) {
+		plain = alloc_zeroed(1, sizeof(*plain));
+		plain->key = key;
+		HASH_ADD(hh, prober->plain, key, sizeof(key), plain);
+	}
+}
+
+/* Whether code that was to be probed may have come and gone before it could be listed. */
+static bool may_have_missed(const struct prober *prober, const struct request *request,
+			    const struct code_files *files)
+{
+	bool is_gone = !files->thread || files->error;
+
+	for (size_t i = 0; i < request->mapping_count && i < MAX_MAPPINGS; i++)
+		is_gone |= !code_files_at(files, request->mappings[i], &(uint64_t){ 0 });
+	if (!request->since_ns || !is_gone || find_plain(prober, request->forked_from))
 		return false;
-	if (!prober->has_probed && !prober->setup.trace->settings->probe_count)
-		return false;
-	return !request->forked_from ||
-	       attachments_exist(prober->attachments, request->forked_from);
+	return prober->has_own_probes ||
+	       (!prober->setup.file_wide && prober->setup.trace->settings->probe_count);
 }
 
 static void serve(struct prober *prober, const struct request *request)
 {
 	struct code_files files = { .root_fd = -1 };
-	bool is_probed = false;
+	bool has_runtime = false;
 
 	if (!request->ended_ns)
 		code_files_list(&files, prober->setup.lister, request->pid, request->key);
-	if (!files.thread && may_have_missed(prober, request))
+	if (may_have_missed(prober, request, &files))
 		tell_blind(prober, request, NULL);
 	if (request->ended_ns)
 		attachments_drop(prober->attachments, request->key);
 	if (files.error)
-		warn(prober, alloc_printf("cannot open a file that process %d has mapped (%s), so "
-					  "nothing in it is probed",
-					  request->pid, strerror(files.error)));
+		warn(prober,
+		     alloc_printf("cannot open a file that the job has mapped (%s), so nothing in "
+				  "it is probed; check stepscope's limit on open files",
+				  strerror(files.error)));
 	if (files.thread) {
-		attachments_drop_orphans(prober->attachments, request->key, files.thread);
+		attachments_prune(prober->attachments, request->key, &files);
 		for (size_t i = 0; i < request->return_count; i++)
 			probe_return_site(prober, request, &files, &request->returns[i]);
 		for (size_t i = 0; i < files.count && request->since_ns; i++)
-			is_probed |= probe_file(prober, request, &files, &files.items[i]);
+			has_runtime |= probe_file(prober, request, &files, &files.items[i]);
 	}
+	set_plain(prober, request->key,
+		  files.thread && !attachments_exist(prober->attachments, request->key));
 	/* A new child has its parent's files, and a job may have hundreds of children. */
-	if (!is_probed || (request->forked_from &&
-			   (prober->setup.file_wide ||
-			    attachments_exist(prober->attachments, request->forked_from)))) {
+	if (!has_runtime ||
+	    attachments_exist(prober->attachments,
+			      request->forked_from ? request->forked_from : UINT32_MAX)) {
 		code_files_clear(&files);
 		return;
 	}
@@ -169,6 +216,38 @@ static void serve(struct prober *prober, const struct request *request)
 	*kept = files;
 	tell(prober,
 	     (struct prober_news){ .type = NEWS_FILES, .key = request->key, .files = kept });
+}
+
+/* Takes the lock, which request_send() gives back. */
+static struct request *request_open(struct prober *prober, uint32_t key, pid_t pid)
+{
+	struct request *request;
+
+	pthread_mutex_lock(&prober->lock);
+	HASH_FIND(hh, prober->requests, &key, sizeof(key), request);
+	if (!request) {
+		request = alloc_zeroed(1, sizeof(*request));
+		request->key = key;
+		request->pid = pid;
+		HASH_ADD(hh, prober->requests, key, sizeof(request->key), request);
+	}
+	return request;
+}
+
+static void request_send(struct prober *prober)
+{
+	pthread_mutex_unlock(&prober->lock);
+	eventfd_write(prober->wake_fd, 1);
+}
+
+static void probe_again(void *prober, uint32_t key, pid_t pid, int64_t since_ns)
+{
+	struct request *request = request_open(prober, key, pid);
+
+	request->forked_from = 0;
+	if (!request->since_ns)
+		request->since_ns = since_ns;
+	request_send(prober);
 }
 
 /* NULL when there is nothing to do. */
@@ -202,45 +281,25 @@ static void *run(void *context)
 
 		if (!request && stopping)
 			return NULL;
+		attachments_set_busy(prober->attachments, request);
 		if (!request && poll(waits, ARRAY_SIZE(waits), -1) > 0)
 			eventfd_read(prober->wake_fd, &(eventfd_t){ 0 });
-		if (attachments_drop_rewritten(prober->attachments))
-			tell(prober, (struct prober_news){ .type = NEWS_REWRITTEN,
-							   .since_ns = monotonic_ns() });
+		attachments_drop_rewritten(prober->attachments, probe_again, prober);
 		if (request && !stopping)
 			serve(prober, request);
 		free(request);
 	}
 }
 
-/* Takes the lock, which request_send() gives back. */
-static struct request *request_open(struct prober *prober, const struct process *process)
+void prober_update(struct prober *prober, const struct process *process, int64_t since_ns,
+		   uint64_t address)
 {
-	struct request *request;
-
-	pthread_mutex_lock(&prober->lock);
-	HASH_FIND(hh, prober->requests, &process->key, sizeof(process->key), request);
-	if (!request) {
-		request = alloc_zeroed(1, sizeof(*request));
-		request->key = process->key;
-		request->pid = process->pid;
-		HASH_ADD(hh, prober->requests, key, sizeof(request->key), request);
-	}
-	return request;
-}
-
-static void request_send(struct prober *prober)
-{
-	pthread_mutex_unlock(&prober->lock);
-	eventfd_write(prober->wake_fd, 1);
-}
-
-void prober_update(struct prober *prober, const struct process *process, int64_t since_ns)
-{
-	struct request *request = request_open(prober, process);
+	struct request *request = request_open(prober, process->key, process->pid);
 	bool is_new_child = process->origin == ORIGIN_FORK && since_ns == process->start_ns;
 
 	request->forked_from = is_new_child ? process->parent_key : 0;
+	if (address)
+		request->mappings[request->mapping_count++ % MAX_MAPPINGS] = address;
 	if (!request->since_ns)
 		request->since_ns = since_ns;
 	request_send(prober);
@@ -249,7 +308,7 @@ void prober_update(struct prober *prober, const struct process *process, int64_t
 void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
 			    uint16_t probe)
 {
-	struct request *request = request_open(prober, process);
+	struct request *request = request_open(prober, process->key, process->pid);
 
 	if (request->return_count < MAX_RETURN_SITES)
 		request->returns[request->return_count++] =
@@ -264,7 +323,7 @@ void prober_allow_dear(struct prober *prober)
 
 void prober_drop(struct prober *prober, const struct process *process)
 {
-	request_open(prober, process)->ended_ns = process->end_ns;
+	request_open(prober, process->key, process->pid)->ended_ns = process->end_ns;
 	request_send(prober);
 }
 
@@ -311,6 +370,8 @@ static void destroy(struct prober *prober)
 {
 	for (struct prober_news *news; (news = prober_take_news(prober));)
 		prober_news_free(news);
+	while (prober->plain)
+		set_plain(prober, prober->plain->key, false);
 	attachments_free(prober->attachments);
 	plans_free(prober->plans);
 	inspector_free(prober->inspector);

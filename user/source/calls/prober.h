@@ -15,10 +15,14 @@ struct prober_setup {
 
 enum news_type {
 	NEWS_WARNING,
-	NEWS_BLIND,	/* a process's code was not probed for a time */
-	NEWS_FILES,	/* the files of a process that has probes */
-	NEWS_REWRITTEN, /* probes were taken off a file that changed; any process may need new ones
-			 */
+	NEWS_BLIND,	  /* a process's code was not probed for a time */
+	NEWS_FILES,	  /* the files of a process that has probes */
+	NEWS_RETURN_SITE, /* it is probed from `until_ns` on */
+};
+
+struct return_address {
+	uint64_t address;
+	uint16_t probe;
 };
 
 struct prober_news {
@@ -26,6 +30,7 @@ struct prober_news {
 	char *text; /* the warning, or the file's path; may be NULL */
 	uint32_t key;
 	int64_t since_ns, until_ns;
+	struct return_address site;
 	struct code_files *files; /* to take, or NULL */
 	struct prober_news *prev, *next;
 };
@@ -34,8 +39,9 @@ struct prober_news {
 struct prober *prober_new(struct prober_setup setup);
 void prober_free(struct prober *prober);
 
-/* The process's code or threads have changed at `since_ns`. */
-void prober_update(struct prober *prober, const struct process *process, int64_t since_ns);
+/* The process's code or threads have changed at `since_ns`; `address` is the new code's, or 0. */
+void prober_update(struct prober *prober, const struct process *process, int64_t since_ns,
+		   uint64_t address);
 /* A timed function will return to `address`, past the exits that are probed. */
 void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
 			    uint16_t probe);
