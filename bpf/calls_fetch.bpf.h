@@ -36,7 +36,34 @@ struct fetching {
 	const struct recipe *recipe;
 	struct workspace *space;
 	__u64 stack; /* as of the entry */
+	__u64 file;  /* where address 0 of the function's file is, if the recipe has a site */
 };
+
+enum {
+	HANDLE_BUILTIN = 1,
+	HANDLE_DIRECT,
+	HANDLE_IN_BLOCK
+};
+
+/* 0 unless the object confirms its handle. */
+static __always_inline __u64 pool_object(const struct handle_pool *pool, __u64 file, __u32 handle)
+{
+	__u64 array = file + pool->builtin, index = handle & 0x3ffffff;
+	__u32 kind = handle >> 30, own = 0;
+
+	if (kind == HANDLE_DIRECT) {
+		bpf_probe_read_user(&array, 8, (void *)(file + pool->direct));
+	} else if (kind == HANDLE_IN_BLOCK) {
+		bpf_probe_read_user(&array, 8, (void *)(file + pool->blocks));
+		bpf_probe_read_user(&array, 8, (void *)(array + (index >> 12) * 8));
+		index &= 0xfff;
+	} else if (kind != HANDLE_BUILTIN || !pool->builtin) {
+		return 0;
+	}
+	array += index * pool->object_bytes;
+	bpf_probe_read_user(&own, sizeof(own), (void *)array);
+	return own == handle ? array : 0;
+}
 
 static long fetch_value(__u64 number, struct fetching *fetching)
 {
@@ -53,6 +80,15 @@ static long fetch_value(__u64 number, struct fetching *fetching)
 	if (fetch.source == FROM_VALUE && index < MAX_VALUES) {
 		value = space->values.words[index];
 		known = space->values.known >> index & 1;
+	} else if (fetch.source == FROM_FILE) {
+		value = fetching->file;
+		known = true;
+	} else if (fetch.source >= FROM_POOL && index < MAX_VALUES) {
+		const struct handle_pool *pools = fetching->recipe->pools;
+
+		value = pool_object(fetch.source == FROM_POOL ? pools : pools + 1, fetching->file,
+				    space->values.words[index]);
+		known = value;
 	} else if (fetch.source == FROM_ARGUMENT && index <= REGISTER_ARGUMENTS) {
 		value = space->registers[(index - 1) & 7];
 		known = true;
@@ -136,6 +172,7 @@ static __always_inline __u64 fetch_all(struct pt_regs *regs, struct traced_threa
 	struct workspace *space = fetching->space;
 
 	copy_call_arguments(space->registers, regs);
+	fetching->file = instruction_pointer(regs) - recipe->site;
 	space->values.count = recipe->value_count;
 	space->values.known = 0;
 	bpf_loop(recipe->value_count, fetch_value, fetching, 0);

@@ -40,6 +40,8 @@ static __noinline int hit_record(struct traced_thread *thread, struct journal_en
 	WRITE_VALUES(3);
 	WRITE_VALUES(6);
 	WRITE_VALUES(9);
+	WRITE_VALUES(12);
+	WRITE_VALUES(15);
 	journal_publish(thread, 1);
 	return 0;
 }

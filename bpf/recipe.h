@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-#define MAX_VALUES 12
+#define MAX_VALUES 18
 #define MAX_RECIPES 8192
 #define TEXT_BYTES 1024
 
@@ -12,6 +12,19 @@ enum fetch_source {
 	FROM_NOWHERE,  /* ends the list, unless a later value follows */
 	FROM_ARGUMENT, /* number `index`, from 1; those past the registers are words on the stack */
 	FROM_VALUE,    /* an earlier value of the recipe, from 0 */
+	FROM_FILE,     /* where the function's file has its address 0 */
+	FROM_POOL,     /* the object of the first pool whose handle is an earlier value */
+	FROM_SECOND_POOL,
+};
+
+/*
+ * Objects behind integer handles, as MPICH keeps them. A handle's top bits choose among two arrays
+ * and a table of blocks, and an object starts with its handle. Addresses are the file's.
+ */
+struct handle_pool {
+	__u32 builtin;	      /* of an array */
+	__u32 direct, blocks; /* of pointers */
+	__u32 object_bytes;
 };
 
 /* One value: its source plus `offset`, and with `indirect` what lies at that address. */
@@ -25,6 +38,8 @@ struct fetch {
 /* Fields that name a value hold its index plus 1, so that 0 is none. */
 struct recipe {
 	struct fetch values[MAX_VALUES];
+	struct handle_pool pools[2];
+	__u32 site; /* the probe's address in its file; filled in where a value needs it */
 	__u32 text_if_equals;
 	__u8 text;    /* this value points to a C string, and is replaced by its hash */
 	__u8 text_if; /* but only if this value is `text_if_equals` */
@@ -37,7 +52,7 @@ struct recipe {
 	__u8 step_rank;
 	__u8 unused;
 };
-_Static_assert(sizeof(struct recipe) == 8 * MAX_VALUES + 12, "shared with BPF");
+_Static_assert(sizeof(struct recipe) == 8 * MAX_VALUES + 48, "shared with BPF");
 
 /* A string is hashed word by word, padded with zeroes after its NUL. */
 #define TEXT_HASH_SEED 0x9e3779b97f4a7c15ULL

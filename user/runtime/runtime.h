@@ -28,6 +28,14 @@
 	{                                           \
 		FROM_VALUE, index, 8, false, offset \
 	}
+#define AT_FILE(address, width)                    \
+	{                                          \
+		FROM_FILE, 0, width, true, address \
+	}
+#define AT_HANDLE(pool, index, offset, width)                  \
+	{                                                      \
+		FROM_POOL + (pool), index, width, true, offset \
+	}
 /* For a recipe's text, text_if and result. */
 #define VALUE(index) ((index) + 1)
 
@@ -147,6 +155,9 @@ struct runtime_file {
 	/* A variable as the file has it, before relocation; `size` may be 0 to test for it. */
 	bool (*data)(const struct runtime_file *file, const char *symbol, void *buffer,
 		     size_t size);
+	/* The address in the file from which code() reads, or 0; and what lies at any address. */
+	uint64_t (*site)(const struct runtime_file *file, const char *symbol);
+	bool (*bytes)(const struct runtime_file *file, uint64_t address, void *buffer, size_t size);
 	/* Says once that something cannot be read in this version. */
 	void (*note)(const struct runtime_file *file, const char *text);
 };

@@ -34,8 +34,35 @@ static bool wants_timing(const struct recogniser *recogniser,
 		recogniser->trace->settings->time_launches);
 }
 
-static bool read_code(const struct runtime_file *file, const char *symbol, void *buffer,
-		      size_t size)
+/* The loaded segment that holds a file offset, or else an address. */
+static bool find_segment(int fd, uint64_t place, bool is_offset, Elf64_Phdr *segment)
+{
+	Elf64_Ehdr header;
+
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return false;
+	for (size_t i = 0; i < header.e_phnum && i < MAX_SEGMENTS; i++) {
+		if (pread(fd, segment, sizeof(*segment),
+			  (off_t)(header.e_phoff + i * sizeof(*segment))) != sizeof(*segment))
+			break;
+		if (segment->p_type == PT_LOAD &&
+		    place - (is_offset ? segment->p_offset : segment->p_vaddr) < segment->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+static uint64_t site_address(const struct recogniser *recogniser, const struct match *match)
+{
+	uint64_t offset = match->sites.entry_offset;
+	Elf64_Phdr segment;
+
+	if (!find_segment(recogniser->file->fd, offset, true, &segment))
+		return 0;
+	return segment.p_vaddr + offset - segment.p_offset;
+}
+
+static uint64_t find_site(const struct runtime_file *file, const char *symbol)
 {
 	struct recogniser *recogniser = file->context;
 	struct inspection found;
@@ -43,37 +70,38 @@ static bool read_code(const struct runtime_file *file, const char *symbol, void 
 	inspector_find(recogniser->inspector, recogniser->file, &(struct query){ symbol, false }, 1,
 		       &found);
 
-	bool is_read =
-		found.count && pread(recogniser->file->fd, buffer, size,
-				     (off_t)found.matches[0].sites.entry_offset) == (ssize_t)size;
+	uint64_t address = found.count ? site_address(recogniser, found.matches) : 0;
 
 	inspection_clear(&found);
-	return is_read;
+	return address;
+}
+
+static bool read_bytes(const struct runtime_file *file, uint64_t address, void *buffer, size_t size)
+{
+	int fd = ((struct recogniser *)file->context)->file->fd;
+	Elf64_Phdr segment;
+
+	return find_segment(fd, address, false, &segment) &&
+	       pread(fd, buffer, size, (off_t)(segment.p_offset + address - segment.p_vaddr)) ==
+		       (ssize_t)size;
+}
+
+static bool read_code(const struct runtime_file *file, const char *symbol, void *buffer,
+		      size_t size)
+{
+	uint64_t address = find_site(file, symbol);
+
+	return address && read_bytes(file, address, buffer, size);
 }
 
 static bool read_data(const struct runtime_file *file, const char *symbol, void *buffer,
 		      size_t size)
 {
 	struct recogniser *recogniser = file->context;
-	int fd = recogniser->file->fd;
 	struct data_symbol data;
-	Elf64_Ehdr header;
-	Elf64_Phdr segment;
 
-	if (!inspector_data_symbol(recogniser->inspector, recogniser->file, symbol, &data))
-		return false;
-	if (!size || pread(fd, &header, sizeof(header), 0) != sizeof(header))
-		return !size;
-	for (size_t i = 0; i < header.e_phnum && i < MAX_SEGMENTS; i++) {
-		if (pread(fd, &segment, sizeof(segment),
-			  (off_t)(header.e_phoff + i * sizeof(segment))) != sizeof(segment))
-			break;
-		if (segment.p_type == PT_LOAD && data.address - segment.p_vaddr < segment.p_filesz)
-			return pread(fd, buffer, size,
-				     (off_t)(segment.p_offset + data.address - segment.p_vaddr)) ==
-			       (ssize_t)size;
-	}
-	return false;
+	return inspector_data_symbol(recogniser->inspector, recogniser->file, symbol, &data) &&
+	       (!size || read_bytes(file, data.address, buffer, size));
 }
 
 static void note(const struct runtime_file *file, const char *text)
@@ -113,6 +141,9 @@ static void add_function(struct recogniser *recogniser, const struct known *know
 	if (known->runtime->fit && !known->runtime->fit(layout, function, &binding.recipe))
 		return;
 	complete_recipe(recogniser, &binding);
+	for (size_t i = 0; i < MAX_VALUES && !binding.recipe.site; i++)
+		if (binding.recipe.values[i].source >= FROM_FILE)
+			binding.recipe.site = (__u32)site_address(recogniser, match);
 
 	int number = bindings_add(recogniser->trace->bindings, &binding);
 	struct site entry = { .cookie = { .probe = (__u16)number, .action = ACTION_CALL },
@@ -129,8 +160,8 @@ static void add_function(struct recogniser *recogniser, const struct known *know
 void recognise(struct recogniser *recogniser, const struct inspected_file *file,
 	       const struct inspection *found, size_t first, struct plan *plan)
 {
-	struct runtime_file view = { file->path, found->soname, recogniser,
-				     read_code,	 read_data,	note };
+	struct runtime_file view = { file->path, found->soname, recogniser, read_code,
+				     read_data,	 find_site,	read_bytes, note };
 	const struct runtime *surveyed = NULL;
 	int64_t layout[LAYOUT_WORDS];
 	bool usable = false;
