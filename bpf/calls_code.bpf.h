@@ -3,6 +3,7 @@
 
 #include "bpf/calls.h"
 #include "bpf/code.h"
+#include "bpf/listing.h"
 #include "bpf/target.bpf.h"
 
 #include <bpf/bpf_tracing.h>
@@ -60,8 +61,9 @@ int list_code(struct bpf_iter__task_vma *ctx)
 	struct task_struct *task = ctx->task;
 	struct vm_area_struct *vma = ctx->vma;
 
-	if (!task || !vma || task->flags & PF_EXITING || !(vma->vm_flags & VM_EXEC) ||
-	    !vma->vm_file)
+	if (!task || !vma)
+		return listing_end(ctx->meta);
+	if (task->flags & PF_EXITING || !(vma->vm_flags & VM_EXEC) || !vma->vm_file)
 		return 0;
 
 	struct traced_thread *thread = thread_of(task);

@@ -1,6 +1,7 @@
 /* Reports what changes a process's address space, and what was in it already. */
 #pragma once
 
+#include "bpf/listing.h"
 #include "bpf/memory_state.bpf.h"
 
 #include <bpf/bpf_tracing.h>
@@ -303,7 +304,7 @@ int list_mappings(struct bpf_iter__task_vma *ctx)
 	struct vm_area_struct *vma = ctx->vma;
 
 	if (!task || !vma)
-		return 0;
+		return listing_end(ctx->meta);
 
 	struct traced_thread *thread = thread_of(task);
 	struct mapping_record *draft = thread ? draft_begin(thread, OP_FOUND) : NULL;

@@ -7,9 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "bpf/listing.h"
 #include "model/alloc.h"
 
-#define READ_BYTES 32768
+#define READ_BYTES 16384 /* half of the kernel's buffer, so that the last word always fits */
 
 const char *method_name(enum method method)
 {
@@ -82,6 +83,7 @@ uint64_t programs_missed(struct bpf_object *object)
 
 static ssize_t read_all(int fd, void **output)
 {
+	const uint64_t end = LISTING_END;
 	size_t size = 0, capacity = 0;
 	char *data = NULL;
 
@@ -92,6 +94,11 @@ static ssize_t read_all(int fd, void **output)
 
 		if (got > 0) {
 			size += (size_t)got;
+			if (size >= sizeof(end) &&
+			    memcmp(data + size - sizeof(end), &end, sizeof(end)) == 0) {
+				size -= sizeof(end);
+				break;
+			}
 		} else if (got == 0) {
 			break;
 		} else if (errno != EAGAIN && errno != EINTR) {
