@@ -99,6 +99,7 @@ enum record_type {
 	RECORD_TEXT,
 	RECORD_CODE,
 	RECORD_RETURN_SITE,
+	RECORD_CODE_FREED, /* a Python function's, which was watched */
 };
 
 /* Every record in the ring starts with this. */

@@ -236,6 +236,10 @@ static void check_together(struct argp_state *state, const struct record_options
 	if (options->sources == source_bit(state, "counters"))
 		arguments_error(state,
 				"counters are per step, and need the calls source; add it to -s");
+	for (size_t i = 0; i < settings->probe_count; i++)
+		if (settings->probes[i].spec.type == SPEC_PYTHON &&
+		    !(options->sources & source_bit(state, "python")))
+			arguments_error(state, "--step py: needs the python source; add it to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -343,6 +347,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case ARGP_KEY_END:
 		settings->operators = options->sources & OPERATORS_BIT;
+		if (!(options->sources & source_bit(state, "calls")))
+			options->sources &= ~source_bit(state, "python");
 		check_together(state, options);
 		if (!(options->sources & source_bit(state, "calls")))
 			options->sources &= ~source_bit(state, "counters");

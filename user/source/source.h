@@ -60,7 +60,8 @@ struct source {
 	void (*stop)(void *state);
 };
 
-extern const struct source memory_source, ioctl_source, calls_source, counters_source;
+extern const struct source memory_source, ioctl_source, calls_source, python_source,
+	counters_source;
 
-#define SOURCE_COUNT 4
+#define SOURCE_COUNT 5
 extern const struct source *const sources[SOURCE_COUNT];

@@ -9,10 +9,7 @@
 #include "model/message.h"
 
 const struct source *const sources[SOURCE_COUNT] = {
-	&memory_source,
-	&ioctl_source,
-	&calls_source,
-	&counters_source,
+	&memory_source, &ioctl_source, &calls_source, &python_source, &counters_source,
 };
 
 static void on_began(void *context, struct process *process)
@@ -151,7 +148,10 @@ int sources_start(struct source_set *set, unsigned int wanted)
 
 void sources_stop(struct source_set *set)
 {
-	for (struct running_source *each = set->items; each < set->items + SOURCE_COUNT; each++) {
+	/* Backwards, since a source may use those that started before it. */
+	for (size_t i = SOURCE_COUNT; i--;) {
+		struct running_source *each = &set->items[i];
+
 		if (each->state)
 			each->source->stop(each->state);
 		each->state = NULL;

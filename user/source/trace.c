@@ -83,6 +83,24 @@ struct process_label trace_label(struct trace *trace, struct process *process)
 	return label;
 }
 
+void trace_put_blind(struct trace *trace, uint32_t key, const char *name, int64_t since_ns,
+		     int64_t until_ns)
+{
+	struct process *process = tracker_find(trace->tracker, key);
+	struct row row;
+
+	if (since_ns < trace->origin_ns)
+		since_ns = trace->origin_ns;
+	if (!process || until_ns < since_ns)
+		return;
+	row_init(&row, KIND_BLIND);
+	row_set_process(&row, trace_label(trace, process));
+	row_set_text(&row, COL_NAME, name);
+	row_set_integer(&row, COL_START_NS, since_ns - trace->origin_ns);
+	row_set_integer(&row, COL_DURATION_NS, until_ns - since_ns);
+	trace_put_at(trace, &row, until_ns);
+}
+
 void trace_say(struct trace *trace, const char *source, bool now, const char *format, ...)
 {
 	char text[NOTE_BYTES];

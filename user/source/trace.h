@@ -79,6 +79,10 @@ void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns);
 /* Writes a row that covers the interval. */
 void trace_put_interval(struct trace *trace, struct row *row);
 
+/* Says that a process's calls in `name`, which may be NULL, were not seen for a time. */
+void trace_put_blind(struct trace *trace, uint32_t key, const char *name, int64_t since_ns,
+		     int64_t until_ns);
+
 /* Records a warning that can wait for the summary. */
 #define trace_remark(trace, source, ...) trace_say(trace, source, false, __VA_ARGS__)
 /* Also prints it now. */

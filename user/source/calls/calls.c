@@ -107,22 +107,6 @@ static void process_forgotten(void *state, struct process *process)
 	lookups_set_files(((struct calls *)state)->lookups, process->key, NULL);
 }
 
-static void put_blind(struct trace *trace, const struct prober_news *news)
-{
-	struct process *process = tracker_find(trace->tracker, news->key);
-	int64_t since_ns = news->since_ns > trace->origin_ns ? news->since_ns : trace->origin_ns;
-	struct row row;
-
-	if (!process || news->until_ns < since_ns)
-		return;
-	row_init(&row, KIND_BLIND);
-	row_set_process(&row, trace_label(trace, process));
-	row_set_text(&row, COL_NAME, news->text);
-	row_set_integer(&row, COL_START_NS, since_ns - trace->origin_ns);
-	row_set_integer(&row, COL_DURATION_NS, news->until_ns - since_ns);
-	trace_put_at(trace, &row, news->until_ns);
-}
-
 /* Every context switch of the host pays for this hook, so it waits until there can be steps. */
 static void time_stepping_threads(struct calls *calls)
 {
@@ -178,7 +162,8 @@ static void pass_on_news(struct calls *calls)
 		} else if (news->type == NEWS_RETURN_SITE) {
 			add_site_learnt(calls, news);
 		} else if (news->type == NEWS_BLIND && calls->verified) {
-			put_blind(calls->trace, news);
+			trace_put_blind(calls->trace, news->key, news->text, news->since_ns,
+					news->until_ns);
 		} else if (news->files && tracker_find(calls->trace->tracker, news->key)) {
 			lookups_set_files(calls->lookups, news->key, news->files);
 			news->files = NULL;

@@ -1,0 +1,190 @@
+/* Finds the CPython in a process, and checks that its layout is a known one. */
+#include "source/python/interpreter.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "model/alloc.h"
+#include "probe/inspector.h"
+#include "target/procfs.h"
+
+#define KEPT_FILES 32
+
+/* All are exported, so a stripped build has them. */
+static const char *const symbol_names[SYMBOL_COUNT] = {
+	[SYMBOL_CODE_TYPE] = "PyCode_Type",	 [SYMBOL_FUNCTION_TYPE] = "PyFunction_Type",
+	[SYMBOL_STRING_TYPE] = "PyUnicode_Type", [SYMBOL_RUNTIME] = "_PyRuntime",
+	[SYMBOL_VERSION] = "Py_Version",	 [SYMBOL_NEW_IN_3_10] = "PyExc_EncodingWarning",
+};
+
+struct known_file {
+	struct stat status;
+	uint64_t offsets[SYMBOL_COUNT]; /* from where its first byte is mapped, or 0 */
+};
+
+struct interpreter_files {
+	struct inspector *inspector;
+	struct known_file items[KEPT_FILES];
+	size_t added;
+};
+
+struct interpreter_files *interpreter_files_new(void)
+{
+	struct interpreter_files *files = alloc_zeroed(1, sizeof(*files));
+
+	files->inspector = inspector_new();
+	return files;
+}
+
+void interpreter_files_free(struct interpreter_files *files)
+{
+	inspector_free(files->inspector);
+	free(files);
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* `handle` is an O_PATH descriptor, which keeps a mapped device from being opened. */
+static const struct known_file *learn_file(struct interpreter_files *files, int handle,
+					   const char *path)
+{
+	struct stat status;
+	char link[32];
+
+	if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode))
+		return NULL;
+	for (size_t i = 0; i < KEPT_FILES && i < files->added; i++)
+		if (is_same_file(&files->items[i].status, &status))
+			return &files->items[i];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+
+	struct inspected_file file = { open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK), -1, path };
+
+	if (file.fd < 0)
+		return NULL;
+
+	struct known_file *known = &files->items[files->added++ % KEPT_FILES];
+	struct data_symbol symbol;
+
+	*known = (struct known_file){ .status = status };
+	for (size_t i = 0; i < SYMBOL_COUNT && (!i || known->offsets[0]); i++)
+		if (inspector_data_symbol(files->inspector, &file, symbol_names[i], &symbol))
+			known->offsets[i] =
+				symbol.address - symbol.load_address + symbol.load_offset;
+	close(file.fd);
+	return known;
+}
+
+static bool try_mapping(struct interpreter *interpreter, struct interpreter_files *files, pid_t tid,
+			const char *line, const char *path)
+{
+	uint64_t start, end, offset;
+	char link[96];
+
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64, &start, &end, &offset) != 3 ||
+	    offset)
+		return false;
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, start, end);
+
+	int handle = open(link, O_PATH | O_CLOEXEC);
+
+	if (handle < 0)
+		return false;
+
+	const struct known_file *known = learn_file(files, handle, path);
+
+	close(handle);
+	if (!known || !known->offsets[SYMBOL_CODE_TYPE])
+		return false;
+	/* A program that links libpython may hold the live copies of some of its variables. */
+	for (size_t i = 0; i < SYMBOL_COUNT; i++)
+		if (!interpreter->symbols[i] && known->offsets[i])
+			interpreter->symbols[i] = start + known->offsets[i];
+	return true;
+}
+
+bool interpreter_locate(struct interpreter *interpreter, struct interpreter_files *files, pid_t tid,
+			bool embedded)
+{
+	char *maps = procfs_read(NULL, "/proc/%d/maps", tid), *rest = maps;
+	bool is_executable = true, found = false;
+
+	embedded |= maps && strstr(maps, "/libpython");
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		const char *path = strchr(line, '/'), *name = strrchr(line, '/');
+
+		if (!path)
+			continue;
+		if ((embedded && is_executable) || strncmp(name, "/python", 7) == 0 ||
+		    strncmp(name, "/libpython", 10) == 0)
+			found |= try_mapping(interpreter, files, tid, line, path);
+		is_executable = false;
+	}
+	free(maps);
+	return found;
+}
+
+/* False until the loader has relocated the file. */
+static bool is_loaded(const struct interpreter *interpreter, struct pages *pages)
+{
+	uint64_t name =
+		pages_word(pages, interpreter->symbols[SYMBOL_CODE_TYPE] + CPYTHON_TYPE_NAME);
+	char text[sizeof("code")];
+
+	return pages_read(pages, name, text, sizeof(text)) &&
+	       memcmp(text, "code", sizeof(text)) == 0;
+}
+
+static bool sizes_agree(const struct interpreter *interpreter, struct pages *pages)
+{
+	const uint64_t *symbols = interpreter->symbols;
+
+	return pages_word(pages, symbols[SYMBOL_CODE_TYPE] + CPYTHON_TYPE_BASIC_SIZE) ==
+		       interpreter->layout.code_size &&
+	       pages_word(pages, symbols[SYMBOL_FUNCTION_TYPE] + CPYTHON_TYPE_BASIC_SIZE) ==
+		       interpreter->layout.function_size;
+}
+
+static bool learn_layout(struct interpreter *interpreter, struct pages *pages)
+{
+	const uint64_t *symbols = interpreter->symbols;
+	uint8_t runtime[CPYTHON_RUNTIME_BYTES] = { 0 };
+	bool loaded = is_loaded(interpreter, pages);
+
+	pages_read(pages, symbols[SYMBOL_RUNTIME], runtime, sizeof(runtime));
+	/* A free-threaded build has its types' names elsewhere, so it never seems loaded. */
+	if (!loaded && !cpython_publishes_offsets(runtime))
+		return false;
+	interpreter->version = symbols[SYMBOL_VERSION]
+				       ? (uint32_t)pages_word(pages, symbols[SYMBOL_VERSION])
+			       : symbols[SYMBOL_NEW_IN_3_10] ? CPYTHON_3_10
+							     : 0;
+	interpreter->refusal = cpython_layout(interpreter->version, runtime, &interpreter->layout);
+	if (!interpreter->refusal && loaded && !sizes_agree(interpreter, pages))
+		interpreter->refusal = "a build with an unknown layout";
+	return loaded && !interpreter->refusal;
+}
+
+bool interpreter_is_ready(struct interpreter *interpreter, struct pages *pages)
+{
+	const struct cpython_layout *layout = &interpreter->layout;
+
+	if (interpreter->refusal || (!interpreter->state && !learn_layout(interpreter, pages)))
+		return false;
+	interpreter->state =
+		pages_word(pages, interpreter->symbols[SYMBOL_RUNTIME] + layout->interpreters + 8);
+
+	uint64_t thread = pages_word(pages, interpreter->state + layout->threads);
+
+	return interpreter->state &&
+	       pages_word(pages, thread + CPYTHON_THREAD_INTERPRETER) == interpreter->state;
+}
