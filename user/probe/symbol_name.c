@@ -185,7 +185,10 @@ static void collect_words(struct name_query *query)
 
 void name_query_init(struct name_query *query, const char *text)
 {
-	*query = (struct name_query){ .text = text };
+	bool exact = text[0] == '=';
+
+	text += exact;
+	*query = (struct name_query){ .text = text, .exact = exact };
 	query->name = alloc_string(starts_with(text, "::") ? text + 2 : text);
 	tidy(query->name);
 	collect_words(query);
@@ -230,6 +233,8 @@ bool name_query_matches(const struct name_query *query, const char *symbol)
 	char *stem;
 	bool same;
 
+	if (query->exact)
+		return strcmp(symbol, query->text) == 0;
 	/* Demangling costs a hundred times as much. The last word is the rarest. */
 	for (size_t i = query->word_count; i-- > 0;)
 		if (!strstr(symbol, query->words[i]))

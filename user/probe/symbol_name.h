@@ -9,6 +9,7 @@ struct name_query {
 	char *name;	  /* in the spelling that symbol_name() returns */
 	char **words;	  /* identifiers that every matching symbol contains literally */
 	size_t word_count, word_capacity;
+	bool exact; /* written as =SYMBOL: no overload, instance or clone of it matches */
 };
 
 void name_query_init(struct name_query *query, const char *text);
