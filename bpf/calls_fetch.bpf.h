@@ -95,6 +95,9 @@ static long fetch_value(__u64 number, struct fetching *fetching)
 	} else if (fetch.source == FROM_ARGUMENT) {
 		known = !bpf_probe_read_user(
 			&value, 8, (void *)(fetching->stack + stack_argument_offset(index)));
+	} else if (fetch.source == FROM_CALLER &&
+		   stack_argument_offset(REGISTER_ARGUMENTS + 1) > 0) {
+		known = !bpf_probe_read_user(&value, 8, (void *)fetching->stack);
 	}
 	value += fetch.offset;
 	opaque(bytes);

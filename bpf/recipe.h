@@ -13,6 +13,7 @@ enum fetch_source {
 	FROM_ARGUMENT, /* number `index`, from 1; those past the registers are words on the stack */
 	FROM_VALUE,    /* an earlier value of the recipe, from 0 */
 	FROM_FILE,     /* where the function's file has its address 0 */
+	FROM_CALLER,   /* the return address, where the stack has it */
 	FROM_POOL,     /* the object of the first pool whose handle is an earlier value */
 	FROM_SECOND_POOL,
 };

@@ -36,6 +36,10 @@
 	{                                                      \
 		FROM_POOL + (pool), index, width, true, offset \
 	}
+#define RETURN_ADDRESS                      \
+	{                                   \
+		FROM_CALLER, 0, 8, false, 0 \
+	}
 /* For a recipe's text, text_if and result. */
 #define VALUE(index) ((index) + 1)
 
