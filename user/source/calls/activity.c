@@ -184,15 +184,21 @@ static void pop(struct activities *activities, struct activity *activity, struct
 	}
 }
 
+/* Where several open ranges share an id, as NVTX's do without a tool, none can be timed. */
 static void stop(struct activities *activities, struct activity *activity, const struct span *end)
 {
-	for (struct span *span = activity->started ? activity->started->prev : NULL; span;
-	     span = span == activity->started ? NULL : span->prev) {
-		if (span->family == end->family && span->call.id == end->call.id) {
-			end_marker(activities, activity, NULL, span, END_RETURNED, end->start_ns);
-			return;
-		}
+	struct span *span, *latest = NULL;
+
+	DL_FOREACH(activity->started, span) {
+		if (span->family != end->family || span->call.id != end->call.id)
+			continue;
+		if (latest)
+			latest->shares_id = span->shares_id = true;
+		latest = span;
 	}
+	if (latest)
+		end_marker(activities, activity, NULL, latest,
+			   latest->shares_id ? END_UNTIMED : END_RETURNED, end->start_ns);
 }
 
 static void hint_at(struct activities *activities, const char *name)

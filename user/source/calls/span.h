@@ -24,6 +24,7 @@ struct span {
 	struct arguments arguments;
 	uint64_t stack;
 	uint16_t caller;
+	bool shares_id;
 	const struct runtime *family; /* a range is closed by the runtime that opened it */
 	enum step_phase phase;	      /* its own, or that of the span around it */
 	struct span *prev, *next;     /* its thread's, outermost first */
