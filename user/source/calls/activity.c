@@ -272,7 +272,8 @@ static void decode(struct activities *activities, struct activity *activity, con
 	*arguments = (struct arguments){ .function = function,
 					 .layout = binding->layout,
 					 .known = hit->known };
-	memcpy(arguments->values, hit->values, sizeof(arguments->values));
+	for (unsigned int i = 0; i < MAX_VALUES; i++)
+		arguments->values[i] = argument_known(arguments, i) ? hit->values[i] : 0;
 	if (binding->recipe.text)
 		arguments->text = texts_find(lookups_texts(activities->lookups),
 					     hit->values[binding->recipe.text - 1]);
