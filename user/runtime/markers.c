@@ -17,7 +17,10 @@ enum {
 	MESSAGE_REGISTERED = 3
 };
 
-static const char domains, strings, initialisations;
+/* The detail of an NVTX function; that of its initialiser is its role. */
+#define INITIALISES_ITSELF (-1)
+
+static const char domains, strings, initialisations, first_calls;
 
 static void remember(struct subject *subject, const void *table, const struct arguments *arguments)
 {
@@ -26,7 +29,7 @@ static void remember(struct subject *subject, const void *table, const struct ar
 	*text = arguments->text;
 }
 
-/* Without a tool, NVTX answers all with 0, and libnvToolsExt some with a negative number. */
+/* Without a tool there are no handles, and what stands for one is not positive. */
 static bool is_handle(uint64_t handle)
 {
 	return (int64_t)handle > 0;
@@ -94,13 +97,36 @@ static void initialised(struct subject *subject, const struct arguments *argumen
 	*repetitions(subject, arguments->function->detail) = 0;
 }
 
+/*
+ * A stripped library's initialiser cannot be probed. It shows as a process's first two calls
+ * opening the same range.
+ */
+static bool repeats_first_call(struct subject *subject, const struct arguments *arguments)
+{
+	struct {
+		const struct runtime_function *function;
+		const char *text;
+		int calls;
+	} *first = subject_memo(subject, &first_calls, 0, sizeof(*first));
+	const struct runtime_function *function = arguments->function;
+
+	if (first->calls == 2)
+		return false;
+	if (first->calls++)
+		return function == first->function && arguments->text == first->text;
+	if (function->detail == INITIALISES_ITSELF && function->role != CALL_MARK)
+		first->function = function;
+	first->text = arguments->text;
+	return false;
+}
+
 static void decode(struct subject *subject, const struct arguments *arguments, struct call *call)
 {
 	const uint64_t *values = arguments->values;
 	int *expected = repetitions(subject, (int)call->role);
 
-	if (*expected) {
-		--*expected;
+	if (repeats_first_call(subject, arguments) || *expected) {
+		*expected -= *expected > 0;
 		call->role = CALL_NONE;
 		return;
 	}
@@ -137,7 +163,7 @@ static void started(struct subject *subject, const struct arguments *arguments, 
 	.recipe.text = VALUE(SLOT_TEXT), \
 	.recipe.text_if = VALUE(SLOT_TEXT_TYPE), .recipe.text_if_equals = MESSAGE_ASCII
 
-#define NVTX(name, its_role, ...) { .symbol = name, __VA_ARGS__ }, \
+#define NVTX(name, its_role, ...) { .symbol = name, .detail = INITIALISES_ITSELF, __VA_ARGS__ }, \
 	{ .symbol = name "_impl_init_v3", .detail = its_role, .decode = initialising, .returned = initialised }
 
 #define FUNCTIONS(table) .functions = (table), .function_count = sizeof(table) / sizeof((table)[0])

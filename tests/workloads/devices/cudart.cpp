@@ -17,7 +17,7 @@ template <class T> PROBED void scale(T *, int)
 } // namespace model
 
 static const cudaStream_t stream = (cudaStream_t)0x5000;
-static const char *const NAME = "model::scale<float>(float*, int)";
+static const char *const NAME = "model::scale<float>(float*,int)";
 static const auto IN = cudaMemcpyHostToDevice, OUT = cudaMemcpyDeviceToHost;
 static char from[4096], to[4096];
 
