@@ -98,9 +98,13 @@ static uint32_t after_stack_check(const struct flow *flow, struct incoming *inco
 			break;
 		}
 	}
-	/* A branch further on that also starts again would pass the site twice. */
+	/*
+	 * A branch further on that also starts again would pass the site twice. Go's body never
+	 * runs on into that code: it only seems to after a panic, which is not known never to
+	 * return.
+	 */
 	for (uint32_t edge = flow->nodes[growth].edges; edge; edge = flow->edges[edge].next)
-		branches--;
+		branches -= flow->edges[edge].kind != EDGE_NEXT;
 	return branches == 0 && flow->nodes[after].instruction.uprobe <= UPROBE_EMULATED ? after
 											 : 0;
 }
