@@ -17,6 +17,22 @@ const char *method_name(enum method method)
 	return method == METHOD_FENTRY ? "fentry" : "tracepoint";
 }
 
+bool fentry_is_forbidden(void)
+{
+	const struct bpf_insn nothing[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	/* It names no function, so a kernel that allows fentry finds it invalid. */
+	struct bpf_prog_load_opts options = { .sz = sizeof(options),
+					      .expected_attach_type = BPF_TRACE_FENTRY };
+	int program = bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "GPL", nothing, 2, &options);
+
+	if (program >= 0)
+		close(program);
+	return program == -EPERM;
+}
+
 static bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;

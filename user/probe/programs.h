@@ -15,6 +15,10 @@ enum method {
 
 const char *method_name(enum method method);
 
+/* Whether the kernel forbids fentry as such, which is cheaper to ask than to learn from a source.
+ */
+bool fentry_is_forbidden(void);
+
 /* Turns off the programs of the other method. */
 void programs_choose(struct bpf_object *object, enum method method);
 

@@ -96,7 +96,7 @@ static int start(struct trace *trace, struct running_source *running, enum metho
 	bool may_fall_back = *method == METHOD_AUTO;
 
 	if (may_fall_back)
-		*method = METHOD_FENTRY;
+		*method = fentry_is_forbidden() ? METHOD_TRACEPOINT : METHOD_FENTRY;
 	for (;;) {
 		running->status = (struct source_status){ 0 };
 		running->state = running->source->start(trace, *method, &running->status);
