@@ -78,6 +78,15 @@ static long try_step_name(__u64 index, struct naming *naming)
 	return !!naming->rank;
 }
 
+__verified_once int rank_of_range(const struct text_record *text)
+{
+	struct naming naming = { .text = text };
+
+	if (text)
+		bpf_loop(STEP_NAMES, try_step_name, &naming, 0);
+	return (int)naming.rank;
+}
+
 static __always_inline struct workspace *workspace_get(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -92,7 +101,6 @@ static __always_inline __u16 read_call(struct pt_regs *regs, struct traced_threa
 				       struct fetching *fetching, struct boundary *boundary)
 {
 	const struct recipe *recipe = fetching->recipe;
-	struct naming naming = { .text = &fetching->space->text };
 	__u64 hash = fetch_all(regs, thread, fetching);
 	__u64 *result = value_named(&fetching->space->values, recipe->result);
 
@@ -103,8 +111,7 @@ static __always_inline __u16 read_call(struct pt_regs *regs, struct traced_threa
 	if (!hash || !recipe->opens_range)
 		return recipe->step_rank;
 	boundary->name = hash;
-	bpf_loop(STEP_NAMES, try_step_name, &naming, 0);
-	return naming.rank;
+	return rank_of_range(&fetching->space->text);
 }
 
 static __always_inline void read_return(struct pt_regs *regs, struct traced_thread *thread,

@@ -65,14 +65,13 @@ static __always_inline __u64 pool_object(const struct handle_pool *pool, __u64 f
 	return own == handle ? array : 0;
 }
 
-static long fetch_value(__u64 number, struct fetching *fetching)
+__verified_once int fetch_value(__u64 number, const struct recipe *recipe, struct workspace *space,
+				__u64 stack, __u64 file)
 {
-	struct workspace *space = fetching->space;
+	if (!recipe || !space || number >= MAX_VALUES)
+		return 0;
 
-	if (number >= MAX_VALUES)
-		return 1;
-
-	struct fetch fetch = fetching->recipe->values[number];
+	struct fetch fetch = recipe->values[number];
 	__u64 index = fetch.index, value = 0, bytes = fetch.bytes;
 	bool known = false;
 
@@ -81,23 +80,23 @@ static long fetch_value(__u64 number, struct fetching *fetching)
 		value = space->values.words[index];
 		known = space->values.known >> index & 1;
 	} else if (fetch.source == FROM_FILE) {
-		value = fetching->file;
+		value = file;
 		known = true;
 	} else if (fetch.source >= FROM_POOL && index < MAX_VALUES) {
-		const struct handle_pool *pools = fetching->recipe->pools;
+		const struct handle_pool *pools = recipe->pools;
 
-		value = pool_object(fetch.source == FROM_POOL ? pools : pools + 1, fetching->file,
+		value = pool_object(fetch.source == FROM_POOL ? pools : pools + 1, file,
 				    space->values.words[index]);
 		known = value;
 	} else if (fetch.source == FROM_ARGUMENT && index <= REGISTER_ARGUMENTS) {
 		value = space->registers[(index - 1) & 7];
 		known = true;
 	} else if (fetch.source == FROM_ARGUMENT) {
-		known = !bpf_probe_read_user(
-			&value, 8, (void *)(fetching->stack + stack_argument_offset(index)));
+		known = !bpf_probe_read_user(&value, 8,
+					     (void *)(stack + stack_argument_offset(index)));
 	} else if (fetch.source == FROM_CALLER &&
 		   stack_argument_offset(REGISTER_ARGUMENTS + 1) > 0) {
-		known = !bpf_probe_read_user(&value, 8, (void *)fetching->stack);
+		known = !bpf_probe_read_user(&value, 8, (void *)stack);
 	}
 	value += fetch.offset;
 	opaque(bytes);
@@ -115,6 +114,12 @@ static long fetch_value(__u64 number, struct fetching *fetching)
 	return 0;
 }
 
+static long fetch_next(__u64 number, struct fetching *fetching)
+{
+	fetch_value(number, fetching->recipe, fetching->space, fetching->stack, fetching->file);
+	return 0;
+}
+
 static long hash_word(__u64 index, struct workspace **context)
 {
 	struct text_record *text = &(*context)->text;
@@ -126,9 +131,12 @@ static long hash_word(__u64 index, struct workspace **context)
 }
 
 /* Returns the string's hash, or 0 where it cannot be read. */
-static __noinline __u64 fetch_text(struct traced_thread *thread, struct workspace *space,
-				   const char *address)
+__verified_once __u64 fetch_text(struct traced_thread *thread, struct workspace *space, __u64 place)
 {
+	if (!thread || !space)
+		return 0;
+
+	const char *address = (const char *)place;
 	struct text_record *text = &space->text;
 	long size = bpf_probe_read_user_str(text->text, TEXT_BYTES, address);
 	bool yes = true;
@@ -146,14 +154,17 @@ static __noinline __u64 fetch_text(struct traced_thread *thread, struct workspac
 	__builtin_memset(text->text + size, 0, 7);
 	text->hash = TEXT_HASH_SEED;
 	bpf_loop((__u64)(size + 7) / 8, hash_word, &space, 0);
-	text->hash |= 1;
-	if (bpf_map_lookup_elem(&texts_sent, &text->hash))
-		return text->hash;
+
+	/* Linux 6.1 takes no key from an argument's memory. */
+	__u64 hash = text->hash |= 1;
+
+	if (bpf_map_lookup_elem(&texts_sent, &hash))
+		return hash;
 	record_fill(&text->record, RECORD_TEXT, thread);
 	if (!bpf_ringbuf_output(&ss_ring, text, __builtin_offsetof(struct text_record, text) + size,
 				ring_wakeup()))
-		bpf_map_update_elem(&texts_sent, &text->hash, &yes, BPF_ANY);
-	return text->hash;
+		bpf_map_update_elem(&texts_sent, &hash, &yes, BPF_ANY);
+	return hash;
 }
 
 static __always_inline __u64 *value_named(struct values *values, __u64 index_plus_1)
@@ -178,7 +189,7 @@ static __always_inline __u64 fetch_all(struct pt_regs *regs, struct traced_threa
 	fetching->file = instruction_pointer(regs) - recipe->site;
 	space->values.count = recipe->value_count;
 	space->values.known = 0;
-	bpf_loop(recipe->value_count, fetch_value, fetching, 0);
+	bpf_loop(recipe->value_count, fetch_next, fetching, 0);
 
 	__u64 *text = value_named(&space->values, recipe->text);
 	__u64 *condition = value_named(&space->values, recipe->text_if);
@@ -188,6 +199,6 @@ static __always_inline __u64 fetch_all(struct pt_regs *regs, struct traced_threa
 	if (condition && *condition != recipe->text_if_equals)
 		*text = 0;
 	else
-		*text = fetch_text(thread, space, (const char *)*text);
+		*text = fetch_text(thread, space, *text);
 	return *text;
 }

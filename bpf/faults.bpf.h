@@ -35,9 +35,9 @@ static __always_inline bool sum_faults(struct signal_struct *signal, struct faul
 	return !(sequence & 1) && sequence == (__u32)read_word(lock);
 }
 
-static __noinline __u64 process_faults(struct task_struct *task)
+__verified_once __u64 faults_of_signal(__u64 address)
 {
-	struct signal_struct *signal = BPF_CORE_READ(task, signal);
+	struct signal_struct *signal = (struct signal_struct *)address;
 	struct fault_sum sum = { 0 };
 
 	/* No loop: Linux 6.1 rejects the one that the compiler makes of this. */
@@ -46,4 +46,9 @@ static __noinline __u64 process_faults(struct task_struct *task)
 	if (!sum_faults(signal, &sum))
 		sum_faults(signal, &sum);
 	return sum.faults;
+}
+
+static __always_inline __u64 process_faults(struct task_struct *task)
+{
+	return faults_of_signal((__u64)BPF_CORE_READ(task, signal));
 }

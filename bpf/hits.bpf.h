@@ -25,9 +25,11 @@ static __always_inline struct calls_state *calls_of(struct traced_thread *thread
 }
 
 /* `hit->flags` holds the action. */
-static __noinline int hit_record(struct traced_thread *thread, struct journal_entry *hit,
-				 const struct values *values)
+__verified_once int hit_record(struct traced_thread *thread, struct journal_entry *hit,
+			       const struct values *values)
 {
+	if (!thread || !hit || !values)
+		return 0;
 	/* Before the gaps are read, so that this hit knows of one which the flush leaves. */
 	journal_make_room(thread, 1 + (values->count + VALUES_AN_ENTRY - 1) / VALUES_AN_ENTRY);
 	hit->flags = HIT_FLAGS(hit->flags, thread->journal.gaps);

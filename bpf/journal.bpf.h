@@ -20,8 +20,11 @@ static __always_inline void journal_reset(struct traced_thread *thread, __u64 cl
 	__sync_lock_test_and_set(&thread->claim, (claim | CLAIM_CLOSED) + 1);
 }
 
-static __noinline int journal_flush(struct traced_thread *thread)
+__verified_once int journal_flush(struct traced_thread *thread)
 {
+	if (!thread)
+		return 0;
+
 	struct journal *journal = &thread->journal;
 	__u64 used = journal->used;
 

@@ -31,6 +31,11 @@
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
 /* Stops the compiler from dropping or moving a test that the verifier needs. */
 #define opaque(variable) asm volatile("" : "+r"(variable))
+/*
+ * The verifier checks a static function anew on each path to it, but a global one once, for any
+ * arguments. So such a function must test its pointers, which may lead to any memory of their size.
+ */
+#define __verified_once __noinline
 #define is_error(result) ((unsigned long)(result) >= (unsigned long)-MAX_ERRNO)
 #define field_offset(type, field) __builtin_preserve_field_info(((type *)0)->field, 0)
 #define owner_of(pointer, type, field) ((type *)((char *)(pointer)-field_offset(type, field)))

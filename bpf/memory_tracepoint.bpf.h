@@ -78,8 +78,11 @@ static __always_inline bool was_touch(struct task_struct *task, struct candidate
 }
 
 /* Decides on a candidate of the current thread. With `patient`, one that may yet be used stays. */
-static __noinline int settle(struct traced_thread *thread, struct candidate *slot, bool patient)
+__verified_once int settle(struct traced_thread *thread, struct candidate *slot, bool patient)
 {
+	if (!thread || !slot)
+		return 0;
+
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct traced_process *process = process_at(thread->identity);
 	struct candidate candidate = *slot;

@@ -17,6 +17,7 @@ struct boundary {
 	__u64 name; /* the hash of a range's, or 0 */
 	__u16 probe;
 	__u16 rank;
+	__u32 unused; /* Linux 6.1 passes no stack memory that is not written */
 	/* For step_boundary()'s own use. */
 	__u64 step, now;
 };
@@ -228,8 +229,11 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 }
 
 /* The current thread passes a boundary. Returns whether that began a step. */
-static __noinline bool step_boundary(struct traced_thread *thread, struct boundary *boundary)
+__verified_once int step_boundary(struct traced_thread *thread, struct boundary *boundary)
 {
+	if (!thread || !boundary)
+		return false;
+
 	struct traced_process *process = process_at(thread->identity);
 	struct control *control = control_get();
 
