@@ -235,6 +235,11 @@ exact_on() {
 	done
 }
 
+@test "a target without Python gets a note" {
+	record "${ONLY[@]}" --step py:main -- true
+	contains trace.err 'py:main never matched: no CPython'
+}
+
 @test "py: needs the python source" {
 	refused 2 'needs the python source' "$STEPSCOPE" record -s calls --step py:f -- true
 }

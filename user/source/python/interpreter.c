@@ -76,7 +76,7 @@ static const struct known_file *learn_file(struct interpreter_files *files, int 
 	struct data_symbol symbol;
 
 	*known = (struct known_file){ .status = status };
-	for (size_t i = 0; i < SYMBOL_COUNT && (!i || known->offsets[0]); i++)
+	for (size_t i = 0; i < SYMBOL_COUNT; i++)
 		if (inspector_data_symbol(files->inspector, &file, symbol_names[i], &symbol))
 			known->offsets[i] =
 				symbol.address - symbol.load_address + symbol.load_offset;
@@ -84,7 +84,7 @@ static const struct known_file *learn_file(struct interpreter_files *files, int 
 	return known;
 }
 
-static bool try_mapping(struct interpreter *interpreter, struct interpreter_files *files, pid_t tid,
+static void try_mapping(struct interpreter *interpreter, struct interpreter_files *files, pid_t tid,
 			const char *line, const char *path)
 {
 	uint64_t start, end, offset;
@@ -92,31 +92,28 @@ static bool try_mapping(struct interpreter *interpreter, struct interpreter_file
 
 	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64, &start, &end, &offset) != 3 ||
 	    offset)
-		return false;
+		return;
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, start, end);
 
 	int handle = open(link, O_PATH | O_CLOEXEC);
 
 	if (handle < 0)
-		return false;
+		return;
 
 	const struct known_file *known = learn_file(files, handle, path);
 
 	close(handle);
-	if (!known || !known->offsets[SYMBOL_CODE_TYPE])
-		return false;
 	/* A program that links libpython may hold the live copies of some of its variables. */
-	for (size_t i = 0; i < SYMBOL_COUNT; i++)
+	for (size_t i = 0; known && i < SYMBOL_COUNT; i++)
 		if (!interpreter->symbols[i] && known->offsets[i])
 			interpreter->symbols[i] = start + known->offsets[i];
-	return true;
 }
 
 bool interpreter_locate(struct interpreter *interpreter, struct interpreter_files *files, pid_t tid,
 			bool embedded)
 {
 	char *maps = procfs_read(NULL, "/proc/%d/maps", tid), *rest = maps;
-	bool is_executable = true, found = false;
+	bool is_executable = true;
 
 	embedded |= maps && strstr(maps, "/libpython");
 	for (const char *line; (line = strsep(&rest, "\n"));) {
@@ -126,11 +123,14 @@ bool interpreter_locate(struct interpreter *interpreter, struct interpreter_file
 			continue;
 		if ((embedded && is_executable) || strncmp(name, "/python", 7) == 0 ||
 		    strncmp(name, "/libpython", 10) == 0)
-			found |= try_mapping(interpreter, files, tid, line, path);
+			try_mapping(interpreter, files, tid, line, path);
 		is_executable = false;
 	}
 	free(maps);
-	return found;
+	if (interpreter->symbols[SYMBOL_RUNTIME] && interpreter->symbols[SYMBOL_CODE_TYPE])
+		return true;
+	*interpreter = (struct interpreter){ 0 };
+	return false;
 }
 
 /* False until the loader has relocated the file. */

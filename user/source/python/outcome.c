@@ -48,8 +48,9 @@ void outcome_report(struct search_common *common, struct wanted *wanted)
 		say(common, alloc_printf("%s was found, but not called while it was watched",
 					 wanted->spec->text));
 	if (!wanted->found && !common->unreadable)
-		say_missing(common, wanted,
-			    common->has_python
-				    ? "never matched a function"
-				    : "never matched: no CPython was seen in the target");
+		say_missing(
+			common, wanted,
+			common->has_python
+				? "never matched a function"
+				: "never matched: no CPython 3.10 to 3.14 was seen in the target");
 }

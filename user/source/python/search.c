@@ -203,7 +203,6 @@ static void watch(struct search *search, struct search_common *common,
 		return;
 	}
 	tell_blind(search, common, monotonic_ns());
-	search->idle_walks = MAX_IDLE_FACTOR * WALKS_AN_IDLE_FACTOR;
 	for (size_t i = 0; i < watchable(&search->matches) && items[i].wanted; i++)
 		items[i].wanted->watched = true;
 	if (search->matches.count > WATCHED_FUNCTIONS && items[0].wanted)
@@ -337,13 +336,22 @@ static void sample(struct search *search, struct search_common *common,
 	walked(search, common, began_ns);
 }
 
+static bool all_were_found(const struct wishes *wishes)
+{
+	for (size_t i = 0; i < wishes->count; i++)
+		if (!wishes->items[i].found)
+			return false;
+	return true;
+}
+
 static void look(struct search *search, struct search_common *common)
 {
 	struct objects objects = { &search->interpreter, common->pages };
 	bool is_inherited = search->matches.count && !search->walk_due_ns;
 	int64_t now = monotonic_ns();
 
-	if (check_watch(search, common, &objects)) {
+	if (check_watch(search, common, &objects) && all_were_found(&common->wishes)) {
+		search->idle_walks = MAX_IDLE_FACTOR * WALKS_AN_IDLE_FACTOR;
 		search->sure_ns = now;
 		return;
 	}
