@@ -9,8 +9,8 @@
 enum vllm_fitness {
 	VLLM_UNFIT,
 	VLLM_RUNNER,	    /* a worker calls it; it serves where no worker's own method is known */
-	VLLM_OLD_WORKER,    /* 0.5.1 to 0.10; imported also where it is not used */
-	VLLM_WORKER,	    /* the V1 engine's, and the first one's up to 0.5.0 */
+	VLLM_OLD_WORKER,    /* the V0 engine's; imported also where it is not used */
+	VLLM_WORKER,	    /* the V1 engine's, and that of the earliest releases */
 	VLLM_DEVICE_WORKER, /* TPUWorker, a plugin's NPUWorker, ... */
 };
 
