@@ -111,8 +111,15 @@ agrees() {
 
 @test "OpenCL on PoCL: kernels run, and are named" {
 	build opencl opencl.cpp -lOpenCL
-	run_traced env OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd \
+	spawn job env OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd \
 		POCL_CACHE_DIR="$PROGRAMS/pocl-cache" "$PROGRAMS/opencl"
+	await_line job 'waiting: ready'
+	attach trace -s calls -i 20ms --events -p "${pid[job]}"
+	play job
+	# The loader jumps to PoCL, so this call returns unseen; it must not stay pending.
+	await_row trace '.kind == "event" and .api == "clFinish"'
+	detach trace
+	finish job
 	agrees
 }
 

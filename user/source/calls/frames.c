@@ -29,7 +29,6 @@ struct frame {
 	uint64_t covered_at_entry_ns;
 	uint64_t links; /* in the first of a chain: the number of the last */
 	bool left, reentering;
-	bool doubtful; /* a later call of another function may be the one that returns here */
 	UT_hash_handle hh;
 };
 
@@ -138,7 +137,7 @@ void frames_exit(struct frames *frames, const struct hit *hit)
 	 */
 	if (!frame || frame->entry.caller != hit->caller || hit->time_ns < frame->entry.time_ns)
 		return;
-	if (follows_gap(frame, hit) || (frame->doubtful && hit->action == ACTION_RETURN_SITE))
+	if (follows_gap(frame, hit))
 		end_chain(frames, frame, END_UNTIMED, NULL);
 	else if (hit->action == ACTION_LEAVE)
 		frame->left = true;
@@ -148,12 +147,20 @@ void frames_exit(struct frames *frames, const struct hit *hit)
 		end_chain(frames, frame, END_RETURNED, hit);
 }
 
+static struct frame *left_for_caller(const struct frames *frames, const struct hit *hit)
+{
+	struct frame *frame = frames->table;
+
+	while (frame && !(frame->left && frame->entry.process == hit->process &&
+			  frame->entry.probe == hit->probe && frame->entry.caller == hit->caller))
+		frame = frame->hh.next;
+	return frame;
+}
+
 void frames_site_learnt(struct frames *frames, const struct hit *hit)
 {
-	for (struct frame *frame = frames->table; frame; frame = frame->hh.next)
-		frame->doubtful |= frame->left && frame->entry.process == hit->process &&
-				   frame->entry.probe == hit->probe &&
-				   frame->entry.caller == hit->caller;
+	for (struct frame *frame; (frame = left_for_caller(frames, hit));)
+		end_chain(frames, frame, END_UNTIMED, NULL);
 }
 
 void frames_end_processes(struct frames *frames, int64_t until_ns)
