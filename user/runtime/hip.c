@@ -1,6 +1,8 @@
 /* AMD's HIP runtime (libamdhip64). */
 #include "runtime/device.h"
 
+#define WRAPPER_LAYER (-1)
+
 static void launch_in_threads(struct subject *subject, const struct arguments *arguments,
 			      struct call *call)
 {
@@ -17,9 +19,9 @@ static void launch_in_threads(struct subject *subject, const struct arguments *a
 
 /* Some versions pass these on to another function. Only timing tells whether this one does. */
 #define WRAPPED_ASYNC_COPY .role = CALL_COPY, .timing = CALL_TIMED, .decode = device_transfer, WRAPS
-#define WRAPS .layer = -1
+#define WRAPS .layer = WRAPPER_LAYER
 
-#define LAUNCH_IN_THREADS(name, mangled) { .symbol = "=" mangled, .api = name, \
+#define LAUNCH_IN_THREADS(name, mangled) { .symbol = "=" mangled, .api = (name), \
 	.role = CALL_LAUNCH, ENQUEUES, .decode = launch_in_threads, HANDLE_AND_SHAPE }
 #define PARAMETERS "P18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"
 
