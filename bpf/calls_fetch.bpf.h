@@ -45,6 +45,13 @@ enum {
 	HANDLE_IN_BLOCK
 };
 
+/* NUMA balancing also takes away pages that are in use. */
+static __always_inline bool read_faulting(void *to, __u64 bytes, __u64 address)
+{
+	return !bpf_probe_read_user(to, bytes, (void *)address) ||
+	       !bpf_copy_from_user(to, bytes, (void *)address);
+}
+
 /* 0 unless the object confirms its handle. */
 static __always_inline __u64 pool_object(const struct handle_pool *pool, __u64 file, __u32 handle)
 {
@@ -52,16 +59,16 @@ static __always_inline __u64 pool_object(const struct handle_pool *pool, __u64 f
 	__u32 kind = handle >> 30, own = 0;
 
 	if (kind == HANDLE_DIRECT) {
-		bpf_probe_read_user(&array, 8, (void *)(file + pool->direct));
+		read_faulting(&array, 8, file + pool->direct);
 	} else if (kind == HANDLE_IN_BLOCK) {
-		bpf_probe_read_user(&array, 8, (void *)(file + pool->blocks));
-		bpf_probe_read_user(&array, 8, (void *)(array + (index >> 12) * 8));
+		read_faulting(&array, 8, file + pool->blocks);
+		read_faulting(&array, 8, array + (index >> 12) * 8);
 		index &= 0xfff;
 	} else if (kind != HANDLE_BUILTIN || !pool->builtin) {
 		return 0;
 	}
 	array += index * pool->object_bytes;
-	bpf_probe_read_user(&own, sizeof(own), (void *)array);
+	read_faulting(&own, sizeof(own), array);
 	return own == handle ? array : 0;
 }
 
@@ -101,11 +108,10 @@ __verified_once int fetch_value(__u64 number, const struct recipe *recipe, struc
 	value += fetch.offset;
 	opaque(bytes);
 	if (fetch.indirect && known && bytes <= 8) {
-		void *address = (void *)value;
+		__u64 address = value;
 
 		value = 0;
-		known = !bpf_probe_read_user(&value, bytes, address) ||
-			!bpf_copy_from_user(&value, bytes, address);
+		known = read_faulting(&value, bytes, address);
 	}
 	if (bytes < 8)
 		value &= (1ULL << 8 * bytes) - 1;
