@@ -131,6 +131,13 @@ groups_agree() {
 		| [sum(.calls), sum(.returns)] | equals([2, 2])'
 }
 
+@test "a command's calls are recorded from its first" {
+	record -s calls --events -- unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
+		env UCX_TLS=self "$WORKLOADS/mpi_calls.mpich" steps
+	check_collectives - 'calls_with_groups | map([.bytes, .group.identity, .group.size])
+		| equals([range(4) | (4 + 4 * ., 80) | [., "world", 1]])'
+}
+
 @test "an unknown library or layout gives calls and times, no other number, and one note" {
 	local library
 	for library in OTHER OPEN_MPI MPICH; do

@@ -6,7 +6,12 @@
 #define LONGEST_INSTRUCTION 16
 #define CALLEE_BYTES 96
 #define STORE_DISTANCE 5 /* room for setting the return value between a load and its store */
-#define STACK_POINTER 4
+
+enum {
+	STACK_POINTER = 4,
+	SECOND_ARGUMENT = 6,
+	FIRST_ARGUMENT = 7
+};
 
 enum opcode {
 	OP_ADD = 0x03,
@@ -14,6 +19,7 @@ enum opcode {
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_ADDRESS = 0x8d,
+	OP_THIRD_ARGUMENT = 0xba, /* sets it to a constant */
 	OP_CONSTANT = 0xc7,
 	OP_CALL = 0xe8,
 	OP_JUMP = 0xe9,
@@ -155,28 +161,62 @@ static bool has_access(const struct getter *getter, enum opcode opcode, int64_t 
 	return false;
 }
 
-static bool reaches_access(const struct getter *getter, enum opcode opcode, int64_t offset)
+static bool read_callee(const struct getter *getter, size_t position, struct getter *callee,
+			size_t size)
 {
+	if (getter->code[position] != OP_CALL)
+		return false;
+	read_at(callee, getter->file, branch_target(getter, position), size);
+	return callee->size;
+}
+
+int64_t getter_callee_field(const struct getter *getter)
+{
+	static const uint8_t endbr[] = { 0xf3, 0x0f, 0x1e, 0xfa };
 	struct getter callee;
+	struct access load;
 
 	for (size_t i = 0; has_room(getter, i); i++) {
-		if (getter->code[i] != OP_CALL)
+		if (!read_callee(getter, i, &callee, CALLEE_BYTES))
 			continue;
-		read_at(&callee, getter->file, branch_target(getter, i), CALLEE_BYTES);
-		if (has_access(&callee, opcode, offset))
-			return true;
+
+		size_t start = memcmp(callee.code, endbr, sizeof(endbr)) == 0 ? sizeof(endbr) : 0;
+
+		if (access_at(&callee, start, OP_LOAD, &load) && !load.wide &&
+		    load.base == FIRST_ARGUMENT &&
+		    is_stored_soon(&callee, start + load.size, load.target))
+			return load.offset;
 	}
-	return has_access(getter, opcode, offset);
+	return -1;
+}
+
+int64_t getter_callee_array(const struct getter *getter, uint32_t bytes)
+{
+	uint8_t limit[5] = { OP_THIRD_ARGUMENT };
+	struct getter callee;
+	struct access array;
+
+	memcpy(limit + 1, &bytes, sizeof(bytes));
+	for (size_t i = 0; has_room(getter, i); i++) {
+		if (!read_callee(getter, i, &callee, CALLEE_BYTES) ||
+		    !memmem(callee.code, callee.size, limit, sizeof(limit)))
+			continue;
+		for (size_t j = 0; j < callee.size; j++)
+			if (access_at(&callee, j, OP_ADDRESS, &array) && array.wide &&
+			    array.base == FIRST_ARGUMENT && array.target == SECOND_ARGUMENT)
+				return array.offset;
+	}
+	return -1;
 }
 
 bool getter_takes_address(const struct getter *getter, int64_t offset)
 {
-	return reaches_access(getter, OP_ADDRESS, offset);
+	return has_access(getter, OP_ADDRESS, offset);
 }
 
 bool getter_loads_pointer(const struct getter *getter, int64_t offset)
 {
-	return reaches_access(getter, OP_LOAD, offset);
+	return has_access(getter, OP_LOAD, offset);
 }
 
 static bool is_wide(const struct getter *getter, size_t position)
@@ -198,6 +238,23 @@ uint64_t getter_variable(const struct getter *getter, size_t position)
 	    getter->file->bytes(getter->file, address, &slot, sizeof(slot)))
 		return slot;
 	return 0;
+}
+
+bool getter_callee_loads_element(const struct getter *getter, uint8_t offset)
+{
+	struct getter callee;
+
+	for (size_t i = 0; has_room(getter, i); i++) {
+		if (!read_callee(getter, i, &callee, 2UL * CALLEE_BYTES))
+			continue;
+		/* The sum of two registers, neither scaled, and a byte. */
+		for (const uint8_t *code = callee.code; code < callee.code + callee.size; code++)
+			if (is_wide(&callee, (size_t)(code - callee.code)) && code[1] == OP_LOAD &&
+			    (code[2] & 0xc7) == 0x44 && code[3] >> 6 == 0 &&
+			    code[3] >> 3 != STACK_POINTER && code[4] == offset)
+				return true;
+	}
+	return false;
 }
 
 bool getter_multiplies(const struct getter *getter, size_t position, uint32_t factor)

@@ -29,7 +29,15 @@ int64_t getter_field(const struct getter *getter, int64_t *holder);
 /* The first 32-bit constant that is stored to where a pointer points, or -1. */
 int64_t getter_constant(const struct getter *getter);
 
-/* Whether it, or the start of a function that it calls, takes a field's address or loads it. */
+/* As getter_field(), for a function that it calls and that does nothing else. */
+int64_t getter_callee_field(const struct getter *getter);
+/* The offset of an array of `bytes` that a function which it calls has copied, or -1. */
+int64_t getter_callee_array(const struct getter *getter, uint32_t bytes);
+
+/* Whether a function that it calls loads 64 bits at that small offset in an array's element. */
+bool getter_callee_loads_element(const struct getter *getter, uint8_t offset);
+
+/* Whether it takes a field's address, or loads it. */
 bool getter_takes_address(const struct getter *getter, int64_t offset);
 bool getter_loads_pointer(const struct getter *getter, int64_t offset);
 

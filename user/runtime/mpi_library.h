@@ -14,7 +14,7 @@ enum {
 /* A recipe's values. Those between the communicator and the peer are the library's own. */
 enum {
 	VALUE_COMM,
-	VALUE_PEER = 9,
+	VALUE_PEER = 10,
 	VALUE_AMOUNT,
 	VALUE_BUFFER = VALUE_AMOUNT + AMOUNT_VALUES, /* may be MPI_IN_PLACE */
 	VALUE_ROOT_AMOUNT,			     /* stands in where the other is ignored */

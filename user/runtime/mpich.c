@@ -8,12 +8,11 @@
 #define COMM_WORLD 0x44000000
 #define BUILTIN_TYPES 0x4c00 /* a handle's upper half; its second byte is the size */
 #define LAST_PAIR_TYPE 0x8c000004
-#define TYPE_BYTES 8	   /* MPIR_Datatype's size, in versions 3 and 4 */
-#define SIZE_AFTER_RANK 16 /* in MPIR_Comm, as are the next two */
-#define NAME_AFTER_SIZE 28
-#define CONTEXT_BEFORE_RANK 8
-#define POOL_BLOCKS 16 /* MPIR_Object_alloc_t's indirect */
-#define NEARBY 24      /* bytes of code between an index's product and its array's address */
+#define TYPE_BYTES 8 /* MPIR_Datatype's size */
+#define NAME_BYTES 128
+#define NAME_AFTER_SIZE 28 /* in MPIR_Comm, before version 5 */
+#define POOL_BLOCKS 16	   /* MPIR_Object_alloc_t's indirect */
+#define NEARBY 24	   /* bytes of code between an index's product and its array's address */
 
 enum {
 	COMM_POOL,
@@ -26,6 +25,7 @@ enum object_kind {
 
 enum {
 	AT_RANK = LAYOUT_LIBRARY + 1,
+	AT_SIZE,
 	AT_NAME,
 	POOLS, /* two words each */
 };
@@ -34,6 +34,7 @@ enum {
 	RANK = VALUE_COMM + 1,
 	SIZE,
 	CONTEXTS,
+	WIDE_CONTEXT,
 	WORLD_SIZE,
 	NAME
 };
@@ -65,8 +66,7 @@ static const struct {
 	{ "bool", { 0x133, 0x13f } },
 };
 
-/* A pool starts empty, then has its kind and its objects' size, a pointer to some and their count.
- */
+/* A pool starts with zeroes, then has its kind, its objects' size, an array and its length. */
 static bool read_pool(const struct runtime_file *file, uint64_t address, enum object_kind kind,
 		      struct handle_pool *pool)
 {
@@ -75,13 +75,13 @@ static bool read_pool(const struct runtime_file *file, uint64_t address, enum ob
 
 	if (!address || address > INT32_MAX || !file->bytes(file, address, words, sizeof(words)))
 		return false;
-	while (at < 9 && !words[at])
+	while (at < 10 && !words[at])
 		at++;
 
 	size_t direct = (at + 3) & ~1UL;
 
 	if (at < 7 || words[at] != kind || words[at + 1] < 64 || words[at + 1] > 65536 ||
-	    words[at + 1] % 8 || !words[direct + 2] || words[direct + 2] > 4096)
+	    words[at + 1] % 8 || words[direct + 2] > 4096)
 		return false;
 	*pool = (struct handle_pool){ .direct = (uint32_t)(address + direct * 4),
 				      .blocks = (uint32_t)address + POOL_BLOCKS,
@@ -119,26 +119,37 @@ static uint32_t find_builtin(const struct getter *getter, const struct handle_po
 	return 0;
 }
 
+static int64_t read_field(struct getter *getter, const struct runtime_file *file,
+			  const char *symbol)
+{
+	getter_read(getter, file, symbol);
+
+	int64_t offset = getter_callee_field(getter);
+
+	return offset >= 0 ? offset : getter_field(getter, NULL);
+}
+
 static bool survey_comms(const struct runtime_file *file, int64_t *layout, struct handle_pool *pool)
 {
 	struct getter getter;
+	int64_t size = read_field(&getter, file, "PMPI_Comm_size");
+	int64_t rank = read_field(&getter, file, "PMPI_Comm_rank");
 
-	getter_read(&getter, file, "PMPI_Comm_size");
-
-	int64_t size = getter_field(&getter, NULL);
-
-	getter_read(&getter, file, "PMPI_Comm_rank");
-
-	int64_t rank = getter_field(&getter, NULL);
-
-	if (rank <= CONTEXT_BEFORE_RANK || size != rank + SIZE_AFTER_RANK ||
+	/* Before version 5, a pointer lies between them. */
+	if (rank < 16 || (size != rank + 4 && size != ((rank + 11) & ~7) + 8) ||
 	    !find_pool(&getter, OBJECT_COMM, pool))
 		return false;
 	layout[AT_RANK] = rank;
+	layout[AT_SIZE] = size;
 	pool->builtin = find_builtin(&getter, pool);
 	getter_read(&getter, file, "PMPI_Comm_get_name");
-	if (getter_takes_address(&getter, size + NAME_AFTER_SIZE))
-		layout[AT_NAME] = size + NAME_AFTER_SIZE;
+
+	int64_t name = getter_callee_array(&getter, NAME_BYTES);
+
+	if (name < 0 && getter_takes_address(&getter, size + NAME_AFTER_SIZE))
+		name = size + NAME_AFTER_SIZE;
+	if (name > size && name + NAME_BYTES <= pool->object_bytes)
+		layout[AT_NAME] = name;
 	return pool->builtin && layout[AT_NAME];
 }
 
@@ -146,9 +157,12 @@ static bool survey_types(const struct runtime_file *file, struct handle_pool *po
 {
 	struct getter getter;
 	char version[2];
+	bool is_known = file->data(file, "MPII_Version_string", version, sizeof(version)) &&
+			version[0] >= '3' && version[0] <= '4' && version[1] == '.';
 
-	if (!file->data(file, "MPII_Version_string", version, sizeof(version)) ||
-	    version[0] < '3' || version[0] > '4' || version[1] != '.')
+	/* Later versions hide that variable. */
+	getter_read(&getter, file, "PMPI_Type_size");
+	if (!is_known && !getter_callee_loads_element(&getter, TYPE_BYTES))
 		return false;
 	getter_read(&getter, file, "PMPI_Type_commit");
 	return find_pool(&getter, OBJECT_TYPE, pool);
@@ -174,15 +188,15 @@ static bool survey(const struct runtime_file *file, int64_t *layout)
 static void fit_comm(const int64_t *layout, struct recipe *recipe)
 {
 	struct fetch *values = recipe->values;
-	int32_t rank = (int32_t)layout[AT_RANK], size = rank + SIZE_AFTER_RANK;
+	int32_t rank = (int32_t)layout[AT_RANK], size = (int32_t)layout[AT_SIZE];
 
 	memcpy(recipe->pools, layout + POOLS, sizeof(recipe->pools));
 	if (!rank)
 		return;
 	values[RANK] = (struct fetch)AT_HANDLE(COMM_POOL, VALUE_COMM, rank, 4);
 	values[SIZE] = (struct fetch)AT_HANDLE(COMM_POOL, VALUE_COMM, size, 4);
-	values[CONTEXTS] =
-		(struct fetch)AT_HANDLE(COMM_POOL, VALUE_COMM, rank - CONTEXT_BEFORE_RANK, 8);
+	values[CONTEXTS] = (struct fetch)AT_HANDLE(COMM_POOL, VALUE_COMM, rank - 8, 8);
+	values[WIDE_CONTEXT] = (struct fetch)AT_HANDLE(COMM_POOL, VALUE_COMM, rank - 12, 4);
 	if (recipe->pools[COMM_POOL].builtin)
 		values[WORLD_SIZE] =
 			(struct fetch)AT_FILE(recipe->pools[COMM_POOL].builtin + size, 4);
@@ -202,18 +216,32 @@ static void fit_amount(const int64_t *layout, struct recipe *recipe, uint8_t fir
 }
 
 /*
- * The contexts for sending and receiving, and the remote size. They agree with each other and the
- * size except between two groups. The parts of a split share a context, and nothing that can be
- * read later tells them apart.
+ * Before the rank lie the contexts for sending and receiving, of 16 bits or in later versions 32,
+ * and before version 5 the remote size. Where they disagree with each other or the size, as between
+ * two groups or in an unknown layout, this gives 0.
  */
+static uint32_t context_of(const struct arguments *arguments)
+{
+	const uint64_t *values = arguments->values;
+	uint32_t last = (uint32_t)values[CONTEXTS];
+
+	if (arguments->layout[AT_SIZE] == arguments->layout[AT_RANK] + 4)
+		return values[CONTEXTS] >> 32 == last ? last : 0;
+	if (values[CONTEXTS] >> 32 != values[SIZE])
+		return 0;
+	if (last == values[WIDE_CONTEXT])
+		return last;
+	return last >> 16 == (last & 0xffff) ? last >> 16 : 0;
+}
+
+/* The parts of a split share a context, and nothing that is read later tells them apart. */
 static const char *identity_of(struct subject *subject, const struct arguments *arguments)
 {
 	const uint64_t *values = arguments->values;
 	const struct origin *origin = subject_memo(subject, &origins, values[VALUE_COMM], 0);
-	uint16_t context = (uint16_t)values[CONTEXTS];
+	uint32_t context = context_of(arguments);
 
-	if (!context || context != (uint16_t)(values[CONTEXTS] >> 16) ||
-	    values[CONTEXTS] >> 32 != values[SIZE])
+	if (!context)
 		return NULL;
 	if (values[SIZE] == values[WORLD_SIZE])
 		return subject_printf(subject, "context-%u", context);

@@ -1,4 +1,5 @@
 /* Open MPI, whose handles are pointers. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "model/alloc.h"
@@ -6,6 +7,7 @@
 #include "runtime/mpi_library.h"
 
 #define NAME_BYTES 64
+#define EXTENDED_NAME_BEFORE_RANK 60
 #define OBJECT_BYTES 16	 /* opal_object_t, except in a debug build */
 #define GROUP_MEMBERS 32 /* ompi_group_t's grp_proc_pointers */
 #define PROCESS_RANK 44	 /* opal_proc_t's proc_name.vpid */
@@ -15,17 +17,17 @@
 
 enum {
 	AT_TYPE_BYTES = LAYOUT_LIBRARY + 1,
-	AT_RANK, /* the context's number is before it, and the flags are after it */
+	AT_RANK, /* the flags are after it */
 	AT_GROUP,
-	AT_SIZE,
-	AT_NAME,
-	NAME_IS_POINTER, /* since version 5, where a context's number is also local */
-	TYPE_IDS,	 /* a byte for each of `types` */
+	AT_NAME,     /* the context's number is after it */
+	IS_EXTENDED, /* since version 5: the name is a pointer, and the context has two words */
+	TYPE_IDS,    /* a byte for each of `types` */
 };
 
 enum {
 	RANK_AND_FLAGS = VALUE_COMM + 1,
 	CONTEXT,
+	CONTEXT_BASE,
 	GROUP,
 	SIZE,
 	NAME,
@@ -101,15 +103,14 @@ static bool survey_comms(const struct runtime_file *file, int64_t *layout)
 	getter_read(&getter, file, "PMPI_Comm_get_name");
 	if (getter_takes_address(&getter, rank - 4 - NAME_BYTES)) {
 		layout[AT_NAME] = rank - 4 - NAME_BYTES;
-	} else if (getter_loads_pointer(&getter, rank - 12)) {
-		layout[AT_NAME] = rank - 12;
-		layout[NAME_IS_POINTER] = true;
+	} else if (getter_loads_pointer(&getter, rank - EXTENDED_NAME_BEFORE_RANK)) {
+		layout[AT_NAME] = rank - EXTENDED_NAME_BEFORE_RANK;
+		layout[IS_EXTENDED] = true;
 	} else {
 		return false;
 	}
 	layout[AT_RANK] = rank;
 	layout[AT_GROUP] = group;
-	layout[AT_SIZE] = OBJECT_BYTES;
 	return true;
 }
 
@@ -137,12 +138,14 @@ static void fit_comm(const int64_t *layout, struct recipe *recipe)
 	values[RANK_AND_FLAGS] = (struct fetch)AT_VALUE(VALUE_COMM, layout[AT_RANK], 8);
 	values[CONTEXT] = (struct fetch)AT_VALUE(VALUE_COMM, layout[AT_RANK] - 4, 4);
 	values[GROUP] = (struct fetch)AT_VALUE(VALUE_COMM, layout[AT_GROUP], 8);
-	values[SIZE] = (struct fetch)AT_VALUE(GROUP, layout[AT_SIZE], 8);
+	values[SIZE] = (struct fetch)AT_VALUE(GROUP, OBJECT_BYTES, 8);
 	values[NAME] = (struct fetch)PAST_VALUE(VALUE_COMM, layout[AT_NAME]);
-	values[NAME].indirect = layout[NAME_IS_POINTER];
 	recipe->text = VALUE(NAME);
-	if (layout[NAME_IS_POINTER])
-		return;
+	if (layout[IS_EXTENDED]) {
+		values[NAME].indirect = true;
+		values[CONTEXT_BASE] = (struct fetch)AT_VALUE(VALUE_COMM, layout[AT_NAME] + 8, 8);
+		values[CONTEXT] = (struct fetch)AT_VALUE(VALUE_COMM, layout[AT_NAME] + 16, 8);
+	}
 	values[MEMBERS] = (struct fetch)AT_VALUE(GROUP, GROUP_MEMBERS, 8);
 	values[FIRST] = (struct fetch)AT_VALUE(MEMBERS, 0, 8);
 	values[FIRST_RANK] = (struct fetch)AT_VALUE(FIRST, PROCESS_RANK, 4);
@@ -159,20 +162,23 @@ static void fit_amount(const int64_t *layout, struct recipe *recipe, uint8_t fir
 	values[AMOUNT_TYPE_BYTES] = (struct fetch)AT_ARGUMENT(type, layout[AT_TYPE_BYTES], 8);
 }
 
-/* The parts of a split share a context, so the first member's rank in its world tells them apart.
- */
+/* The parts of a split share a context; the world rank of the first member tells them apart. */
 static const char *identity_of(struct subject *subject, const struct arguments *arguments)
 {
 	const uint64_t *values = arguments->values;
 	/* A member that was never contacted is its name with the lowest bit set, not a pointer. */
 	bool is_name = values[FIRST] & 1;
+	uint64_t first = is_name ? values[FIRST] >> 32 : values[FIRST_RANK];
 
-	if (!values[CONTEXT])
+	if (!values[CONTEXT] && !values[CONTEXT_BASE])
 		return "world";
 	if (!is_name && !argument_known(arguments, FIRST_RANK))
 		return NULL;
-	return subject_printf(subject, "context-%u/first-%u", (unsigned int)values[CONTEXT],
-			      (unsigned int)(is_name ? values[FIRST] >> 32 : values[FIRST_RANK]));
+	if (values[CONTEXT_BASE])
+		return subject_printf(subject, "context-%" PRIu64 ".%" PRIu64 "/first-%" PRIu64,
+				      values[CONTEXT_BASE], values[CONTEXT], first);
+	return subject_printf(subject, "context-%" PRIu64 "/first-%" PRIu64, values[CONTEXT],
+			      first);
 }
 
 static void describe_group(struct subject *subject, const struct arguments *arguments,
