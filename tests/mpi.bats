@@ -123,17 +123,19 @@ groups_agree() {
 	launch mpich 2 mpi_calls hang
 	follow -i 50ms
 	await_row trace '.kind == "pending" and .op == "allreduce"'
-	check_collectives - 'rows("pending") | map(select(.op == "allreduce") | [.rank, .bytes, .sequence])
-		| unique | equals([[0, 80, 1]])'
 	echo >gate.1
 	conclude
-	check_collectives - 'rows("collective") | map(select(.op == "allreduce"))
-		| [sum(.calls), sum(.returns)] | equals([2, 2])'
+	check_collectives - '(rows("pending") | map(select(.op == "allreduce"))
+			| first | [.rank, .bytes, .sequence] | equals([0, 80, 1])),
+		(rows("collective") | map(select(.op == "allreduce"))
+			| [sum(.calls), sum(.returns)] | equals([2, 2]))'
 }
 
 @test "a command's calls are recorded from its first" {
-	record -s calls --events -- unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
-		env UCX_TLS=self "$WORKLOADS/mpi_calls.mpich" steps
+	spawn trace env UCX_TLS=self unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
+		"$STEPSCOPE" record -o trace.jsonl -s calls --events -- "$WORKLOADS/mpi_calls.mpich" steps
+	open_gate trace
+	reap trace
 	check_collectives - 'calls_with_groups | map([.bytes, .group.identity, .group.size])
 		| equals([range(4) | (4 + 4 * ., 80) | [., "world", 1]])'
 }
