@@ -15,8 +15,9 @@ enum action {
 	ACTION_LEAVE,
 	ACTION_RETURN,
 	ACTION_RETURN_SITE,
-	ACTION_SITE_LEARNT, /* no probe: a return site is probed from now on */
-	ACTION_BOUNDARY,    /* no probe: a row of steps begins, and `first` is the step's number */
+	ACTION_SITE_LEARNT,  /* no probe: a return site is probed from now on */
+	ACTION_SITE_REFUSED, /* no probe: a return site never will be */
+	ACTION_BOUNDARY,     /* no probe: a row of steps begins, and `first` is the step's number */
 };
 
 /* The attach cookie. Key 0 stands for any process. */

@@ -381,7 +381,7 @@ static void on_call_end(void *context, const struct ended_call *end)
 
 void activities_take(struct activities *activities, const struct hit *hit)
 {
-	if (hit->action == ACTION_SITE_LEARNT) {
+	if (hit->action == ACTION_SITE_LEARNT || hit->action == ACTION_SITE_REFUSED) {
 		frames_site_learnt(activities->frames, hit);
 		return;
 	}

@@ -142,7 +142,7 @@ static void add_site_learnt(struct calls *calls, const struct prober_news *news)
 	struct news hit = {
 		.process = tracker_find(calls->trace->tracker, news->key),
 		.entry = {
-			.flags = ACTION_SITE_LEARNT,
+			.flags = news->type == NEWS_RETURN_SITE ? ACTION_SITE_LEARNT : ACTION_SITE_REFUSED,
 			.small = (uint32_t)HIT_SMALL(news->site.probe, news->site.address),
 			.second = (uint64_t)news->until_ns,
 		},
@@ -159,7 +159,7 @@ static void pass_on_news(struct calls *calls)
 	for (struct prober_news *news; (news = prober_take_news(calls->prober));) {
 		if (news->type == NEWS_WARNING) {
 			services->note(services->context, news->text);
-		} else if (news->type == NEWS_RETURN_SITE) {
+		} else if (news->type == NEWS_RETURN_SITE || news->type == NEWS_NO_RETURN_SITE) {
 			add_site_learnt(calls, news);
 		} else if (news->type == NEWS_BLIND && calls->verified) {
 			trace_put_blind(calls->trace, news->key, news->text, news->since_ns,

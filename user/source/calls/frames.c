@@ -32,7 +32,15 @@ struct frame {
 	UT_hash_handle hh;
 };
 
+/* A caller whose return site has no probe. */
+struct refusal {
+	struct place place;
+	const struct process *process;
+	UT_hash_handle hh;
+};
+
 struct frames {
+	struct refusal *refusals;
 	void (*ended)(void *context, const struct ended_call *call);
 	void *context;
 	struct frame *table;
@@ -129,6 +137,27 @@ void frames_enter(struct frames *frames, const struct hit *hit, void *data)
 	HASH_ADD(hh, frames->table, place, sizeof(frame->place), frame);
 }
 
+static bool is_refused(const struct frames *frames, const struct hit *hit)
+{
+	struct place place = { hit->process->key, hit->probe, hit->caller, 0 };
+	struct refusal *refusal;
+
+	HASH_FIND(hh, frames->refusals, &place, sizeof(place), refusal);
+	return refusal;
+}
+
+static void forget_refusals(struct frames *frames, bool all)
+{
+	struct refusal *refusal, *next;
+
+	HASH_ITER(hh, frames->refusals, refusal, next) {
+		if (all || refusal->process->ticks_since_end) {
+			HASH_REMOVE(frames->refusals, refusal);
+			free(refusal);
+		}
+	}
+}
+
 void frames_exit(struct frames *frames, const struct hit *hit)
 {
 	struct frame *frame = find(frames, hit, 0);
@@ -137,7 +166,7 @@ void frames_exit(struct frames *frames, const struct hit *hit)
 	 */
 	if (!frame || frame->entry.caller != hit->caller || hit->time_ns < frame->entry.time_ns)
 		return;
-	if (follows_gap(frame, hit))
+	if (follows_gap(frame, hit) || (hit->action == ACTION_LEAVE && is_refused(frames, hit)))
 		end_chain(frames, frame, END_UNTIMED, NULL);
 	else if (hit->action == ACTION_LEAVE)
 		frame->left = true;
@@ -159,6 +188,13 @@ static struct frame *left_for_caller(const struct frames *frames, const struct h
 
 void frames_site_learnt(struct frames *frames, const struct hit *hit)
 {
+	if (hit->action == ACTION_SITE_REFUSED && !is_refused(frames, hit)) {
+		struct refusal *refusal = alloc_zeroed(1, sizeof(*refusal));
+
+		refusal->place = (struct place){ hit->process->key, hit->probe, hit->caller, 0 };
+		refusal->process = hit->process;
+		HASH_ADD(hh, frames->refusals, place, sizeof(refusal->place), refusal);
+	}
 	for (struct frame *frame; (frame = left_for_caller(frames, hit));)
 		end_chain(frames, frame, END_UNTIMED, NULL);
 }
@@ -172,6 +208,7 @@ void frames_end_processes(struct frames *frames, int64_t until_ns)
 		if (frame->entry.process->ended && frame->entry.process->end_ns < until_ns)
 			end_frame(frames, frame, frame->left ? END_UNTIMED : END_UNFINISHED, NULL);
 	frames->ending = false;
+	forget_refusals(frames, false);
 }
 
 struct frames *frames_new(void (*ended)(void *context, const struct ended_call *call),
@@ -190,5 +227,6 @@ void frames_free(struct frames *frames)
 		return;
 	while (frames->table)
 		end_frame(frames, frames->table, END_UNFINISHED, NULL);
+	forget_refusals(frames, true);
 	free(frames);
 }

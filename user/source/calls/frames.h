@@ -32,7 +32,8 @@ void frames_free(struct frames *frames);
 void frames_enter(struct frames *frames, const struct hit *hit, void *data);
 void frames_exit(struct frames *frames, const struct hit *hit);
 
-/* Gives up the calls that may have returned to the hit's caller before that was probed. */
+/* Gives up the calls that may have returned to the hit's caller before that was probed. If it
+ * was refused, later ones are given up as they leave. */
 void frames_site_learnt(struct frames *frames, const struct hit *hit);
 
 /* Ends the open calls of the processes that ended before that time. */

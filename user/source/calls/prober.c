@@ -129,14 +129,17 @@ static void probe_return_site(struct prober *prober, const struct request *reque
 	struct site site = { .cookie = { .probe = place->probe, .action = ACTION_RETURN_SITE } };
 	const struct code_file *file = code_files_at(files, place->address, &site.offset);
 	struct owner process = { request->key, request->pid, files->thread, false };
+	bool allowed =
+		file && inspector_allows_return(
+				prober->inspector,
+				&(struct inspected_file){ file->fd, files->root_fd, file->path },
+				site.offset);
+	ssize_t added =
+		allowed ? attachments_add(prober->attachments, process, file, &site, 1) : -EINVAL;
 
-	if (file &&
-	    inspector_allows_return(
-		    prober->inspector,
-		    &(struct inspected_file){ file->fd, files->root_fd, file->path },
-		    site.offset) &&
-	    attachments_add(prober->attachments, process, file, &site, 1) > 0)
-		tell(prober, (struct prober_news){ .type = NEWS_RETURN_SITE,
+	if (added)
+		tell(prober, (struct prober_news){ .type = added > 0 ? NEWS_RETURN_SITE
+								     : NEWS_NO_RETURN_SITE,
 						   .key = request->key,
 						   .site = *place,
 						   .until_ns = monotonic_ns() });

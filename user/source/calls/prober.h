@@ -15,9 +15,10 @@ struct prober_setup {
 
 enum news_type {
 	NEWS_WARNING,
-	NEWS_BLIND,	  /* a process's code was not probed for a time */
-	NEWS_FILES,	  /* the files of a process that has probes */
-	NEWS_RETURN_SITE, /* it is probed from `until_ns` on */
+	NEWS_BLIND,	     /* a process's code was not probed for a time */
+	NEWS_FILES,	     /* the files of a process that has probes */
+	NEWS_RETURN_SITE,    /* it is probed from `until_ns` on */
+	NEWS_NO_RETURN_SITE, /* it is unfit for a probe */
 };
 
 struct return_address {
