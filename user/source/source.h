@@ -24,6 +24,7 @@ struct news {
 /* `state` is what start() returned. Every function but start() and stop() may be NULL. */
 struct source {
 	const char *name;
+	bool adds_to_steps;   /* it follows the calls source, and is off without it */
 	unsigned int records; /* a bit for each type of record that event() takes */
 	unsigned int units;   /* a bit for each unit that it counts; entry() takes those */
 

@@ -119,6 +119,8 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		enum method method = trace->settings->method;
 
 		item->source = sources[i];
+		if (!idle && sources[i]->adds_to_steps && !trace->bindings)
+			idle = "it needs the calls source";
 		if (!(wanted >> i & 1) || idle) {
 			item->off = alloc_string(wanted >> i & 1 ? idle : "not selected with -s");
 			continue;
@@ -126,7 +128,7 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		errors[i] = start(trace, item, &method);
 		if (!errors[i]) {
 			running++;
-		} else if (trace->settings->method == METHOD_FENTRY) {
+		} else if (trace->settings->method == METHOD_FENTRY && !sources[i]->adds_to_steps) {
 			message("this kernel refuses fentry for the %s source (%s); leave out "
 				"--method, or "
 				"give --method tracepoint",

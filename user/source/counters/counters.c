@@ -317,19 +317,13 @@ static unsigned int find_supported(void)
 
 static void describe(unsigned int supported, struct source_status *status)
 {
-	static const char *const lacks[COUNTER_COUNT] = {
-		[COUNTER_CYCLES] = "cycles, which no PMU counts here",
-		[COUNTER_INSTRUCTIONS] = "instructions, which no PMU counts here",
-		[COUNTER_NODE_MISSES] = "node misses, which no PMU counts here",
-	};
-	size_t count = 1;
+	bool has_pmu = supported >> COUNTER_CYCLES & 1 && supported >> COUNTER_INSTRUCTIONS & 1;
 
-	*status = (struct source_status){
-		"perf", { "steps whose counters were read later than 5% of their duration" }
-	};
-	for (int i = 0; i < COUNTER_COUNT; i++)
-		if (!(supported >> i & 1))
-			status->blind[count++] = lacks[i];
+	*status = (struct source_status){ "perf", { "steps that were read over 5% late" } };
+	if (!has_pmu)
+		status->blind[1] = "cycles, instructions and node misses, for want of a PMU";
+	else if (!(supported >> COUNTER_NODE_MISSES & 1))
+		status->blind[1] = "node misses, which this PMU does not count";
 }
 
 static void *start(struct trace *trace, enum method method, struct source_status *status)
@@ -358,6 +352,7 @@ static const char *check(const struct trace_settings *settings)
 
 const struct source counters_source = {
 	.name = "counters",
+	.adds_to_steps = true,
 	.records = 1 << RECORD_STEP | 1 << RECORD_BOUNDARY,
 	.check = check,
 	.start = start,

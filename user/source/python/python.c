@@ -148,6 +148,7 @@ static const char *check(const struct trace_settings *settings)
 
 const struct source python_source = {
 	.name = "python",
+	.adds_to_steps = true,
 	.records = 1 << RECORD_STEP | 1 << RECORD_CODE | 1 << RECORD_CODE_FREED,
 	.check = check,
 	.start = start,
