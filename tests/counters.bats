@@ -102,7 +102,7 @@ has_pmu() {
 	record "${STEP[@]}" -- "$WORKLOADS/counted" 5 100 0 exit
 	check trace - "$FILTERS"' (measured | length > 0),
 		(step_rows[] | has("cycles", "instructions", "node_misses") | not),
-		(source("counters").blind | join(" ") | matches("instructions, which no PMU"))'
+		(source("counters").blind | join(" ") | matches("for want of a PMU"))'
 }
 
 @test "a step's instructions are those that perf stat counts" {
