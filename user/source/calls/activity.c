@@ -379,6 +379,22 @@ static void on_call_end(void *context, const struct ended_call *end)
 		finish_span(activities, span, end);
 }
 
+/* A call that was left unseen, by an exception or a tail call, must not keep its phase going. */
+static void end_abandoned_phase(struct activity *activity, struct thread *thread,
+				const struct hit *hit)
+{
+	struct span *last = thread->open ? thread->open->prev : NULL;
+
+	if (!last || !last->call.phase || last->is_marker || last->stack >= hit->stack)
+		return;
+	last->call.phase = STEP_PHASE_NONE;
+	last->phase = last == thread->open ? STEP_PHASE_NONE : last->prev->phase;
+	if (thread->tid != activity->phases.tid)
+		return;
+	activity->phases.spoilt = true;
+	phases_change(&activity->phases, last->phase, hit->time_ns);
+}
+
 void activities_take(struct activities *activities, const struct hit *hit)
 {
 	if (hit->action == ACTION_SITE_LEARNT || hit->action == ACTION_SITE_REFUSED) {
@@ -394,6 +410,8 @@ void activities_take(struct activities *activities, const struct hit *hit)
 		activity->phases.spoilt |= thread->tid == activity->phases.tid;
 		end_pushed(activities, activity, thread, END_UNTIMED, 0);
 	}
+	if (hit->action != ACTION_BOUNDARY)
+		end_abandoned_phase(activity, thread, hit);
 	if (hit->action == ACTION_BOUNDARY) {
 		phases_close(&activity->phases, activities->trace, hit->process, hit->time_ns);
 		phases_open(&activity->phases, hit->epoch, hit->tid, phase_of(thread),
