@@ -40,6 +40,12 @@
 	{                                   \
 		FROM_CALLER, 0, 8, false, 0 \
 	}
+/* An argument's number in a function that returns an object, whose address x86-64 passes first. */
+#ifdef __x86_64__
+#define PAST_RESULT(number) ((number) + 1)
+#else
+#define PAST_RESULT(number) (number)
+#endif
 /* For a recipe's text, text_if and result. */
 #define VALUE(index) ((index) + 1)
 
