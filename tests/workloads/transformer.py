@@ -6,12 +6,12 @@ import time
 import torch
 
 torch.set_num_threads(1)
-layer = torch.nn.TransformerEncoderLayer(128, 4, 512, batch_first=True)
-model = torch.nn.Sequential(torch.nn.Embedding(1000, 128), torch.nn.TransformerEncoder(layer, 2),
-                            torch.nn.Linear(128, 1000))
+layer = torch.nn.TransformerEncoderLayer(64, 4, 128, batch_first=True)
+model = torch.nn.Sequential(torch.nn.Embedding(256, 64), torch.nn.TransformerEncoder(layer, 2),
+                            torch.nn.Linear(64, 256))
 optimizer = torch.optim.AdamW(model.parameters())
 steps = int(sys.argv[1])
-loader = torch.utils.data.DataLoader(torch.randint(1000, (8 * steps, 33)), batch_size=8)
+loader = torch.utils.data.DataLoader(torch.randint(256, (8 * steps, 33)), batch_size=8)
 
 print("waiting: ready", file=sys.stderr, flush=True)
 while sys.stdin.readline():
