@@ -58,6 +58,22 @@ agrees() {
 	check_schema trace.jsonl
 }
 
+@test "--launch on a runtime's own launch function counts each call once, under that name" {
+	with_cuda
+	build cudart cudart.cpp "${cuda[@]}" -lcudart
+	for events in -i1s --events; do
+		spawn job "$PROGRAMS/cudart"
+		await_line job 'waiting: ready'
+		trace job -s calls "$events" --launch =cudaLaunchKernel --launch =cudaDeviceSynchronize
+		agrees '($truth | map(select(.api == "cudaLaunchKernel")) | length) as $count
+			| ($count > 0), (rows("sync") | sum(.returns) | equals(4)),
+			  (rows("launch") | map(select(.name == "=cudaLaunchKernel")) | sum(.calls)
+				| equals($count)),
+			  (rows("launch") | map(select(.api == "cudaLaunchKernel")) | sum(.calls)
+				| equals($count))'
+	done
+}
+
 @test "libcudart: linked statically, with a default stream per thread" {
 	with_cuda
 	build cudart-static cudart.cpp "${cuda[@]}" -DCUDA_API_PER_THREAD_DEFAULT_STREAM -lcudart_static

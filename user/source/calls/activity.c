@@ -286,6 +286,8 @@ static void decode(struct activities *activities, struct activity *activity, con
 									   : arguments->text;
 	if (function->decode)
 		function->decode(activity->subject, arguments, call);
+	if (binding->launch_name)
+		call->name = binding->launch_name;
 	span->is_marker = call->role >= CALL_MARK;
 }
 

@@ -17,7 +17,8 @@ struct bindings {
 
 static bool is_same(const struct binding *a, const struct binding *b)
 {
-	return a->name == b->name && a->function == b->function && a->timed == b->timed &&
+	return a->name == b->name && a->function == b->function &&
+	       a->launch_name == b->launch_name && a->timed == b->timed &&
 	       memcmp(a->layout, b->layout, sizeof(a->layout)) == 0 &&
 	       memcmp(&a->recipe, &b->recipe, sizeof(a->recipe)) == 0;
 }

@@ -10,6 +10,7 @@ struct binding {
 	const struct runtime_function
 		*function; /* NULL for a function of the user's, or Python's */
 	const struct runtime *runtime;
+	const char *launch_name; /* where --launch names this launch function too */
 	bool timed;
 	int64_t layout[LAYOUT_WORDS];
 	struct recipe recipe;

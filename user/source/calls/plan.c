@@ -25,6 +25,7 @@ static bool has_site(const struct plan *plan, const struct site *wanted, bool of
 	for (const struct site *site = plan->sites; site < plan->sites + plan->count; site++)
 		if (site->offset == wanted->offset &&
 		    site->cookie.action == wanted->cookie.action &&
+		    site->is_users_launch == wanted->is_users_launch &&
 		    (of_any_probe || site->cookie.probe == wanted->cookie.probe))
 			return true;
 	return false;
@@ -61,6 +62,30 @@ void plan_add(struct plan *plan, const struct match *match, struct site entry, b
 		if (!has_site(plan, &site, false))
 			*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = site;
 	}
+}
+
+static bool is_site_of(const struct site *site, const struct function_sites *sites)
+{
+	bool found = site->offset == sites->entry_offset;
+
+	for (size_t i = 0; i < sites->exit_count; i++)
+		found |= site->offset == sites->exits[i].offset;
+	return found;
+}
+
+int plan_take_launch(struct plan *plan, const struct match *match)
+{
+	int probe = -1;
+
+	for (const struct site *site = plan->sites; site < plan->sites + plan->count; site++)
+		if (site->is_users_launch && site->cookie.action <= ACTION_CALL &&
+		    site->offset == match->sites.entry_offset)
+			probe = site->cookie.probe;
+	for (size_t i = plan->count; i--;)
+		if (plan->sites[i].cookie.probe == probe &&
+		    is_site_of(&plan->sites[i], &match->sites))
+			plan->sites[i] = plan->sites[--plan->count];
+	return probe;
 }
 
 /*

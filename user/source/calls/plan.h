@@ -8,9 +8,10 @@
 
 struct site {
 	uint64_t offset;
-	union cookie cookie; /* without a key */
-	bool per_process;    /* so hot that it is never probed for everyone */
-	bool dear;	     /* only for the window of steps */
+	union cookie cookie;  /* without a key */
+	bool per_process;     /* so hot that it is never probed for everyone */
+	bool is_users_launch; /* of --launch */
+	bool dear;	      /* only for the window of steps */
 };
 
 struct plan {
@@ -24,6 +25,9 @@ bool match_has_exits(const struct match *match);
 /* Adds a function's entry, and its exits if `timed`; but nothing if it is there under another name.
  */
 void plan_add(struct plan *plan, const struct match *match, struct site entry, bool timed);
+
+/* Takes out the sites that --launch has put on a function. Returns that probe's number, or -1. */
+int plan_take_launch(struct plan *plan, const struct match *match);
 
 /* Puts the sites in the order in which they must be attached. */
 void plan_finish(struct plan *plan);

@@ -70,7 +70,8 @@ static void add_match(struct plans *plans, struct plan *plan, const struct match
 							 match->name, path));
 	outcome->found = true;
 
-	struct site entry = { .cookie = { .probe = (__u16)index, .action = ACTION_ENTER } };
+	struct site entry = { .cookie = { .probe = (__u16)index, .action = ACTION_ENTER },
+			      .is_users_launch = role == PROBE_LAUNCH };
 
 	if (role == PROBE_STEP)
 		entry.cookie.action = timed ? ACTION_TIMED_STEP : ACTION_STEP;

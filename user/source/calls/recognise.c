@@ -145,6 +145,13 @@ static void add_function(struct recogniser *recogniser, const struct known *know
 		if (binding.recipe.values[i].source >= FROM_FILE)
 			binding.recipe.site = (__u32)site_address(recogniser, match);
 
+	/* Two probes would count each launch twice. */
+	int users = function->role == CALL_LAUNCH ? plan_take_launch(plan, match) : -1;
+
+	if (users >= 0)
+		binding.launch_name =
+			bindings_get(recogniser->trace->bindings, (unsigned int)users)->name;
+
 	int number = bindings_add(recogniser->trace->bindings, &binding);
 	struct site entry = { .cookie = { .probe = (__u16)number, .action = ACTION_CALL },
 			      .dear = function->only_for_operators };
