@@ -317,3 +317,16 @@ fits_a_screen() {
 @test "docs/fields.md is what tools/reference prints" {
 	"$TESTS/../tools/reference" "$STEPSCOPE" | diff - "$TESTS/../docs/fields.md"
 }
+
+@test "a real recording of each format opens whole" {
+	for file in "$TESTS"/recordings/format-*.jsonl; do
+		"$STEPSCOPE" report -f json "$file" >report.json 2>err
+		same "$(<err)" ''
+		same "$(jq -c '[.memory.first_touch_bytes, (.steps | map(.complete + .partial) | add),
+			(.launches, .ranges, .ioctls, .mappings | map(.calls) | add)]' report.json)" \
+			"$(jq -sc 'def total($kind; f): map(select(.kind == $kind) | f) | add;
+			[total("first_touch"; .bytes), total("step"; .steps),
+			 total("launch", "range", "ioctl", "mapping"; .calls)]' "$file")"
+		check_schema "$file"
+	done
+}

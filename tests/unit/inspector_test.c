@@ -372,17 +372,17 @@ static void forge(const struct packet *reply, uint64_t size)
 
 TEST(replies_are_not_trusted)
 {
-	/* Entry, stack, repeats, refusal, exit count, an exit's offset and kind, end of the
-	 * matches. */
-	static const uint64_t replies[][8] = {
-		{ 64, 0, 0, 0, 1, 64, 0, 0 },
-		{ 1 << 30, 0, 0, 0, 1, 64, 0, 0 },
-		{ 64, 0, 0, SITES_REFUSAL_COUNT, 1, 64, 0, 0 },
-		{ 64, 0, 0, 0, UINT64_MAX, 64, 0, 0 },
-		{ 64, 0, 0, 0, 0, 0, 0, 0 },
-		{ 64, 0, 0, 0, 1, 1 << 30, 0, 0 },
-		{ 64, 0, 0, 0, 1, 64, 99, 0 },
-		{ 64, 0, 0, 0, 1, 64, 0, 1 },
+	/* Entry, stack, repeats, misread, refusal, exit count, an exit's offset and kind, end of
+	 * the matches. */
+	static const uint64_t replies[][9] = {
+		{ 64, 0, 0, 0, 0, 1, 64, 0, 0 },
+		{ 1 << 30, 0, 0, 0, 0, 1, 64, 0, 0 },
+		{ 64, 0, 0, 0, SITES_REFUSAL_COUNT, 1, 64, 0, 0 },
+		{ 64, 0, 0, 0, 0, UINT64_MAX, 64, 0, 0 },
+		{ 64, 0, 0, 0, 0, 0, 0, 0, 0 },
+		{ 64, 0, 0, 0, 0, 1, 1 << 30, 0, 0 },
+		{ 64, 0, 0, 0, 0, 1, 64, 99, 0 },
+		{ 64, 0, 0, 0, 0, 1, 64, 0, 1 },
 	};
 	struct packet reply = { 0 };
 
