@@ -136,6 +136,26 @@ static __always_inline enum unit unit_of(enum action action)
 					: UNIT_TIMINGS;
 }
 
+/*
+ * A boundary range that opens right inside another, as a subclass's step() does when it calls its
+ * base's, is the same step. No hit lies between the two. Where ranges' ends have no probe that is
+ * always so, and only a deeper stack tells.
+ */
+static __always_inline bool repeats_boundary(struct traced_thread *thread,
+					     const struct fetching *fetching,
+					     const struct boundary *boundary)
+{
+	struct calls_state *own = calls_of(thread);
+	__u64 before = own->range_stack;
+	bool opens = boundary->rank >= RANK_TRAINING && boundary->name &&
+		     fetching->recipe->opens_range == OPENS_NESTED;
+
+	own->range_stack = opens ? fetching->stack : 0;
+	if (!opens && before)
+		own->saw_other = true;
+	return opens && before && (own->saw_other || fetching->stack < before);
+}
+
 static __always_inline void record_hit(struct pt_regs *regs, struct traced_thread *thread,
 				       union cookie cookie)
 {
@@ -167,7 +187,10 @@ static __always_inline void record_hit(struct pt_regs *regs, struct traced_threa
 		report_return_site(thread, cookie.probe, return_address);
 	else if (cookie.action >= ACTION_RETURN && fetching.recipe->reads_return)
 		read_return(regs, thread, &fetching, cookie.probe);
-	if (boundary.rank && step_boundary(thread, &boundary))
+	if (boundary.rank == RANK_NEVER)
+		boundary.rank = RANK_NONE;
+	if (!repeats_boundary(thread, &fetching, &boundary) && boundary.rank &&
+	    step_boundary(thread, &boundary))
 		hit.flags |= HIT_BEGAN_STEP;
 
 	struct traced_process *process =

@@ -16,6 +16,8 @@ struct calls_state {
 		__u64 stack, pointer;
 	} saved[SAVED_POINTERS];     /* for the return of calls whose recipe has a result */
 	__u64 on_cpu_ns, arrived_ns; /* kept once the thread has passed a step boundary */
+	__u64 range_stack;	     /* where the latest hit opened a boundary range; else 0 */
+	__u64 saw_other;	     /* any other hit has followed such a one */
 };
 _Static_assert(sizeof(struct calls_state) <= sizeof(((struct traced_thread *)0)->calls), "fits");
 

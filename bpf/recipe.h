@@ -36,6 +36,12 @@ struct fetch {
 	__s32 offset;
 };
 
+enum opening {
+	OPENS_NOTHING,
+	OPENS_NESTED,
+	OPENS_OVERLAPPING,
+};
+
 /* Fields that name a value hold its index plus 1, so that 0 is none. */
 struct recipe {
 	struct fetch values[MAX_VALUES];
@@ -49,7 +55,8 @@ struct recipe {
 	/* Filled in from the function's role. */
 	__u8 value_count;
 	__u8 reads_return; /* exits carry the return value, and the word of `result` */
-	__u8 opens_range;  /* the text is a range's name, and may be the step boundary */
+	__u8 opens_range;  /* an enum opening: the text is a range's name, and may be the step
+			      boundary */
 	__u8 step_rank;
 	__u8 unused;
 };

@@ -9,7 +9,8 @@
 #define NS_PER_SECOND 1000000000ULL
 #define SUMMARY_NS (NS_PER_SECOND / 10)
 
-#define LESSER_TO_TAKE_OVER 3
+#define PASSINGS_TO_TAKE_OVER 3
+#define RIVALS_IN_FIRST_STEP 64
 
 static const struct step_state no_steps;
 
@@ -166,28 +167,47 @@ static __noinline bool step_advance(struct step_state *state, struct traced_thre
 }
 
 /*
+ * Whether the chosen boundary has stayed away for so long that this one should make the steps: when
+ * the optimizer has been compiled, or has been replaced by one of another class.
+ */
+static __always_inline bool takes_over(struct step_state *state, const struct boundary *boundary)
+{
+	if (state->rank > RANK_TRAINING)
+		return false;
+	if (boundary->rank == state->rank) {
+		state->fallbacks = 0;
+		return ++state->rivals >=
+		       (state->usual_rivals ? 4 * (state->usual_rivals - 1) + PASSINGS_TO_TAKE_OVER
+					    : RIVALS_IN_FIRST_STEP);
+	}
+	if (!state->fallbacks)
+		state->fallback_name = boundary->name;
+	return boundary->name == state->fallback_name &&
+	       ++state->fallbacks >= PASSINGS_TO_TAKE_OVER;
+}
+
+/*
  * Whether this boundary makes the process's steps. A better one takes over at once, and a fallback
- * that was passed only once before it never counted. Another range of the same rank, such as an
- * inner optimizer's, and a fallback take over only when the chosen one has stayed away.
+ * that was passed only once before it never counted.
  */
 static __always_inline bool is_chosen(struct step_state *state, const struct boundary *boundary)
 {
 	bool same = boundary->rank == state->rank &&
 		    (boundary->rank == RANK_USER || boundary->name == state->name);
 
-	if (boundary->rank > state->rank) {
-		if (state->rank == RANK_FALLBACK && state->entries == 1) {
-			state->entries = 0;
-			state->open.group.epoch = 0;
-		}
-	} else if (!same) {
-		if (state->rank > RANK_TRAINING || boundary->rank != RANK_FALLBACK ||
-		    ++state->lesser < LESSER_TO_TAKE_OVER)
-			return false;
+	if (!same && boundary->rank <= state->rank && !takes_over(state, boundary))
+		return false;
+	if (boundary->rank > state->rank && state->rank == RANK_FALLBACK && state->entries == 1) {
+		state->entries = 0;
+		state->open.group.epoch = 0;
 	}
+	if (!same)
+		state->usual_rivals = 0;
+	else if (state->rivals >= state->usual_rivals)
+		state->usual_rivals = state->rivals + 1;
 	state->rank = boundary->rank;
 	state->name = boundary->name;
-	state->lesser = 0;
+	state->rivals = state->fallbacks = 0;
 	return true;
 }
 
@@ -214,7 +234,11 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 		.count = 1,
 		.epoch = epoch,
 		.small = boundary->probe,
-		.first = state->open.group.first_step,
+		/* A first fallback may be dropped, so what happens after it gets no step's number.
+		 */
+		.first = boundary->rank == RANK_FALLBACK && !boundary->step
+				 ? -1
+				 : state->open.group.first_step,
 		.second = boundary->now,
 	};
 	bool window_moves =
@@ -250,7 +274,12 @@ __verified_once int step_boundary(struct traced_thread *thread, struct boundary 
 		lose(UNIT_STEPS, CAUSE_NO_MEMORY, 1);
 		return false;
 	}
-	if (!is_chosen(state, boundary))
+
+	bool is_first = !state->rank;
+
+	/* Nor may it open a window, which could not be taken back. */
+	if (!is_chosen(state, boundary) ||
+	    (is_first && boundary->rank == RANK_FALLBACK && control->windowed))
 		return false;
 	boundary->step = __sync_fetch_and_add(&state->entries, 1);
 

@@ -11,6 +11,7 @@ enum step_rank {
 	RANK_TRAINING,
 	RANK_SERVING,
 	RANK_USER,
+	RANK_NEVER, /* for a prefix that makes an exception to a later one */
 };
 
 #define WINDOW_NEAR_STEPS 3
@@ -59,7 +60,11 @@ struct step_state {
 	__u64 allowance_ns; /* each row moves this on; far ahead of now means too many rows */
 	__u64 name;	    /* of the range that makes the steps; others of its rank do not */
 	__u32 rank;
-	__u32 lesser; /* boundaries of another rank or name since the last that counted */
+	__u32 usual_rivals; /* the most in any step so far, plus 1; 0 before the first has ended */
+	/* Since the last boundary that counted. */
+	__u32 rivals;	 /* others of the chosen rank */
+	__u32 fallbacks; /* in a row, of this name: */
+	__u64 fallback_name;
 	__u32 busy, summarising;
 	__u32 last_epoch, unused;
 };

@@ -160,7 +160,7 @@ struct traced_thread {
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
 	__u64 memory[28];
 	__u64 ioctl[4];
-	__u64 calls[10];
+	__u64 calls[12];
 	struct journal journal;
 };
 

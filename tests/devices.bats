@@ -228,3 +228,15 @@ agrees() {
 	run_traced "$PROGRAMS/nvtx-old"
 	agrees 'calls_agree($truth), ranges_agree($truth)'
 }
+
+@test "a call that is left by longjmp hides no later, deeper call" {
+	start unusual_calls escape
+	trace unusual_calls -s calls --step step
+	check trace - 'rows("sync") | [sum(.calls), sum(.returns // 0)] | equals([6, 5])'
+}
+
+@test "the call that NVTX repeats as it sets itself up is no step" {
+	start unusual_calls initialise
+	trace unusual_calls -s calls --step range:round
+	check trace - 'step_rows | sum(.steps) | equals(5)'
+}

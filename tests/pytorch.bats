@@ -137,3 +137,17 @@ ranks_agree() {
 			| equals([[1, null, "attach"]])),
 		(rows("note") | map(select(.message | test("unknown layout"))) | length | equals(1))'
 }
+
+@test "closures, several optimizers, a subclass and a change of optimizer make no extra steps" {
+	spawn job /usr/bin/python3 "$TESTS/workloads/torch_optimizers.py"
+	await_line job 'waiting: ready'
+	for way in closure three_classes critic subclass replaced; do
+		echo "playing: $way"
+		attach trace -p "${pid[job]}" -s calls
+		echo $way >&"${stdin_of[job]}"
+		await_line job 'waiting: ready'
+		detach trace
+		check trace - '(step_rows | sum(.steps) | equals(10)),
+			(step_rows[].boundary | matches("Optimizer.step#"))'
+	done
+}

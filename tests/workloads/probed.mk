@@ -4,7 +4,7 @@ GO ?= go
 EAGER_PROGRAMS := eager eager-fixed eager-static eager-static-pie
 PART_LIBRARIES := libpart.so libpart-second.so libpart-eager.so
 
-workloads: $(addprefix $(WORKLOADS)/,scripted patched cut_short bpf_ids hits timed stacks vector_tail \
+workloads: $(addprefix $(WORKLOADS)/,scripted patched cut_short bpf_ids hits timed stacks vector_tail unusual_calls \
 	$(EAGER_PROGRAMS) $(PART_LIBRARIES))
 
 $(WORKLOADS)/hits.o $(WORKLOADS)/scripted.o: WORKLOAD_FLAGS += -fcf-protection=full

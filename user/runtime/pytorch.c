@@ -190,6 +190,7 @@ static bool fit(const int64_t *layout, const struct runtime_function *function,
 /* torch.compile drops an optimizer's own range, but zero_grad is called outside of it. */
 static const struct step_prefix step_prefixes[] = {
 	{ "Optimizer.step#", RANK_TRAINING },
+	{ "Optimizer.zero_grad#LBFG", RANK_NEVER }, /* its closure runs many times a step */
 	{ "Optimizer.zero_grad#", RANK_FALLBACK },
 	{ NULL, RANK_NONE },
 };

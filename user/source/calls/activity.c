@@ -250,7 +250,7 @@ static bool is_nested(struct thread *thread, const struct span *span, bool timed
 
 	for (int depth = 0; open && depth < NESTING_LOOKBACK;
 	     depth++, open = open == thread->open ? NULL : open->prev)
-		if (open->call.role == span->call.role && !open->is_marker &&
+		if (open->call.role == span->call.role && !open->is_marker && !open->abandoned &&
 		    lies_within(span, &(struct outer){ open->arguments.function, open->stack,
 						       open->caller }))
 			return true;
@@ -381,13 +381,17 @@ static void on_call_end(void *context, const struct ended_call *end)
 		finish_span(activities, span, end);
 }
 
-/* A call that was left unseen, by an exception or a tail call, must not keep its phase going. */
-static void end_abandoned_phase(struct activity *activity, struct thread *thread,
-				const struct hit *hit)
+/* A call that was left unseen, by an exception or a tail call, holds no other call and no phase. */
+static void notice_abandoned(struct activity *activity, struct thread *thread,
+			     const struct hit *hit)
 {
 	struct span *last = thread->open ? thread->open->prev : NULL;
 
-	if (!last || !last->call.phase || last->is_marker || last->stack >= hit->stack)
+	if (!last || last->is_marker || last->stack > hit->stack ||
+	    (last->stack == hit->stack && last->caller == hit->caller))
+		return;
+	last->abandoned = true;
+	if (!last->call.phase)
 		return;
 	last->call.phase = STEP_PHASE_NONE;
 	last->phase = last == thread->open ? STEP_PHASE_NONE : last->prev->phase;
@@ -413,7 +417,7 @@ void activities_take(struct activities *activities, const struct hit *hit)
 		end_pushed(activities, activity, thread, END_UNTIMED, 0);
 	}
 	if (hit->action != ACTION_BOUNDARY)
-		end_abandoned_phase(activity, thread, hit);
+		notice_abandoned(activity, thread, hit);
 	if (hit->action == ACTION_BOUNDARY) {
 		phases_close(&activity->phases, activities->trace, hit->process, hit->time_ns);
 		phases_open(&activity->phases, hit->epoch, hit->tid, phase_of(thread),
@@ -451,12 +455,26 @@ void activities_end_processes(struct activities *activities, int64_t until_ns)
 			end_activity(activities, activity);
 }
 
+/* Outside the window of steps, no return is seen. */
+static bool is_watched(const struct activities *activities, const struct process *process)
+{
+	const volatile struct control *control = tracker_control(activities->trace->tracker);
+	enum window window = process->shared ? process->shared->window : process->window;
+
+	return !control->windowed || (window ? window == WINDOW_OPEN : control->open_windows > 0);
+}
+
 void activities_put_pending(struct activities *activities)
 {
-	for (struct activity *activity = activities->table; activity; activity = activity->hh.next)
+	for (struct activity *activity = activities->table; activity;
+	     activity = activity->hh.next) {
+		if (!is_watched(activities, activity->process))
+			continue;
 		for (struct thread *thread = activity->threads; thread; thread = thread->hh.next)
 			for (struct span *span = thread->open; span; span = span->next)
-				call_rows_put_pending(activities->rows, span);
+				if (!span->abandoned)
+					call_rows_put_pending(activities->rows, span);
+	}
 }
 
 const char *const *activities_range_hints(const struct activities *activities)

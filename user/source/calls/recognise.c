@@ -120,8 +120,10 @@ static void complete_recipe(const struct recogniser *recogniser, struct binding 
 		if (recipe->values[i].source != FROM_NOWHERE)
 			recipe->value_count = i + 1;
 	recipe->reads_return = function->returned != NULL;
-	recipe->opens_range = function->opens_range || function->role == CALL_PUSH ||
-			      function->role == CALL_START;
+	if (function->opens_range || function->role == CALL_PUSH)
+		recipe->opens_range = OPENS_NESTED;
+	if (function->role == CALL_START)
+		recipe->opens_range = OPENS_OVERLAPPING;
 	recipe->step_rank = recogniser->finds_steps ? function->step_rank : RANK_NONE;
 }
 

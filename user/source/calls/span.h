@@ -18,7 +18,8 @@ struct span {
 	bool own_sequence; /* the runtime's */
 	bool is_marker;
 	bool began_step;
-	bool hidden; /* by the name filter, or within another call that counts for it */
+	bool abandoned; /* its thread has been seen outside it */
+	bool hidden;	/* by the name filter, or within another call that counts for it */
 
 	/* While it is open. */
 	struct arguments arguments;
