@@ -25,6 +25,7 @@
 #define MODE_BLOCK 0060000
 #define MODE_SOCKET 0140000
 #define KERNEL_MINOR_BITS 20
+#define ENOSYS 38
 #define MAX_ERRNO 4095
 
 #define READ_ONCE(x) (*(volatile typeof(x) *)&(x))

@@ -87,7 +87,9 @@ int BPF_PROG(tp_syscall_exit, struct pt_regs *regs, long result)
 
 	int op = op_of_syscall(task, syscall_number(regs));
 
-	return op < 0 ? 0 : mapping_exit(thread, regs, op, result);
+	/* The kernel leaves this result in a call that it never ran, as when its thread was killed.
+	 */
+	return op < 0 || result == -ENOSYS ? 0 : mapping_exit(thread, regs, op, result);
 }
 
 SEC("tp_btf/sys_enter")

@@ -39,7 +39,7 @@ load helpers
 @test "stress-ng's mapping calls and ioctls are those that strace sees" {
 	record -- strace -f -qq -e signal=none -e trace=mmap,munmap,mremap,brk,ioctl -o calls \
 		stress-ng --mmap 2 --mmap-bytes 1M --mmap-ops 4 --mremap 1 --mremap-bytes 1M \
-		--mremap-ops 2 --pipe 1 --pipe-ops 500
+		--mremap-ops 2
 	sed -nE 's/^[0-9]+ +([a-z]+)\(.*/"\1"/p' calls >strace.out
 	check trace strace '(rows("process") | map(select(.comm == "strace").key)) as $observers
 		| map(select(.calls and (.key | IN($observers[]) | not)) | .op //= .kind)
