@@ -7,14 +7,16 @@
 #include "source/trace.h"
 
 /* X(name): a counter that is summed into the step's column of that name. */
-#define STEP_COLUMNS(X)                                                                      \
-	X(FIRST_TOUCH_BYTES)                                                                 \
-	X(REMOTE_BYTES) X(MAPPINGS) X(LAUNCHES) X(IOCTLS) X(COLLECTIVES) X(COLLECTIVE_BYTES) \
-		X(TOKENS) X(DATA_LOADING_NS) X(FORWARD_NS) X(BACKWARD_NS) X(OPTIMIZER_NS)    \
-			X(COMMUNICATION_NS) X(DEVICE_WAIT_NS) X(OTHER_NS) X(ON_CPU_NS)       \
-				X(WAITING_FOR_CPU_NS) X(BLOCKED_NS) X(TASK_CLOCK_NS)         \
-					X(CONTEXT_SWITCHES) X(CPU_MIGRATIONS) X(CYCLES)      \
-						X(INSTRUCTIONS) X(NODE_MISSES) X(COUNTERS_LAG_NS)
+/* clang-format off */
+#define STEP_COLUMNS(X) \
+	X(FIRST_TOUCH_BYTES) X(REMOTE_BYTES) X(MAPPINGS) X(LAUNCHES) X(IOCTLS) \
+	X(COLLECTIVES) X(COLLECTIVE_BYTES) X(TOKENS) \
+	X(DATA_LOADING_NS) X(FORWARD_NS) X(BACKWARD_NS) X(OPTIMIZER_NS) \
+	X(COMMUNICATION_NS) X(DEVICE_WAIT_NS) X(OTHER_NS) \
+	X(ON_CPU_NS) X(WAITING_FOR_CPU_NS) X(BLOCKED_NS) \
+	X(TASK_CLOCK_NS) X(CONTEXT_SWITCHES) X(CPU_MIGRATIONS) \
+	X(CYCLES) X(INSTRUCTIONS) X(NODE_MISSES) X(COUNTERS_LAG_NS)
+/* clang-format on */
 
 enum step_counter {
 #define STEP_COUNTER(name) STEP_##name,

@@ -127,6 +127,7 @@ static void detach_now(struct attachments *attachments, struct holder *holder, s
 	uprobes_detach(holder->items[index].uprobes);
 	guards_release(attachments->guards, holder->items[index].inode);
 	free(holder->items[index].plan.sites);
+	holder->items[index].plan.sites = NULL;
 	holder->items[index] = holder->items[--holder->count];
 }
 

@@ -11,8 +11,8 @@
 struct ioctl_detail {
 	bool known;
 	/*
-	 * RDMA_VERBS_IOCTL: object << 16 | method; for object 0, method 0 (a wrapped write command),
-	 * DETAIL_WRITE_COMMAND | the command, whose bit 7 marks an extended one.
+	 * RDMA_VERBS_IOCTL: object << 16 | method; for object 0, method 0 (a wrapped write
+	 * command), DETAIL_WRITE_COMMAND | the command, whose bit 7 marks an extended one.
 	 * NV_ESC_RM_CONTROL: the control command. NV_ESC_RM_ALLOC: the class.
 	 * NV_ESC_IOCTL_XFER_CMD: the wrapped command's number.
 	 */
