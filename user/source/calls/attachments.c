@@ -124,11 +124,13 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 /* At once, since its sites may be attached again next, and must not count twice meanwhile. */
 static void detach_now(struct attachments *attachments, struct holder *holder, size_t index)
 {
-	uprobes_detach(holder->items[index].uprobes);
-	guards_release(attachments->guards, holder->items[index].inode);
-	free(holder->items[index].plan.sites);
-	holder->items[index].plan.sites = NULL;
-	holder->items[index] = holder->items[--holder->count];
+	struct attachment gone = holder->items[index];
+
+	holder->count--;
+	memmove(holder->items + index, holder->items + holder->count, sizeof(gone));
+	uprobes_detach(gone.uprobes);
+	guards_release(attachments->guards, gone.inode);
+	free(gone.plan.sites);
 }
 
 static void detach_later(struct attachments *attachments, struct holder *holder, size_t index)
