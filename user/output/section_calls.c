@@ -1,4 +1,5 @@
 /* The summary's calls: mappings, launches and ioctls. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -80,7 +81,8 @@ static void print_command(FILE *out, const struct row *row)
 	if (!device)
 		device = "";
 	else if (!strncmp(device, "/dev/", strlen("/dev/")))
-		device = strrchr(device, '/') + 1;
+		device = isdigit((unsigned char)strrchr(device, '/')[1]) ? device + strlen("/dev/")
+									 : strrchr(device, '/') + 1;
 	if (name)
 		screen_cell(out, IOCTL_WIDTH, "  %s %s", name, device);
 	else if (row_has(row, COL_CMD))
