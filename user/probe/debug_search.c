@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "model/alloc.h"
+#include "probe/reopen.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -111,7 +112,6 @@ static bool is_kernel_file(int fd)
 static int open_regular(struct debug_search *search, int handle, bool only_public)
 {
 	struct stat status;
-	char path[32];
 	int fd;
 
 	if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode) || is_kernel_file(handle)) {
@@ -122,9 +122,7 @@ static int open_regular(struct debug_search *search, int handle, bool only_publi
 		debug_search_reject(search, "on the host is not readable by all");
 		return -1;
 	}
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-	/* O_NONBLOCK: the owner of a lease could make this wait. */
-	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	fd = reopen_to_read(handle);
 	if (fd < 0)
 		debug_search_reject(search, "cannot be opened");
 	return fd;

@@ -12,6 +12,12 @@ struct file_version {
 	int64_t changed_ns;
 };
 
+static inline struct file_version file_version_from(const struct stat *status)
+{
+	return (struct file_version){ status->st_dev, status->st_ino, status->st_size,
+				      status->st_ctim.tv_sec * NS_PER_S + status->st_ctim.tv_nsec };
+}
+
 /* Zeroes for a bad descriptor. */
 static inline struct file_version file_version_of(int fd)
 {
@@ -19,8 +25,7 @@ static inline struct file_version file_version_of(int fd)
 
 	if (fstat(fd, &status) != 0)
 		return (struct file_version){ 0 };
-	return (struct file_version){ status.st_dev, status.st_ino, status.st_size,
-				      status.st_ctim.tv_sec * NS_PER_S + status.st_ctim.tv_nsec };
+	return file_version_from(&status);
 }
 
 static inline bool file_version_equal(const struct file_version *a, const struct file_version *b)

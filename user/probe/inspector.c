@@ -18,6 +18,7 @@
 #include "probe/inspector_protocol.h"
 #include "probe/name_distance.h"
 #include "probe/packet.h"
+#include "probe/reopen.h"
 
 #define TIME_LIMIT_NS (10 * NS_PER_S)
 #define FAILED_FILES 16
@@ -154,12 +155,9 @@ static int offer_debug_files(struct call *call, int64_t deadline)
 /* A copy through which the child can read, and only read; or -1. */
 static int share(int fd)
 {
-	char path[32];
-
 	if ((fcntl(fd, F_GETFL) & (O_ACCMODE | O_PATH)) == O_RDONLY)
 		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return reopen_to_read(fd);
 }
 
 static int converse(struct call *call, int fd)

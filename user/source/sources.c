@@ -90,21 +90,17 @@ struct tracker_listener sources_listener(struct source_set *set)
 	return (struct tracker_listener){ set, on_began, on_ended, on_forgotten, on_record };
 }
 
-/* Returns 0 or an errno. */
-static int start(struct trace *trace, struct running_source *running, enum method *method)
+/* Tries `method`, and then tracepoints unless the user forced it. Returns 0 or an errno. */
+static int start(struct trace *trace, struct running_source *running, enum method method)
 {
-	bool may_fall_back = *method == METHOD_AUTO;
-
-	if (may_fall_back)
-		*method = fentry_is_forbidden() ? METHOD_TRACEPOINT : METHOD_FENTRY;
 	for (;;) {
 		running->status = (struct source_status){ 0 };
-		running->state = running->source->start(trace, *method, &running->status);
+		running->state = running->source->start(trace, method, &running->status);
 		if (running->state)
 			return 0;
-		if (!may_fall_back || *method == METHOD_TRACEPOINT)
+		if (trace->settings->method != METHOD_AUTO || method == METHOD_TRACEPOINT)
 			return errno ? errno : EINVAL;
-		*method = METHOD_TRACEPOINT;
+		method = METHOD_TRACEPOINT;
 	}
 }
 
@@ -112,11 +108,13 @@ int sources_start(struct source_set *set, unsigned int wanted)
 {
 	struct trace *trace = set->trace;
 	int errors[SOURCE_COUNT] = { 0 }, running = 0;
+	enum method method = trace->settings->method;
 
+	if (method == METHOD_AUTO)
+		method = fentry_is_forbidden() ? METHOD_TRACEPOINT : METHOD_FENTRY;
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
 		struct running_source *item = &set->items[i];
 		const char *idle = sources[i]->check ? sources[i]->check(trace->settings) : NULL;
-		enum method method = trace->settings->method;
 
 		item->source = sources[i];
 		if (!idle && sources[i]->adds_to_steps && !trace->bindings)
@@ -125,7 +123,7 @@ int sources_start(struct source_set *set, unsigned int wanted)
 			item->off = alloc_string(wanted >> i & 1 ? idle : "not selected with -s");
 			continue;
 		}
-		errors[i] = start(trace, item, &method);
+		errors[i] = start(trace, item, method);
 		if (!errors[i]) {
 			running++;
 		} else if (trace->settings->method == METHOD_FENTRY && !sources[i]->adds_to_steps) {

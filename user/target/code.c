@@ -14,6 +14,7 @@
 #include "bpf/code.h"
 #include "model/alloc.h"
 #include "model/clock.h"
+#include "probe/reopen.h"
 #include "target/threads.h"
 
 #define DELETED " (deleted)"
@@ -50,10 +51,9 @@ static int open_mapped(const struct code_mapping *mapping, struct stat *status)
 
 	if (handle < 0)
 		return -errno;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
 	errno = ENOEXEC;
 	if (fstat(handle, status) == 0 && S_ISREG(status->st_mode))
-		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		fd = reopen_to_read(handle);
 	fd = fd < 0 ? -errno : fd;
 	close(handle);
 	return fd;

@@ -217,17 +217,21 @@ bool attachments_exist(const struct attachments *attachments, uint32_t key)
 	return find(attachments, key);
 }
 
-void attachments_drop(struct attachments *attachments, uint32_t key)
+static void drop_holder(struct attachments *attachments, struct holder *holder)
 {
-	struct holder *holder = find(attachments, key);
-
-	if (!holder)
-		return;
 	while (holder->count)
 		detach_later(attachments, holder, holder->count - 1);
 	HASH_REMOVE(attachments->holders, holder);
 	free(holder->items);
 	free(holder);
+}
+
+void attachments_drop(struct attachments *attachments, uint32_t key)
+{
+	struct holder *holder = find(attachments, key);
+
+	if (holder)
+		drop_holder(attachments, holder);
 }
 
 struct attachments *attachments_new(struct uprobe_programs programs)
@@ -244,15 +248,8 @@ void attachments_free(struct attachments *attachments)
 {
 	if (!attachments)
 		return;
-
-	uint32_t *keys = alloc_zeroed(HASH_COUNT(attachments->holders), sizeof(*keys));
-	size_t count = 0;
-
-	for (struct holder *holder = attachments->holders; holder; holder = holder->hh.next)
-		keys[count++] = holder->key;
-	while (count)
-		attachments_drop(attachments, keys[--count]);
-	free(keys);
+	while (attachments->holders)
+		drop_holder(attachments, attachments->holders);
 	detacher_free(attachments->detacher);
 	guards_free(attachments->guards);
 	free(attachments);

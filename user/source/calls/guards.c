@@ -13,6 +13,7 @@
 
 #include "model/alloc.h"
 #include "model/table.h"
+#include "probe/reopen.h"
 
 struct guard {
 	uint64_t inode;
@@ -45,7 +46,7 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
 	guard->inode = file->identity.inode;
 	guard->watch = -1;
-	guard->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	guard->fd = reopen_to_read(file->fd);
 	guard->leased = fcntl(guard->fd, F_SETLEASE, F_RDLCK) == 0;
 	if (!guard->leased)
 		guard->watch = inotify_add_watch(guards->inotify_fd, path, IN_MODIFY);

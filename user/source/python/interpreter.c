@@ -10,7 +10,9 @@
 #include <unistd.h>
 
 #include "model/alloc.h"
+#include "probe/file_version.h"
 #include "probe/inspector.h"
+#include "probe/reopen.h"
 #include "target/procfs.h"
 
 #define KEPT_FILES 32
@@ -23,7 +25,7 @@ static const char *const symbol_names[SYMBOL_COUNT] = {
 };
 
 struct known_file {
-	struct stat status;
+	struct file_version version;
 	uint64_t offsets[SYMBOL_COUNT]; /* from where its first byte is mapped, or 0 */
 };
 
@@ -47,27 +49,22 @@ void interpreter_files_free(struct interpreter_files *files)
 	free(files);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
-}
-
 /* `handle` is an O_PATH descriptor, which keeps a mapped device from being opened. */
 static const struct known_file *learn_file(struct interpreter_files *files, int handle,
 					   const char *path)
 {
 	struct stat status;
-	char link[32];
 
 	if (fstat(handle, &status) != 0 || !S_ISREG(status.st_mode))
 		return NULL;
-	for (size_t i = 0; i < KEPT_FILES && i < files->added; i++)
-		if (is_same_file(&files->items[i].status, &status))
-			return &files->items[i];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 
-	struct inspected_file file = { open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK), -1, path };
+	struct file_version version = file_version_from(&status);
+
+	for (size_t i = 0; i < KEPT_FILES && i < files->added; i++)
+		if (file_version_equal(&files->items[i].version, &version))
+			return &files->items[i];
+
+	struct inspected_file file = { reopen_to_read(handle), -1, path };
 
 	if (file.fd < 0)
 		return NULL;
@@ -75,7 +72,7 @@ static const struct known_file *learn_file(struct interpreter_files *files, int 
 	struct known_file *known = &files->items[files->added++ % KEPT_FILES];
 	struct data_symbol symbol;
 
-	*known = (struct known_file){ .status = status };
+	*known = (struct known_file){ .version = version };
 	for (size_t i = 0; i < SYMBOL_COUNT; i++)
 		if (inspector_data_symbol(files->inspector, &file, symbol_names[i], &symbol))
 			known->offsets[i] =
