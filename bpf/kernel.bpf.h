@@ -52,6 +52,13 @@
 #define instruction_pointer(regs) ((regs)->ip)
 #define stack_pointer(regs) ((regs)->sp)
 #define return_value(regs) ((regs)->ax)
+#define link_register(regs) 0
+#define thread_pointer(task) ((task)->thread.fsbase)
+#define copy_dwarf_registers(to, r)                                                      \
+	((to)[0] = (r)->ax, (to)[1] = (r)->dx, (to)[2] = (r)->cx, (to)[3] = (r)->bx,     \
+	 (to)[4] = (r)->si, (to)[5] = (r)->di, (to)[6] = (r)->bp, (to)[7] = (r)->sp,     \
+	 (to)[8] = (r)->r8, (to)[9] = (r)->r9, (to)[10] = (r)->r10, (to)[11] = (r)->r11, \
+	 (to)[12] = (r)->r12, (to)[13] = (r)->r13, (to)[14] = (r)->r14, (to)[15] = (r)->r15)
 #define REGISTER_ARGUMENTS 6
 #define stack_argument_offset(number) (8 * ((number)-6)) /* past the return address */
 #define copy_call_arguments(to, regs)                                                            \
@@ -71,6 +78,9 @@
 #define instruction_pointer(r) ((r)->pc)
 #define stack_pointer(r) ((r)->sp)
 #define return_value(r) ((r)->regs[0])
+#define link_register(r) ((r)->regs[30])
+#define thread_pointer(task) ((task)->thread.uw.tp_value)
+#define copy_dwarf_registers(to, r) bpf_probe_read_kernel(to, 256, (r)->regs) /* sp follows x30 */
 #define REGISTER_ARGUMENTS 8
 #define stack_argument_offset(number) (8 * ((number)-9))
 #define copy_call_arguments(to, r) bpf_probe_read_kernel(to, 64, (r)->regs)

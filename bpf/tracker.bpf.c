@@ -1,6 +1,7 @@
 /* Decides who is traced, follows them through fork, exec and exit, and sweeps their journals. */
 #include "bpf/faults.bpf.h"
 #include "bpf/journal.bpf.h"
+#include "bpf/stack_maps.bpf.h"
 #include "bpf/steps_map.bpf.h"
 
 #include <bpf/bpf_tracing.h>

@@ -33,7 +33,12 @@ struct rb_root_cached {
 
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
-	unsigned long r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, sp;
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	unsigned long orig_ax, ip, sp;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
 };
 
 struct thread_info {
@@ -44,6 +49,12 @@ struct pt_regs {
 	__u64 regs[31];
 	__u64 sp, pc, orig_x0;
 	__s32 syscallno;
+};
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
 };
 
 struct thread_info {
@@ -98,6 +109,7 @@ struct task_struct {
 	struct files_struct *files;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+	struct thread_struct thread;
 };
 
 struct bpf_iter_meta {

@@ -18,6 +18,7 @@
 #define MAX_PROCESSES (1U << 22)
 #define MAX_KEYS 1000000
 #define MAX_STEP_RATE 1000000
+#define MAX_STACKS 1000000
 #define MAX_PROBES 2000
 #define OPERATORS_BIT (1U << SOURCE_COUNT) /* in -s, but a part of the calls source */
 
@@ -42,6 +43,7 @@ enum {
 	OPTION_MAX_PROCESSES,
 	OPTION_MAX_KEYS,
 	OPTION_MAX_STEP_RATE,
+	OPTION_MAX_STACKS,
 };
 
 /* clang-format off */
@@ -77,6 +79,7 @@ static const struct argp_option option_table[] = {
 	{ "max-processes", OPTION_MAX_PROCESSES, "N", 0, "Processes traced at once (16384)", 0 },
 	{ "max-keys", OPTION_MAX_KEYS, "N", 0, "Rows of a kind per interval, beyond which the smallest are folded (4096)", 0 },
 	{ "max-step-rate", OPTION_MAX_STEP_RATE, "N", 0, "Steps a second, beyond which they are summarised (1000)", 0 },
+	{ "max-stacks", OPTION_MAX_STACKS, "N", 0, "Stacks copied a second for each purpose, beyond which sites are estimated (1000)", 0 },
 	{ "verbose", 'v', NULL, 0, "Show why the kernel rejects a program", 0 },
 	{ 0 },
 };
@@ -335,6 +338,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_MAX_STEP_RATE:
 		settings->max_step_rate = count_of(state, "--max-step-rate", text, MAX_STEP_RATE);
 		break;
+	case OPTION_MAX_STACKS:
+		settings->max_stacks = count_of(state, "--max-stacks", text, MAX_STACKS);
+		break;
 	case ARGP_KEY_ARG:
 		if (!state->quoted)
 			arguments_error(
@@ -372,14 +378,16 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 		.argc = argc,
 		.argv = argv,
 		.settings = {
-			.limits = { .ring_bytes = 8 << 20, .processes = 16384 },
+			.limits = { .ring_bytes = 8 << 20, .stack_ring_bytes = 4 << 20, .processes = 16384 },
 			.interval_ns = NS_PER_S,
 			.max_keys = 4096,
 			.max_step_rate = 1000,
+			.max_stacks = 1000,
 			.runtimes = true,
 		},
-		.sources = (1U << SOURCE_COUNT) - 1,
 	};
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		options->sources |= (unsigned int)!sources[i]->on_request << i;
 	arguments_parse(&parser, argc, argv, ARGP_IN_ORDER, options);
 }
 

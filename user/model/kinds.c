@@ -20,6 +20,9 @@ const struct column columns[COL_COUNT] = {
 	MAYBE(OTHER, LABEL, "True where small rows beyond --max-keys were folded into this one; " \
 			    "the labels in which they differed are absent")
 #define INTERVAL ALWAYS(INTERVAL_NS, GAUGE, "The time that the counters cover, ending at timestamp")
+#define SITE \
+	MAYBE(SITE, LABEL, "The site row of the call stack; absent where none could be taken"), \
+	MAYBE(SITE_ESTIMATED, LABEL, "True where the counts are exact, but their stack was inferred from a sample")
 
 static const struct field header[] = {
 	ALWAYS(FORMAT, LABEL, "Version of the recording format"),
@@ -56,6 +59,18 @@ static const struct field process[] = {
 	MAYBE(CGROUP, LABEL, "Path of its cgroup"),
 };
 
+static const struct field site[] = {
+	ALWAYS(SITE, LABEL, "Number of the site"),
+	ALWAYS(FRAMES, LABEL, "An object per frame, innermost first. Where known: function, file, line; module and "
+			      "offset (in its file) for native code; inlined and python where true"),
+	ALWAYS(FRAME, LABEL, "The index of the user's own innermost frame, which the next four repeat"),
+	MAYBE(FUNCTION, LABEL, "Its function"),
+	MAYBE(FILE, LABEL, "Its source file"),
+	MAYBE(LINE, LABEL, "Its line"),
+	MAYBE(MODULE, LABEL, "Its program or library"),
+	MAYBE(TRUNCATED, LABEL, "True where the outermost frames are missing"),
+};
+
 static const struct field region[] = {
 	PROCESS,
 	ALWAYS(REGION, LABEL, "Number of the region"),
@@ -64,6 +79,7 @@ static const struct field region[] = {
 	ALWAYS(BACKING, LABEL, "anon, shmem, file or hugetlb"),
 	MAYBE(NAME, LABEL, "Path of its file, or [heap], [stack] and the like"),
 	MAYBE(MOVED_FROM, LABEL, "The region that mremap moved here"),
+	SITE,
 };
 
 #define PLACEMENT \
@@ -75,6 +91,7 @@ static const struct field region[] = {
 	ALWAYS(BACKING, LABEL, "anon (a private copy of a file's page too), shmem, file or hugetlb"), \
 	ALWAYS(PAGE_SIZE, LABEL, "Size of each page or large folio"), \
 	MAYBE(PINNED, LABEL, "Whether the thread's affinity kept it on the CPUs of one node"), \
+	SITE, \
 	INTERVAL
 
 static const struct field first_touch[] = {
@@ -96,6 +113,27 @@ static const struct field resident[] = {
 	MAYBE(ESTIMATED, LABEL, "True where bytes is scaled up from a sample of the pages"),
 };
 
+static const struct field migration[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(FROM_NODE, LABEL, "Node on which the pages lay"),
+	ALWAYS(TO_NODE, LABEL, "Node to which they moved"),
+	MAYBE(CAUSE, LABEL, "Why they moved"),
+	INTERVAL,
+	ALWAYS(BYTES, COUNTER, "Memory moved"),
+};
+
+static const struct field access[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread that made the access"),
+	MAYBE(REGION, LABEL, "The region"),
+	SITE,
+	ALWAYS(CPU_NODE, LABEL, "Node of the CPU on which the thread ran"),
+	ALWAYS(PAGE_NODE, LABEL, "Node on which the page lay"),
+	ALWAYS(METHOD, LABEL, "hinting_faults or pmu"),
+	INTERVAL,
+	ALWAYS(SAMPLES, COUNTER, "Accesses that the method saw; a sample, not a count of all"),
+};
+
 static const struct field mapping[] = {
 	PROCESS_OR_OTHER,
 	ALWAYS(OP, LABEL, "mmap, munmap, mremap, brk, shmat or shmdt"),
@@ -104,6 +142,72 @@ static const struct field mapping[] = {
 	ALWAYS(ERRORS, COUNTER, "Calls that failed"),
 	ALWAYS(BYTES, COUNTER, "Length of the calls that succeeded, in whole pages: the new length for "
 			       "mremap; for brk, the bytes by which the break moved either way"),
+};
+
+static const struct field heap[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread that allocated the blocks"),
+	SITE,
+	INTERVAL,
+	ALWAYS(ALLOCATIONS, COUNTER, "Blocks allocated; a realloc counts as one"),
+	ALWAYS(BYTES, COUNTER, "Bytes requested for them"),
+	MAYBE(MIN_BYTES, GAUGE, "The smallest request"),
+	MAYBE(MAX_BYTES, GAUGE, "The largest request"),
+	ALWAYS(FREES, COUNTER, "Blocks of this site and thread that any thread freed or reallocated"),
+	ALWAYS(FREED_BYTES, COUNTER, "Their bytes"),
+	ALWAYS(TEMPORARIES, COUNTER, "Those of them that were freed before their thread allocated again"),
+	MAYBE(LIFETIME_NS, COUNTER, "Their lifetimes, summed"),
+	MAYBE(MAX_NS, GAUGE, "The longest lifetime"),
+	MAYBE(HISTOGRAM, COUNTER, "Freed blocks by lifetime"),
+	MAYBE(REALLOCS, COUNTER, "Allocations that resized a block"),
+	MAYBE(REALLOC_CHAINS, COUNTER, "Those of them that were a block's first resizing"),
+	MAYBE(LONGEST_CHAIN, GAUGE, "The most times that one block had been resized"),
+};
+
+static const struct field heap_sizes[] = {
+	PROCESS_OR_OTHER,
+	ALWAYS(SIZE_CLASS_BYTES, LABEL, "The largest power of two that no request is below; 0 for empty ones"),
+	INTERVAL,
+	ALWAYS(ALLOCATIONS, COUNTER, "Blocks allocated"),
+	ALWAYS(BYTES, COUNTER, "Bytes requested for them"),
+};
+
+static const struct field heap_live[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread that allocated the blocks"),
+	SITE,
+	ALWAYS(PHASE, LABEL, "peak, the moment of the process's most requested bytes; or end"),
+	ALWAYS(BLOCKS, GAUGE, "Blocks that were allocated within the trace, and live then"),
+	ALWAYS(BYTES, GAUGE, "Their bytes"),
+};
+
+static const struct field footprint[] = {
+	PROCESS,
+	INTERVAL,
+	MAYBE(REQUESTED_BYTES, GAUGE, "Bytes of the live blocks that were allocated within the trace"),
+	MAYBE(PEAK_REQUESTED_BYTES, GAUGE, "The most of them during the interval"),
+	MAYBE(VIRTUAL_BYTES, GAUGE, "Size of the address space"),
+	MAYBE(RESIDENT_BYTES, GAUGE, "Resident memory"),
+};
+
+static const struct field cpu_sample[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread"),
+	SITE,
+	MAYBE(STEP, LABEL, "The step row during which the samples were taken"),
+	INTERVAL,
+	ALWAYS(SAMPLES, COUNTER, "Times that the timer found the thread here"),
+	ALWAYS(CPU_NS, COUNTER, "The time on a CPU that they stand for; an estimate"),
+};
+
+static const struct field blocked[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread"),
+	SITE,
+	MAYBE(STEP, LABEL, "The step row during which it slept"),
+	INTERVAL,
+	ALWAYS(WAITS, COUNTER, "Times that it went to sleep here"),
+	ALWAYS(BLOCKED_NS, COUNTER, "Its time asleep"),
 };
 
 static const struct field ioctl[] = {
@@ -334,13 +438,22 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_HEADER] = KIND(header, "The first line of a file"),
 	[KIND_NODE] = KIND(node, "A NUMA node of the host"),
 	[KIND_PROCESS] = KIND(process, "A traced process, before the first row about it"),
+	[KIND_SITE] = KIND(site, "A call stack, once. It may come after the rows that refer to it"),
 	[KIND_REGION] = KIND(region, "What one mapping call created, or a mapping found at the attach, "
 				     "before the first row about it. It is written again if it grows"),
 	[KIND_FIRST_TOUCH] = KIND(first_touch, "New pages, per thread, region, node pair and interval"),
 	[KIND_MAPPED_EXISTING] = KIND(mapped_existing, "Shared or cached pages that were mapped but not "
 						       "allocated, per thread, region, node pair and interval"),
 	[KIND_RESIDENT] = KIND(resident, "Where a region's pages lie, at the attach and at the end"),
+	[KIND_MIGRATION] = KIND(migration, "Pages that moved, per process, node pair, cause and interval"),
+	[KIND_ACCESS] = KIND(access, "Sampled memory accesses, per thread, region, site, node pair and interval"),
 	[KIND_MAPPING] = KIND(mapping, "Calls that change the address space, per process, operation and interval"),
+	[KIND_HEAP] = KIND(heap, "Calls of malloc and its kin, per thread, site and interval"),
+	[KIND_HEAP_SIZES] = KIND(heap_sizes, "The same calls, per process, size class and interval"),
+	[KIND_HEAP_LIVE] = KIND(heap_live, "Live blocks per thread and site, at a process's peak and at its end"),
+	[KIND_FOOTPRINT] = KIND(footprint, "A process's memory at the end of an interval"),
+	[KIND_CPU_SAMPLE] = KIND(cpu_sample, "Sampled time on a CPU, per thread, site, step and interval"),
+	[KIND_BLOCKED] = KIND(blocked, "Time asleep, per thread, site, step and interval"),
 	[KIND_IOCTL] = KIND(ioctl, "ioctl calls, per process, device, command and interval"),
 	[KIND_STEP] = KIND(step, "A step: from one entry of the boundary function to the next in that process"),
 	[KIND_LAUNCH] = KIND(launch, "Launches, per process, kernel, shape, stream and interval"),

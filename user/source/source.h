@@ -24,6 +24,7 @@ struct news {
 /* `state` is what start() returned. Every function but start() and stop() may be NULL. */
 struct source {
 	const char *name;
+	bool on_request;      /* not among the defaults */
 	bool adds_to_steps;   /* it follows the calls source, and is off without it */
 	unsigned int records; /* a bit for each type of record that event() takes */
 	unsigned int units;   /* a bit for each unit that it counts; entry() takes those */
@@ -61,8 +62,22 @@ struct source {
 	void (*stop)(void *state);
 };
 
-extern const struct source memory_source, ioctl_source, calls_source, python_source,
-	counters_source;
+/* In the order in which they start: one may use those before it. */
+/* clang-format off */
+#define SOURCES(X) \
+	X(memory) \
+	X(ioctl) \
+	X(calls) \
+	X(python) \
+	X(counters)
+/* clang-format on */
 
-#define SOURCE_COUNT 5
+#define SOURCE_DECLARATION(name) extern const struct source name##_source;
+SOURCES(SOURCE_DECLARATION)
+
+#define SOURCE_INDEX(name) SOURCE_##name,
+enum {
+	SOURCES(SOURCE_INDEX) SOURCE_COUNT
+};
+
 extern const struct source *const sources[SOURCE_COUNT];

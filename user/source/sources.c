@@ -8,9 +8,8 @@
 #include "model/alloc.h"
 #include "model/message.h"
 
-const struct source *const sources[SOURCE_COUNT] = {
-	&memory_source, &ioctl_source, &calls_source, &python_source, &counters_source,
-};
+#define SOURCE_ADDRESS(name) &name##_source,
+const struct source *const sources[SOURCE_COUNT] = { SOURCES(SOURCE_ADDRESS) };
 
 static void on_began(void *context, struct process *process)
 {

@@ -28,6 +28,7 @@ struct trace_settings {
 	int64_t interval_ns;
 	uint32_t max_keys;
 	uint32_t max_step_rate;
+	uint32_t max_stacks; /* copies a second, for each purpose */
 	bool windowed;
 	uint64_t first_step, steps; /* the window; 0 steps for no end */
 	bool events, time_launches, operators;
@@ -43,6 +44,7 @@ struct trace {
 	struct tracker *tracker;
 	struct ledger *ledger;
 	struct bindings *bindings; /* NULL while the calls source is off */
+	struct stacks *stacks;	   /* NULL while the stacks source is off */
 	struct nodes nodes;
 	struct row_sink sink;
 	char host[256];

@@ -268,6 +268,11 @@ int tracker_steps_fd(const struct tracker *tracker)
 	return bpf_map__fd(tracker->bpf->maps.ss_steps);
 }
 
+struct bpf_map *tracker_map(const struct tracker *tracker, const char *name)
+{
+	return bpf_object__find_map_by_name(tracker->bpf->obj, name);
+}
+
 int tracker_fd(const struct tracker *tracker)
 {
 	return ring_buffer__epoll_fd(tracker->ring);
@@ -327,6 +332,7 @@ static int load(struct tracker *tracker)
 	bpf_map__set_max_entries(bpf->maps.ss_processes, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_steps, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_ring, tracker->limits.ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.ss_stack_ring, tracker->limits.stack_ring_bytes);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move,
 				  tracker->target->mode == TARGET_CGROUP);
 

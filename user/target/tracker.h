@@ -12,7 +12,8 @@
 struct tracker;
 
 struct tracker_limits {
-	uint32_t ring_bytes; /* a power of two */
+	uint32_t ring_bytes;	   /* a power of two */
+	uint32_t stack_ring_bytes; /* likewise */
 	uint32_t processes;
 };
 
@@ -38,6 +39,9 @@ int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *ske
 /* The settings that all programs read, and the map of struct step_state by key. */
 volatile struct control *tracker_control(const struct tracker *tracker);
 int tracker_steps_fd(const struct tracker *tracker);
+
+/* Any of the maps named ss_*. */
+struct bpf_map *tracker_map(const struct tracker *tracker, const char *name);
 
 /* Has a process traced from its next exec. */
 int tracker_arm(struct tracker *tracker, pid_t pid);
