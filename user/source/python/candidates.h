@@ -1,7 +1,7 @@
 /* Tallies the functions on sampled stacks, to suggest some as steps. */
 #pragma once
 
-#include "source/python/objects.h"
+#include "python/objects.h"
 
 #define MAX_CANDIDATES 128
 

@@ -3,7 +3,7 @@
 
 #include "bpf/python.h"
 #include "probe/symbols.h"
-#include "source/python/objects.h"
+#include "python/objects.h"
 #include "source/trace.h"
 
 /* A py:QUALNAME of the user's, and what has become of it in all processes. */

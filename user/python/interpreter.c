@@ -1,5 +1,5 @@
 /* Finds the CPython in a process, and checks that its layout is a known one. */
-#include "source/python/interpreter.h"
+#include "python/interpreter.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "runtime/cpython.h"
-#include "source/python/pages.h"
+#include "python/layout.h"
+#include "python/pages.h"
 
 enum interpreter_symbol {
 	SYMBOL_CODE_TYPE,

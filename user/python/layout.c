@@ -1,5 +1,5 @@
 /* CPython's layouts: tables up to 3.12, and from 3.13 what the interpreter itself publishes. */
-#include "runtime/cpython.h"
+#include "python/layout.h"
 
 #include <string.h>
 

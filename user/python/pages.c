@@ -2,7 +2,7 @@
  * Reads a running process's memory a page at a time. process_vm_readv() would pin the pages, and
  * so give a forked worker a copy of each.
  */
-#include "source/python/pages.h"
+#include "python/pages.h"
 
 #include <stdlib.h>
 #include <string.h>

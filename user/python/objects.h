@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "source/python/interpreter.h"
+#include "python/interpreter.h"
 
 #define NAME_BYTES 256
 

@@ -1,5 +1,5 @@
 /* Reads a running interpreter's objects from outside. */
-#include "source/python/objects.h"
+#include "python/objects.h"
 
 #include <string.h>
 
