@@ -39,6 +39,7 @@ struct totals *totals_new(void)
 		.notes = { TALLY_LABELS(COL_SOURCE, COL_MESSAGE), .limit = FEW },
 		.losses = { TALLY_LABELS(COL_SOURCE, COL_CAUSE, COL_UNIT), .limit = FEW },
 	};
+	totals->sites = site_table_new();
 	placement_init(&totals->placement);
 	steps_init(&totals->steps);
 	return totals;
@@ -70,6 +71,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->off);
 	tally_clear(&totals->notes);
 	tally_clear(&totals->losses);
+	site_table_free(totals->sites);
 	free(totals);
 }
 
@@ -135,6 +137,9 @@ static void add_row(struct totals *totals, const struct row *row)
 	switch (row->kind) {
 	case KIND_PROCESS:
 		entry_describe(tally_get(&totals->processes, row), row);
+		break;
+	case KIND_SITE:
+		site_table_add(totals->sites, row);
 		break;
 	case KIND_FIRST_TOUCH:
 	case KIND_RESIDENT:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/placement.h"
+#include "analysis/sites.h"
 #include "analysis/tally.h"
 #include "model/row.h"
 
@@ -17,6 +18,7 @@ struct totals {
 	struct tally recordings; /* recording: struct recording_total */
 	struct tally hosts;	 /* name */
 	struct tally processes;	 /* recording, key: its process row */
+	struct site_table *sites;
 	struct placement placement;
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */
