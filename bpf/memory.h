@@ -1,7 +1,7 @@
 /* The memory source's records. */
 #pragma once
 
-#include "bpf/tracker.h"
+#include "bpf/allocations.h"
 
 enum backing {
 	BACKING_ANON,
@@ -13,9 +13,13 @@ enum backing {
 
 /*
  * A journal entry of UNIT_FIRST_TOUCH or UNIT_MAPPED_EXISTING is a run of `count` base pages:
- * `first` is its address, or 0 where the process has not mapped it; `second` is the process's
- * layout clock; `small` and `flags` are packed as follows.
+ * `first` is its address, or 0 where the process has not mapped it; `second`, `small` and
+ * `flags` are packed as follows. Of the process's layout clock there is room for the low half.
  */
+#define TOUCH_DATE(clock, ticket) ((__u64)(__u32)(ticket) << 32 | (__u32)(clock))
+#define TOUCH_CLOCK(second) ((__u32)(second))
+#define TOUCH_TICKET(second) ((__u32)((second) >> 32))
+
 #define TOUCH_NODES(cpu_node, page_node) ((__u32)(cpu_node) << 16 | (page_node))
 #define TOUCH_CPU_NODE(small) ((small) >> 16)
 #define TOUCH_PAGE_NODE(small) ((small)&0xffff)
@@ -42,6 +46,10 @@ enum mapping_op {
 #define MAPPING_STACK 0x08
 #define MAPPING_HEAP 0x10
 #define MAPPING_PATH_CUT 0x20
+#define MAPPING_RESERVE 0x40 /* addresses for later use, as an arena of malloc is */
+
+/* glibc moves the break by 128 KiB more than it needs, so this much is for a large block. */
+#define LARGE_BREAK_BYTES (2ULL * ALLOCATION_MIN_BYTES)
 
 #define PATH_BYTES 1024
 #define NAME_BYTES 256
@@ -59,7 +67,8 @@ struct mapping_record {
 	__u64 entry_clock, exit_clock;
 	__u64 old_start, old_end; /* for brk, the break before and after */
 	__u64 start, end;
-	__u32 path_bytes, unused;
+	__u32 path_bytes;
+	__u32 ticket; /* of the call's stack, where it adds memory */
 	char path[PATH_BYTES +
 		  NAME_BYTES]; /* the file's name, then its folders', each ending in NUL */
 };

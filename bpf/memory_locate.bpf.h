@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "bpf/memory_state.bpf.h"
+#include "bpf/memory_sites.bpf.h"
 
 #define SEARCH_DEPTH 32 /* a power of two */
 #define SEARCH_NODES 4096
@@ -232,5 +232,8 @@ static __always_inline void shared_page_added(struct task_struct *task,
 	folio.touch.flags |= TOUCH_SHAPE(backing, order);
 	if (folio.process && !has_own_addresses(task, folio.process))
 		folio.process = NULL;
+	folio.touch.count = folio.rest.pages;
+	if (is_recorded(folio.process))
+		touch_add_site(&folio.touch, thread, folio.rest.index);
 	bpf_loop(MAX_PARTS + 1, record_next_part, &folio, 0);
 }

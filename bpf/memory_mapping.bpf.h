@@ -3,6 +3,7 @@
 
 #include "bpf/listing.h"
 #include "bpf/memory_state.bpf.h"
+#include "bpf/stack.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -168,6 +169,8 @@ static __always_inline void describe_mmap(struct mapping_record *draft, struct t
 		draft->backing = BACKING_HUGETLB;
 	else if (shared)
 		draft->backing = BACKING_SHMEM;
+	else if (flags & MAP_NORESERVE && argument3(regs) == PROT_NONE)
+		draft->flags |= MAPPING_RESERVE;
 
 	/* The kernel rounds these up to a huge page. */
 	struct vm_area_struct *vma =
@@ -228,6 +231,8 @@ static __noinline int mapping_exit(struct traced_thread *thread, struct pt_regs 
 				draft->flags |= MAPPING_KEEPS_OLD;
 		}
 	}
+	if (op == OP_BRK ? draft->old_end >= draft->old_start + LARGE_BREAK_BYTES : draft->end)
+		draft->ticket = stack_identify(thread, STACK_FOR_MAPPING, 0);
 	draft_send(draft, process);
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include "bpf/journal.bpf.h"
 #include "bpf/memory.h"
+#include "bpf/stack.h"
 
 const volatile __u32 page_shift;
 const volatile __u32 node_shift; /* where a page's flags hold its node; 0 with a single node */
@@ -33,6 +34,16 @@ struct candidate {
 	struct journal_entry entry;
 };
 
+#define PLACES 64
+
+/* The stack that was last found at a place in the code; see memory_sites.bpf.h. */
+struct place {
+	__u32 tag, ticket;
+	__u32 next;   /* the page that would continue its run */
+	__u16 stamp;  /* changes with time, and with the address space */
+	__u16 faults; /* since the check */
+};
+
 struct memory_state {
 	__u64 call_clock; /* at the entry of the mapping call that is under way; else 0 */
 	__u64 old_break;
@@ -42,6 +53,8 @@ struct memory_state {
 	bool swapping_in, migrating;
 	struct located located;
 	struct candidate earlier, latest;
+	__u32 debt; /* for checks of the stack */
+	struct place places[PLACES];
 };
 _Static_assert(sizeof(struct memory_state) <= sizeof(((struct traced_thread *)0)->memory), "fits");
 
@@ -120,7 +133,7 @@ static __always_inline void touch_begin(struct journal_entry *touch, struct task
 	touch->flags = (is_pinned(task, cpu_node) ? TOUCH_PINNED : 0) |
 		       (memory_of(thread)->call_clock ? TOUCH_IN_CALL : 0);
 	touch->epoch = process ? process->epoch : 0;
-	touch->second = process ? process->layout : 0;
+	touch->second = TOUCH_DATE(process ? process->layout : 0, 0);
 }
 
 static __always_inline void touch_record(struct traced_thread *thread,
@@ -128,9 +141,11 @@ static __always_inline void touch_record(struct traced_thread *thread,
 {
 	struct journal_entry *last = journal_last(thread);
 
+	/* A page whose stack was checked may continue a run whose stack was not. */
 	if (last && last->unit == touch->unit && last->flags == touch->flags &&
 	    last->small == touch->small && last->epoch == touch->epoch &&
-	    last->second == touch->second &&
+	    (last->second == touch->second ||
+	     last->second == (touch->second | TOUCH_DATE(0, STACK_ESTIMATED))) &&
 	    touch->first == (last->first ? last->first + ((__u64)last->count << page_shift) : 0))
 		journal_extend(thread, last, touch->count);
 	else

@@ -71,7 +71,8 @@ static __always_inline bool was_touch(struct task_struct *task, struct candidate
 	if (!candidate->entry.first || (__u32)task->maj_flt != candidate->major_faults ||
 	    fault_count(task) == candidate->faults)
 		return false;
-	if (!(task->flags & PF_EXITING) && (!process || process->layout == candidate->entry.second))
+	if (!(task->flags & PF_EXITING) &&
+	    (!process || TOUCH_CLOCK(process->layout) == TOUCH_CLOCK(candidate->entry.second)))
 		return false;
 	candidate->entry.flags |= TOUCH_SHAPE(BACKING_OF_REGION, 0);
 	return true;
@@ -175,6 +176,7 @@ int tp_page_alloc(__u64 *ctx)
 	slot->entry.flags |= TOUCH_SHAPE(0, order);
 	slot->entry.first = fault_address(task, state) >> (page_shift + order)
 								  << (page_shift + order);
+	touch_add_site(&slot->entry, thread, slot->entry.first >> page_shift);
 	order_memory(&thread->unused);
 	slot->page = (__u64)page;
 	return 0;

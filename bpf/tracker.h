@@ -94,6 +94,7 @@ enum record_type {
 	RECORD_PROCESS, /* its slot has changed */
 	RECORD_JOURNAL,
 	RECORD_MAPPING,
+	RECORD_ALLOCATION,
 	RECORD_STEP,
 	RECORD_BOUNDARY,
 	RECORD_TEXT,
@@ -158,7 +159,7 @@ struct traced_thread {
 	__u64 claim;	/* the journal's serial number << 32 | events that sweeps have taken */
 	__u32 mark, unused;
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
-	__u64 memory[28];
+	__u64 memory[158];
 	__u64 ioctl[4];
 	__u64 calls[12];
 	struct journal journal;

@@ -31,7 +31,8 @@ static struct region *find(struct regions *regions, unsigned int page, uint64_t 
 static void map(struct regions *regions, unsigned int first, unsigned int end, const char *name,
 		uint64_t clock)
 {
-	regions_map(regions, &(struct area){ at(first), at(end), BACKING_ANON, name }, clock);
+	regions_map(regions, &(struct area){ .start = at(first), .end = at(end), .name = name },
+		    clock);
 }
 
 /* The model names each mapping after the date of its call; 0 is no mapping. */
@@ -119,8 +120,8 @@ static void remap_grows_in_place_or_moves(void **state)
 
 	(void)state;
 	map(regions, 0, 2, "buffer", 1);
-	assert_true(regions_remap(regions, &grow));
-	assert_true(regions_remap(regions, &move));
+	assert_true(regions_remap(regions, &grow, (struct site_label){ 0 }));
+	assert_true(regions_remap(regions, &move, (struct site_label){ 0 }));
 
 	struct region *first = find(regions, 0, 1), *moved = find(regions, 19, 5);
 
@@ -131,7 +132,7 @@ static void remap_grows_in_place_or_moves(void **state)
 	assert_ptr_equal(moved->moved_from, first);
 	assert_string_equal(moved->name, "buffer");
 	move.entry_clock = 6;
-	assert_false(regions_remap(regions, &move));
+	assert_false(regions_remap(regions, &move, (struct site_label){ 0 }));
 	regions_free(regions);
 }
 
@@ -159,7 +160,7 @@ static void heap_and_stack_stay_one_region_each(void **state)
 	struct regions *regions = regions_new(1, 1);
 
 	(void)state;
-	regions_fill(regions, &(struct area){ at(60), at(64), BACKING_ANON, STACK_NAME });
+	regions_fill(regions, &(struct area){ .start = at(60), .end = at(64), .name = STACK_NAME });
 	regions_move_break(regions, at(0), at(4), 1, 2);
 	regions_move_break(regions, at(4), at(0), 3, 4);
 	regions_move_break(regions, at(0), at(8), 5, 6);

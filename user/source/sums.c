@@ -7,7 +7,7 @@
 #include "model/alloc.h"
 #include "model/table.h"
 
-#define MAX_FOLDS 3
+#define MAX_FOLDS 4
 #define MAX_KEY_WORDS 16
 
 struct item {

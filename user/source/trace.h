@@ -44,6 +44,7 @@ struct trace {
 	struct tracker *tracker;
 	struct ledger *ledger;
 	struct bindings *bindings; /* NULL while the calls source is off */
+	struct spaces *spaces;	   /* NULL while the memory source is off */
 	struct stacks *stacks;	   /* NULL while the stacks source is off */
 	struct nodes nodes;
 	struct row_sink sink;

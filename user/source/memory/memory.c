@@ -172,6 +172,7 @@ static void stop(void *state)
 	sums_free(memory->calls);
 	touches_free(memory->touches);
 	spaces_free(memory->spaces);
+	memory->trace->spaces = NULL;
 	memory_bpf__destroy(memory->bpf);
 	free(memory);
 }
@@ -188,6 +189,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 	memory->trace = trace;
 	memory->bpf = bpf;
 	memory->spaces = spaces_new(trace, bpf->progs.list_mappings);
+	trace->spaces = memory->spaces;
 	memory->touches = touches_new(trace, memory->spaces, bpf->rodata->cpu_words);
 	memory->calls = sums_new(&per_operation, trace->settings->max_keys);
 	ledger_measure(trace->ledger, STEP_FIRST_TOUCH_BYTES);

@@ -70,6 +70,7 @@ static struct region *region_new(struct regions *regions, const struct area *are
 		.end = area->end,
 		.backing = area->backing,
 		.name = area->name ? alloc_string(area->name) : NULL,
+		.site = area->site,
 		.references = 1,
 		.key = regions->key,
 		.pid = regions->pid,
@@ -275,7 +276,8 @@ struct region *regions_find_next(struct regions *regions, uint64_t address, uint
 	return answer(piece_at(regions, address, clock, true), address, end);
 }
 
-bool regions_remap(struct regions *regions, const struct mapping_record *call)
+bool regions_remap(struct regions *regions, const struct mapping_record *call,
+		   struct site_label site)
 {
 	const struct piece *source = piece_at(regions, call->old_start, call->entry_clock, false);
 	struct region *old = source ? region_hold(source->region) : NULL;
@@ -287,7 +289,7 @@ bool regions_remap(struct regions *regions, const struct mapping_record *call)
 	if (old && in_place) {
 		replace(regions, old, call->old_end, call->end, call->exit_clock);
 	} else if (old) {
-		struct area area = { call->start, call->end, old->backing, old->name };
+		struct area area = { call->start, call->end, old->backing, old->name, site };
 		struct region *moved = region_new(regions, &area);
 
 		/* A buffer that moves for ever must not hold all its earlier places. */
@@ -308,7 +310,7 @@ void regions_move_break(struct regions *regions, uint64_t from, uint64_t to, uin
 		return;
 	}
 	if (!regions->heap)
-		regions_map(regions, &(struct area){ from, to, BACKING_ANON, HEAP_NAME },
+		regions_map(regions, &(struct area){ .start = from, .end = to, .name = HEAP_NAME },
 			    exit_clock);
 	else
 		replace(regions, regions->heap, from, to, exit_clock);
@@ -347,9 +349,9 @@ static void inherit_piece(struct regions *regions, const struct piece *piece, ui
 	if (!copy) {
 		copy = alloc_zeroed(1, sizeof(*copy));
 		copy->original = region_hold(original);
-		copy->region =
-			region_new(regions, &(struct area){ original->start, original->end,
-							    original->backing, original->name });
+		copy->region = region_new(
+			regions, &(struct area){ original->start, original->end, original->backing,
+						 original->name, original->site });
 		HASH_ADD_PTR(regions->copies, original, copy);
 	}
 	occupy(regions, copy->region, piece->start, piece->end, 0);

@@ -11,12 +11,14 @@
 #include <stdint.h>
 
 #include "bpf/memory.h"
+#include "source/stacks/stacks.h"
 
 struct region {
 	uint64_t start, end; /* all that it has ever covered */
 	enum backing backing;
 	char *name;		   /* or NULL */
 	struct region *moved_from; /* or NULL */
+	struct site_label site;
 	unsigned int references, moves;
 
 	/* For the writer of rows. */
@@ -34,6 +36,7 @@ struct area {
 	uint64_t start, end;
 	enum backing backing;
 	const char *name;
+	struct site_label site;
 };
 
 #define HEAP_NAME "[heap]"
@@ -58,7 +61,8 @@ void regions_map(struct regions *regions, const struct area *area, uint64_t cloc
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock);
 
 /* mremap, from the old addresses as they were at `entry_clock`. False if those are unknown. */
-bool regions_remap(struct regions *regions, const struct mapping_record *call);
+bool regions_remap(struct regions *regions, const struct mapping_record *call,
+		   struct site_label site);
 
 /* The break has moved, between two page boundaries. */
 void regions_move_break(struct regions *regions, uint64_t from, uint64_t to, uint64_t entry_clock,

@@ -17,6 +17,7 @@ struct space {
 	struct process *process;
 	struct regions *regions;
 	int64_t listed_ns; /* when its mappings were last read from the kernel */
+	uint64_t clock;	   /* the layout clock at the latest sweep */
 	bool stale;
 	/*
 	 * Most children exec at once, so a child copies its parent's regions only as it touches
@@ -98,8 +99,10 @@ static const char *name_of(const struct mapping_record *mapping, char buffer[NAM
 
 static struct area area_of(const struct mapping_record *mapping, char buffer[NAME_SIZE])
 {
-	return (struct area){ mapping->start, mapping->end, mapping->backing,
-			      name_of(mapping, buffer) };
+	return (struct area){ .start = mapping->start,
+			      .end = mapping->end,
+			      .backing = mapping->backing,
+			      .name = name_of(mapping, buffer) };
 }
 
 /* Unmaps what the table has in the area but the kernel has not. */
@@ -207,6 +210,13 @@ struct regions *spaces_regions_at(struct spaces *spaces, const struct process *p
 	return space->regions;
 }
 
+uint64_t spaces_clock(struct spaces *spaces, const struct process *process, uint32_t low_half)
+{
+	uint64_t near = find(spaces, process->key)->clock;
+
+	return near + (uint64_t)(int64_t)(int32_t)(low_half - (uint32_t)near);
+}
+
 static uint64_t page_round_up(uint64_t address)
 {
 	uint64_t page = (uint64_t)getpagesize();
@@ -225,6 +235,9 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 
 	if (call->flags & MAPPING_FAILED)
 		return;
+	area.site = stacks_site(spaces->trace, call->ticket);
+	if (area.site.number && (call->op == OP_BRK || call->flags & MAPPING_RESERVE))
+		area.site.estimated = true;
 	switch ((enum mapping_op)call->op) {
 	case OP_MMAP:
 	case OP_SHMAT:
@@ -239,7 +252,7 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 			regions_unmap(regions, call->old_start, segment->end, call->entry_clock);
 		break;
 	case OP_MREMAP:
-		space->stale |= !regions_remap(regions, call);
+		space->stale |= !regions_remap(regions, call, area.site);
 		break;
 	case OP_BRK:
 		regions_move_break(regions, page_round_up(call->old_start),
@@ -261,6 +274,8 @@ void spaces_sweep(struct spaces *spaces)
 		if (shared && (space->swept || space->stale))
 			completed(spaces, space);
 		space->swept = true;
+		if (shared)
+			space->clock = shared->layout;
 		if (shared && shared->layout_stale)
 			space->stale = true;
 		if (shared && space->stale)
@@ -282,6 +297,7 @@ static void put_region(struct spaces *spaces, struct region *region, const struc
 	row_set_hex(&row, COL_END, region->end);
 	row_set_text(&row, COL_BACKING, backing_name(region->backing));
 	row_set_text(&row, COL_NAME, region->name);
+	row_set_site(&row, region->site);
 	if (source)
 		row_set_integer(&row, COL_MOVED_FROM, (int64_t)source->number);
 	trace_put_at(spaces->trace, &row, spaces->trace->interval_end_ns);
@@ -306,6 +322,15 @@ int64_t spaces_announce(struct spaces *spaces, struct region *region)
 	if (!region->number || region->grown)
 		put_region(spaces, region, source);
 	return (int64_t)region->number;
+}
+
+struct region *spaces_find(struct spaces *spaces, const struct process *process, uint64_t address,
+			   uint64_t clock)
+{
+	uint64_t unused;
+
+	return regions_find(spaces_regions_at(spaces, process, address, address + 1), address,
+			    clock, &unused);
 }
 
 struct spaces *spaces_new(struct trace *trace, struct bpf_program *lister)

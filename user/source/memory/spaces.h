@@ -19,6 +19,13 @@ struct regions *spaces_regions(struct spaces *spaces, const struct process *proc
 struct regions *spaces_regions_at(struct spaces *spaces, const struct process *process,
 				  uint64_t start, uint64_t end);
 
+/* The region at that date, or NULL. To keep it until its row is announced, hold it. */
+struct region *spaces_find(struct spaces *spaces, const struct process *process, uint64_t address,
+			   uint64_t clock);
+
+/* A recent date by the process's layout clock, from its low half. */
+uint64_t spaces_clock(struct spaces *spaces, const struct process *process, uint32_t low_half);
+
 void spaces_apply(struct spaces *spaces, struct process *process,
 		  const struct mapping_record *call);
 

@@ -12,8 +12,14 @@ struct key {
 	struct process_label process;
 	struct region *region;
 	int tid;
+	uint32_t site;
 	uint16_t cpu_node, page_node;
-	uint16_t unit, backing, order, pinned;
+	uint8_t unit, backing, order, pinned;
+};
+
+struct sum {
+	uint64_t bytes;
+	uint64_t estimated; /* those of them whose stack was not checked */
 };
 
 /* Pages of one kind that a mapping call has populated so far. */
@@ -44,6 +50,8 @@ static void fold(void *key, int times)
 	if (times > 1)
 		folded->tid = 0;
 	if (times > 2)
+		folded->site = 0;
+	if (times > 3)
 		folded->process = (struct process_label){ 0 };
 }
 
@@ -57,10 +65,11 @@ static void hold(const void *key, bool held)
 		region_release(region);
 }
 
-static void put(void *context, const void *key_bytes, const void *bytes, bool folded)
+static void put(void *context, const void *key_bytes, const void *value_bytes, bool folded)
 {
 	struct touches *touches = context;
 	const struct key *key = key_bytes;
+	const struct sum *value = value_bytes;
 	struct row row;
 
 	row_init(&row, key->unit == UNIT_FIRST_TOUCH ? KIND_FIRST_TOUCH : KIND_MAPPED_EXISTING);
@@ -77,14 +86,15 @@ static void put(void *context, const void *key_bytes, const void *bytes, bool fo
 	row_set_integer(&row, COL_PAGE_SIZE, (int64_t)(touches->page_size << key->order));
 	if (touches->knows_affinity)
 		row_set_boolean(&row, COL_PINNED, key->pinned);
-	row_set_integer(&row, COL_BYTES, (int64_t) * (const uint64_t *)bytes);
+	row_set_site(&row, (struct site_label){ key->site, value->estimated > 0 });
+	row_set_integer(&row, COL_BYTES, (int64_t)value->bytes);
 	trace_put_interval(touches->trace, &row);
 }
 
 static const struct sums_type per_placement = {
 	.key_size = sizeof(struct key),
-	.value_size = sizeof(uint64_t),
-	.folds = 3,
+	.value_size = sizeof(struct sum),
+	.folds = 4,
 	.fold = fold,
 	.hold = hold,
 	.put = put,
@@ -93,10 +103,12 @@ static const struct sums_type per_placement = {
 static void count(struct touches *touches, struct process *process, int tid,
 		  const struct journal_entry *run, struct region *region, uint64_t bytes)
 {
+	struct site_label site = stacks_site(touches->trace, TOUCH_TICKET(run->second));
 	struct key key = {
 		.process = trace_label(touches->trace, process),
 		.region = region,
 		.tid = tid,
+		.site = site.number,
 		.cpu_node = TOUCH_CPU_NODE(run->small),
 		.page_node = TOUCH_PAGE_NODE(run->small),
 		.unit = run->unit,
@@ -109,7 +121,11 @@ static void count(struct touches *touches, struct process *process, int tid,
 	if (key.backing == BACKING_OF_REGION)
 		key.backing =
 			region && region->backing == BACKING_SHMEM ? BACKING_SHMEM : BACKING_ANON;
-	*(uint64_t *)sums_value(touches->sums[run->unit], &key) += bytes;
+
+	struct sum *value = sums_value(touches->sums[run->unit], &key);
+
+	value->bytes += bytes;
+	value->estimated += site.estimated ? bytes : 0;
 }
 
 static void wait_for_call(struct touches *touches, struct process *process, int tid,
@@ -120,7 +136,8 @@ static void wait_for_call(struct touches *touches, struct process *process, int 
 
 		if (alike->process == process && alike->tid == tid &&
 		    alike->run.unit == run->unit && alike->run.flags == run->flags &&
-		    alike->run.small == run->small) {
+		    alike->run.small == run->small &&
+		    TOUCH_TICKET(alike->run.second) == TOUCH_TICKET(run->second)) {
 			alike->bytes += bytes;
 			return;
 		}
@@ -138,9 +155,10 @@ void touches_settle(struct touches *touches, struct process *process, int tid)
 		if (pages->process != process || (tid && pages->tid != tid))
 			continue;
 
-		struct region *region =
-			regions_find_next(spaces_regions(touches->spaces, process),
-					  pages->run.first, pages->run.second, &unused);
+		struct region *region = regions_find_next(
+			spaces_regions(touches->spaces, process), pages->run.first,
+			spaces_clock(touches->spaces, process, TOUCH_CLOCK(pages->run.second)),
+			&unused);
 
 		count(touches, process, pages->tid, &pages->run, region, pages->bytes);
 		*pages = touches->waiting[--touches->waiting_count];
@@ -154,6 +172,7 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 	uint64_t bytes = run->count * touches->page_size;
 	uint64_t address = run->first + skipped * touches->page_size, run_end = address + bytes,
 		 end;
+	uint64_t clock = spaces_clock(touches->spaces, process, TOUCH_CLOCK(run->second));
 	struct regions *regions = spaces_regions_at(touches->spaces, process, address, run_end);
 
 	if (run->unit == UNIT_FIRST_TOUCH) {
@@ -164,7 +183,7 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 	if (!run->first) {
 		count(touches, process, tid, run, NULL, bytes);
 	} else if (run->flags & TOUCH_IN_CALL) {
-		struct region *region = regions_find_next(regions, address, run->second, &end);
+		struct region *region = regions_find_next(regions, address, clock, &end);
 
 		if (region)
 			count(touches, process, tid, run, region, bytes);
@@ -173,7 +192,7 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 	} else {
 		/* Adjacent pages, and even one huge page, may lie in several regions. */
 		for (; address < run_end; address = end) {
-			struct region *region = regions_find(regions, address, run->second, &end);
+			struct region *region = regions_find(regions, address, clock, &end);
 
 			if (!region)
 				end = address + touches->page_size;

@@ -1,0 +1,99 @@
+/*
+ * Decides at which faults the stack is checked, and lends that stack to the faults in between.
+ *
+ * A place is an instruction and a stack pointer, and if possible also the word on top of the stack,
+ * which in a leaf such as memset is the return address. A thread remembers a stack for each place.
+ * It checks at a new place, after every SITE_PERIOD faults there, and where a run breaks. Breaks
+ * are paid from a credit that faults earn, so touching at random costs few checks too.
+ */
+#pragma once
+
+#include "bpf/memory_state.bpf.h"
+#include "bpf/stack.bpf.h"
+
+#define SITE_PERIOD 64
+#define CHECK_PRICE 32 /* in faults */
+#define MAX_DEBT (64 * CHECK_PRICE)
+#define TICKET_LIFE_SHIFT 10 /* in jiffies: 10 s at most, well within a ticket's minute */
+
+static __always_inline struct place *place_way(struct memory_state *state, __u64 hash, int way)
+{
+	__u64 index = (hash >> (16 + 8 * way)) % PLACES;
+
+	opaque(index);
+	return &state->places[index % PLACES];
+}
+
+static __always_inline struct place *place_find(struct memory_state *state, __u64 hash)
+{
+	struct place *place = place_way(state, hash, 0);
+
+	if (place->tag == hash >> 32)
+		return place;
+	place = place_way(state, hash, 1);
+	return place->tag == hash >> 32 ? place : NULL;
+}
+
+/* A way at random, so that places which evict each other soon stop doing so. */
+static __always_inline void place_store(struct memory_state *state, __u64 hash, struct place value)
+{
+	struct place *place =
+		place_find(state, hash) ?: place_way(state, hash, bpf_get_prandom_u32() & 1);
+
+	value.tag = hash >> 32;
+	*place = value;
+}
+
+static __always_inline __u64 top_of_stack(struct pt_regs *regs)
+{
+	__u64 word = link_register(regs);
+
+	if (!word)
+		bpf_probe_read_user(&word, sizeof(word), (void *)stack_pointer(regs));
+	return word;
+}
+
+/* The ticket for `count` pages from page number `page`, which is 0 where it is not known yet. */
+__verified_once int touch_ticket(struct traced_thread *thread, __u32 page, __u32 count, __u32 clock)
+{
+	if (!thread || !stacks_are_taken())
+		return 0;
+
+	struct memory_state *state = memory_of(thread);
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	__u64 now = bpf_jiffies64();
+	__u64 rough = known_step(known_step(thread->identity + (now >> TICKET_LIFE_SHIFT),
+					    instruction_pointer(regs)),
+				 stack_pointer(regs));
+	__u64 exact = known_step(rough, top_of_stack(regs));
+	struct place *place = place_find(state, exact);
+	__u16 stamp = clock + now;
+	bool broken = !place || place->stamp != stamp || (page && place->next != page);
+
+	place = place ?: place_find(state, rough);
+	if (state->debt)
+		state->debt--;
+	if (place && place->faults < SITE_PERIOD - 1 && (!broken || state->debt > MAX_DEBT)) {
+		place->faults++;
+		place->next = page + count;
+		return place->ticket ? place->ticket | STACK_ESTIMATED : 0;
+	}
+	if (place && broken && state->debt <= MAX_DEBT)
+		state->debt += CHECK_PRICE;
+
+	struct place checked = { .next = page + count, .stamp = stamp };
+
+	checked.ticket = stack_identify(thread, STACK_FOR_TOUCH, 0);
+	place_store(state, rough, checked);
+	place_store(state, exact, checked);
+	return checked.ticket;
+}
+
+/* To be called after touch_begin(). */
+static __always_inline void touch_add_site(struct journal_entry *touch,
+					   struct traced_thread *thread, __u64 page)
+{
+	__u32 clock = TOUCH_CLOCK(touch->second);
+
+	touch->second = TOUCH_DATE(clock, touch_ticket(thread, page, touch->count, clock));
+}
