@@ -61,7 +61,8 @@ struct traced_process {
 	__u32 code_stale; /* news of its code or of its threads was lost */
 	__u32 window;
 	char comm[16];
-	__u64 padding[4]; /* no two processes share a cache line */
+	__u64 has_row; /* set by user space; the idle processes of a whole system have none */
+	__u64 padding[3]; /* no two processes share a cache line */
 };
 _Static_assert(sizeof(struct traced_process) == 128, "shared with BPF");
 
@@ -71,6 +72,8 @@ enum unit {
 	UNIT_MAPPED_EXISTING,
 	UNIT_MAPPINGS,
 	UNIT_LAYOUT_CHANGES,
+	UNIT_MIGRATED, /* base pages */
+	UNIT_POLICY_CHANGES,
 	UNIT_IOCTLS,
 	UNIT_LAUNCHES,
 	UNIT_RANGE_CALLS,
@@ -95,6 +98,10 @@ enum record_type {
 	RECORD_JOURNAL,
 	RECORD_MAPPING,
 	RECORD_ALLOCATION,
+	RECORD_THREAD,
+	RECORD_RANGE_POLICY,
+	RECORD_MIGRATION,
+	RECORD_DEVICE,
 	RECORD_STEP,
 	RECORD_BOUNDARY,
 	RECORD_TEXT,
@@ -161,6 +168,7 @@ struct traced_thread {
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
 	__u64 memory[158];
 	__u64 ioctl[4];
+	__u64 numa[3];
 	__u64 calls[12];
 	struct journal journal;
 };

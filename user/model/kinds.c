@@ -113,11 +113,47 @@ static const struct field resident[] = {
 	MAYBE(ESTIMATED, LABEL, "True where bytes is scaled up from a sample of the pages"),
 };
 
+#define POLICY \
+	MAYBE(POLICY, LABEL, "Memory policy: default, local, bind, preferred, preferred_many, interleave or weighted_interleave"), \
+	MAYBE(POLICY_NODES, LABEL, "The policy's nodes, as a list such as 0-1,4; may be empty"), \
+	MAYBE(POLICY_FLAGS, LABEL, "Any of static, relative and balancing, with commas; may be empty")
+
+static const struct field thread[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread"),
+	MAYBE(NAME, LABEL, "Its name"),
+	MAYBE(CPUS, LABEL, "Its affinity, as a list such as 0-7,16"),
+	MAYBE(CPU_NODES, LABEL, "The nodes of those CPUs"),
+	POLICY,
+	MAYBE(ALLOWED_NODES, LABEL, "The nodes from which its cpuset lets it allocate"),
+	MAYBE(UNLISTED, COUNTER, "Changes before this row that came too fast to get their own; with other, the rows folded"),
+};
+
+static const struct field range_policy[] = {
+	PROCESS_OR_OTHER,
+	MAYBE(START, LABEL, "First address"),
+	MAYBE(END, LABEL, "First address past it"),
+	POLICY,
+	ALWAYS(CALLS, COUNTER, "Calls of mbind that succeeded; 0 for a range that was found bound"),
+	ALWAYS(BYTES, COUNTER, "Their lengths, or that of the range that was found"),
+};
+
+static const struct field device_node[] = {
+	PROCESS,
+	ALWAYS(DEVICE, LABEL, "Its path on the host"),
+	MAYBE(DRIVER, LABEL, "Its driver"),
+	MAYBE(NAME, LABEL, "An RDMA adapter's name, such as mlx5_0, or a GPU's model"),
+	MAYBE(PCI_ADDRESS, LABEL, "Its PCI address"),
+	MAYBE(NODE, LABEL, "The NUMA node to which it is attached; absent where the kernel knows none"),
+	MAYBE(CPUS, LABEL, "The CPUs that are local to it"),
+};
+
 static const struct field migration[] = {
 	PROCESS_OR_OTHER,
 	MAYBE(FROM_NODE, LABEL, "Node on which the pages lay"),
 	ALWAYS(TO_NODE, LABEL, "Node to which they moved"),
-	MAYBE(CAUSE, LABEL, "Why they moved"),
+	MAYBE(CAUSE, LABEL, "balancing, syscall_or_cpuset, mbind, demotion, collapse, hotplug, memory_failure, "
+			    "contiguous_range, long_term_pin or other"),
 	INTERVAL,
 	ALWAYS(BYTES, COUNTER, "Memory moved"),
 };
@@ -418,6 +454,7 @@ static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
 	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory or recursion"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
+			    "migrated_bytes, policy_changes, "
 			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
 	INTERVAL,
 	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),
@@ -445,6 +482,9 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_MAPPED_EXISTING] = KIND(mapped_existing, "Shared or cached pages that were mapped but not "
 						       "allocated, per thread, region, node pair and interval"),
 	[KIND_RESIDENT] = KIND(resident, "Where a region's pages lie, at the attach and at the end"),
+	[KIND_THREAD] = KIND(thread, "Where a thread may run and allocate, when it is first seen and after each change"),
+	[KIND_RANGE_POLICY] = KIND(range_policy, "A memory policy on a range of addresses"),
+	[KIND_DEVICE_NODE] = KIND(device_node, "A GPU or RDMA adapter that a process has open, once"),
 	[KIND_MIGRATION] = KIND(migration, "Pages that moved, per process, node pair, cause and interval"),
 	[KIND_ACCESS] = KIND(access, "Sampled memory accesses, per thread, region, site, node pair and interval"),
 	[KIND_MAPPING] = KIND(mapping, "Calls that change the address space, per process, operation and interval"),

@@ -25,6 +25,7 @@ enum column_role {
 /* clang-format off */
 #define COLUMNS(X) \
 	X(ALLOCATIONS, "allocations", INTEGER, "") \
+	X(ALLOWED_NODES, "allowed_nodes", TEXT, "") \
 	X(API, "api", TEXT, "") \
 	X(BACKING, "backing", TEXT, "") \
 	X(BACKWARD_NS, "backward_ns", INTEGER, "ns") \
@@ -51,6 +52,7 @@ enum column_role {
 	X(COUNTERS_LAG_NS, "counters_lag_ns", INTEGER, "ns") \
 	X(CPU_MIGRATIONS, "cpu_migrations", INTEGER, "") \
 	X(CPU_NODE, "cpu_node", INTEGER, "") \
+	X(CPU_NODES, "cpu_nodes", TEXT, "") \
 	X(CPU_NS, "cpu_ns", INTEGER, "ns") \
 	X(CPUS, "cpus", TEXT, "") \
 	X(CYCLES, "cycles", INTEGER, "") \
@@ -124,6 +126,7 @@ enum column_role {
 	X(PAGE_SIZE, "page_size", INTEGER, "bytes") \
 	X(PARENT_KEY, "parent_key", INTEGER, "") \
 	X(PARTIAL, "partial", BOOLEAN, "") \
+	X(PCI_ADDRESS, "pci_address", TEXT, "") \
 	X(PEAK_MEMORY_BYTES, "peak_memory_bytes", INTEGER, "bytes") \
 	X(PEAK_REQUESTED_BYTES, "peak_requested_bytes", INTEGER, "bytes") \
 	X(PEER, "peer", INTEGER, "") \
@@ -132,6 +135,9 @@ enum column_role {
 	X(PINNED, "pinned", BOOLEAN, "") \
 	X(POD, "pod", TEXT, "") \
 	X(POD_NAMESPACE, "pod_namespace", TEXT, "") \
+	X(POLICY, "policy", TEXT, "") \
+	X(POLICY_FLAGS, "policy_flags", TEXT, "") \
+	X(POLICY_NODES, "policy_nodes", TEXT, "") \
 	X(RANK, "rank", INTEGER, "") \
 	X(REALLOC_CHAINS, "realloc_chains", INTEGER, "") \
 	X(REALLOCS, "reallocs", INTEGER, "") \
@@ -167,6 +173,7 @@ enum column_role {
 	X(TRUNCATED, "truncated", BOOLEAN, "") \
 	X(UNFINISHED, "unfinished", INTEGER, "") \
 	X(UNIT, "unit", TEXT, "") \
+	X(UNLISTED, "unlisted", INTEGER, "") \
 	X(UNTIMED, "untimed", INTEGER, "") \
 	X(VERSION, "version", TEXT, "") \
 	X(VIRTUAL_BYTES, "virtual_bytes", INTEGER, "bytes") \
@@ -191,6 +198,9 @@ enum kind_id {
 	KIND_FIRST_TOUCH,
 	KIND_MAPPED_EXISTING,
 	KIND_RESIDENT,
+	KIND_THREAD,
+	KIND_RANGE_POLICY,
+	KIND_DEVICE_NODE,
 	KIND_MIGRATION,
 	KIND_ACCESS,
 	KIND_MAPPING,

@@ -11,6 +11,8 @@ static const struct {
 	[UNIT_MAPPED_EXISTING] = { "memory", "mapped_existing_bytes", true },
 	[UNIT_MAPPINGS] = { "memory", "mappings", false },
 	[UNIT_LAYOUT_CHANGES] = { "memory", "layout_changes", false },
+	[UNIT_MIGRATED] = { "numa", "migrated_bytes", true },
+	[UNIT_POLICY_CHANGES] = { "numa", "policy_changes", false },
 	[UNIT_IOCTLS] = { "ioctl", "ioctls", false },
 	[UNIT_LAUNCHES] = { "calls", "launches", false },
 	[UNIT_RANGE_CALLS] = { "calls", "range_calls", false },

@@ -70,6 +70,8 @@ struct process_label trace_label(struct trace *trace, struct process *process)
 	if (process->row_written)
 		return label;
 	process->row_written = true;
+	if (process->shared)
+		process->shared->has_row = true;
 	row_init(&row, KIND_PROCESS);
 	row_set_process(&row, label);
 	row_set_integer(&row, COL_NS_PID, process->ns_pid);

@@ -1,7 +1,6 @@
 /* The host's NUMA nodes. */
 #include "target/nodes.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,24 +10,6 @@
 
 #define NODE_WORDS 16
 #define NODE_FOLDER "/sys/devices/system/node"
-
-size_t number_list_to_mask(const char *list, uint64_t *mask, size_t words)
-{
-	size_t end = 0;
-
-	while (list && isdigit((unsigned char)*list)) {
-		char *rest;
-		size_t first = strtoul(list, &rest, 10);
-		size_t last = *rest == '-' ? strtoul(rest + 1, &rest, 10) : first;
-
-		for (size_t number = first; number <= last && number < 64 * words; number++)
-			mask[number / 64] |= 1ULL << number % 64;
-		if (last >= end)
-			end = last + 1;
-		list = *rest == ',' ? rest + 1 : NULL;
-	}
-	return end;
-}
 
 static char *first_line(char *text)
 {

@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "model/number_list.h"
+
 struct node {
 	int number;
 	char *cpu_list; /* as the kernel writes it */
@@ -17,6 +19,3 @@ struct nodes {
 
 void nodes_read(struct nodes *nodes);
 void nodes_clear(struct nodes *nodes);
-
-/* Sets the bit of each number in a list such as "0-3,8". Returns the highest plus 1. */
-size_t number_list_to_mask(const char *list, uint64_t *mask, size_t words);
