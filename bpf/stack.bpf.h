@@ -51,10 +51,19 @@ static __always_inline __u32 stack_chunks(struct task_struct *task, __u64 base)
 	return chunks < STACK_MAX_CHUNKS ? chunks : STACK_MAX_CHUNKS;
 }
 
-__verified_once int stack_copy(struct traced_thread *thread, __u64 root, __u32 python_count)
+/* Only a sleepable program can read a task that is not the current one. */
+static __always_inline long stack_read_chunk(struct task_struct *task, bool is_current, void *to,
+					     __u64 from)
+{
+	return is_current ? bpf_probe_read_user(to, STACK_CHUNK_BYTES, (void *)from)
+			  : bpf_copy_from_user_task(to, STACK_CHUNK_BYTES, (void *)from, task, 0);
+}
+
+static __always_inline int stack_copy_of(struct task_struct *task, bool is_current,
+					 struct traced_thread *thread, __u64 root,
+					 __u32 python_count)
 {
 	struct stack_control *control = stack_control_get();
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
 	__u64 base = stack_pointer(regs) & ~(STACK_CHUNK_BYTES - 1ULL);
 	__u32 chunks = stack_chunks(task, base);
@@ -84,18 +93,25 @@ __verified_once int stack_copy(struct traced_thread *thread, __u64 root, __u32 p
 	head->unreadable = 0;
 	python_write(thread, &record, sizeof(*head), python_count);
 	for (__u32 i = 0; i < STACK_MAX_CHUNKS && i < chunks; i++) {
+		opaque(chunks); /* or the two bounds become one, which Linux 6.1 cannot follow */
+
 		void *to =
 			bpf_dynptr_data(&record, offset + i * STACK_CHUNK_BYTES, STACK_CHUNK_BYTES);
 		__u64 failed = 1;
 
 		if (to)
-			failed = (__u64)bpf_probe_read_user(to, STACK_CHUNK_BYTES,
-							    (void *)base + i * STACK_CHUNK_BYTES) >>
+			failed = (__u64)stack_read_chunk(task, is_current, to,
+							 base + i * STACK_CHUNK_BYTES) >>
 				 63;
 		head->unreadable |= failed << i;
 	}
 	bpf_ringbuf_submit_dynptr(&record, 0);
 	return number;
+}
+
+__verified_once int stack_copy(struct traced_thread *thread, __u64 root, __u32 python_count)
+{
+	return stack_copy_of(bpf_get_current_task_btf(), true, thread, root, python_count);
 }
 
 /* Within exec and exit, the registers and the address space are not the traced program's. */

@@ -107,9 +107,18 @@ static __always_inline struct thread_times times_now(struct traced_thread *threa
 	return times;
 }
 
-static __always_inline void announce_boundary(struct traced_thread *thread, __u32 epoch, __u64 now)
+/* A first fallback may be dropped, so what happens after it gets no step's number. */
+static __always_inline bool is_tentative(const struct boundary *boundary)
 {
-	struct boundary_record news = { .time_ns = now, .epoch = epoch };
+	return boundary->rank == RANK_FALLBACK && !boundary->step;
+}
+
+static __always_inline void announce_boundary(struct traced_thread *thread, __u32 epoch,
+					      const struct boundary *boundary)
+{
+	struct boundary_record news = { .time_ns = boundary->now,
+					.epoch = epoch,
+					.tentative = is_tentative(boundary) };
 
 	record_fill(&news.record, RECORD_BOUNDARY, thread);
 	bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP);
@@ -218,11 +227,12 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 	if (boundary->step < control->window_first) {
 		set_window(process, control, WINDOW_BEFORE);
 		if (boundary->step + WINDOW_NEAR_STEPS >= control->window_first)
-			announce_boundary(thread, 0, boundary->now);
+			announce_boundary(thread, 0, boundary);
 		return;
 	}
 
 	__u64 ended_ns = boundary->now - state->open.group.start_ns;
+	bool is_first = !state->open.group.epoch;
 
 	if (!step_advance(state, thread, control, boundary))
 		return;
@@ -234,11 +244,7 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 		.count = 1,
 		.epoch = epoch,
 		.small = boundary->probe,
-		/* A first fallback may be dropped, so what happens after it gets no step's number.
-		 */
-		.first = boundary->rank == RANK_FALLBACK && !boundary->step
-				 ? -1
-				 : state->open.group.first_step,
+		.first = is_tentative(boundary) ? -1 : state->open.group.first_step,
 		.second = boundary->now,
 	};
 	bool window_moves =
@@ -248,8 +254,8 @@ static __always_inline void boundary_passed(struct step_state *state, struct tra
 	journal_append(thread, &hit);
 	if (window_moves)
 		set_window(process, control, epoch ? WINDOW_OPEN : WINDOW_CLOSED);
-	if (window_moves || (control->wakes_at_steps && ended_ns >= SHORTEST_WAKING_NS))
-		announce_boundary(thread, epoch, boundary->now);
+	if (is_first || window_moves || (control->wakes_at_steps && ended_ns >= SHORTEST_WAKING_NS))
+		announce_boundary(thread, epoch, boundary);
 }
 
 /* The current thread passes a boundary. Returns whether that began a step. */

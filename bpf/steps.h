@@ -43,13 +43,13 @@ struct step_record {
 	__u32 histogram[BUCKET_COUNT];
 };
 
-/* RECORD_BOUNDARY, which wakes the reader: as the window nears, opens and closes, and on request.
- */
+/* RECORD_BOUNDARY, which wakes the reader: at the first step, as the window nears, opens and
+ * closes, and on request. */
 struct boundary_record {
 	struct record record;
 	__u64 time_ns;
-	__u32 epoch; /* that begins now; 0 outside the window */
-	__u32 unused;
+	__u32 epoch;	 /* that begins now; 0 outside the window */
+	__u32 tentative; /* the step may yet be dropped for one of a better boundary */
 };
 
 /* A process's open group of steps, which user space reads when the process or the trace ends. */

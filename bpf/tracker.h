@@ -61,7 +61,7 @@ struct traced_process {
 	__u32 code_stale; /* news of its code or of its threads was lost */
 	__u32 window;
 	char comm[16];
-	__u64 has_row; /* set by user space; the idle processes of a whole system have none */
+	__u64 has_row;	  /* set by user space; the idle processes of a whole system have none */
 	__u64 padding[3]; /* no two processes share a cache line */
 };
 _Static_assert(sizeof(struct traced_process) == 128, "shared with BPF");
@@ -80,6 +80,8 @@ enum unit {
 	UNIT_RUNTIME_CALLS,
 	UNIT_TIMINGS, /* hits that only time a call which is counted otherwise */
 	UNIT_STEPS,
+	UNIT_CPU_SAMPLES,
+	UNIT_WAITS,
 	UNIT_PROCESSES,
 	UNIT_THREADS,
 	UNIT_COUNT,
@@ -168,6 +170,7 @@ struct traced_thread {
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
 	__u64 memory[158];
 	__u64 ioctl[4];
+	__u64 cpu[6];
 	__u64 numa[3];
 	__u64 calls[12];
 	struct journal journal;

@@ -97,6 +97,8 @@ struct sched_info {
 struct task_struct {
 	struct sched_info sched_info; /* only with CONFIG_SCHED_INFO */
 	struct thread_info thread_info;
+	unsigned int __state;
+	unsigned int on_cpu; /* a byte in later kernels; libbpf narrows only unsigned loads */
 	unsigned int flags;
 	struct cpumask cpus_mask;
 	struct mm_struct *mm;
@@ -221,7 +223,14 @@ struct folio {
 	unsigned long _flags_1;
 };
 
+struct rw_semaphore {
+	struct {
+		long long counter;
+	} count;
+};
+
 struct mm_struct {
+	struct rw_semaphore mmap_lock;
 	unsigned long start_code, start_data, start_brk, brk, start_stack;
 };
 

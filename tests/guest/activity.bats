@@ -87,3 +87,19 @@ setup_file() {
 	check tiny steps '(source("memory", "ioctl").method | equals("fentry")),
 		nothing_unaccounted($truth)'
 }
+
+@test "threads are sampled on a CPU that comes online, and sleeps have their stacks" {
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	start profiled steps 3 30
+	attach trace -p "${pid[profiled]}" -s calls,cpu --step begin_step -i 100ms
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	taskset -cp 1 "${pid[profiled]}"
+	rows=$(wc -l <trace.jsonl)
+	await_row trace "input_line_number > $rows + 6"
+	play profiled
+	detach trace
+	finish profiled
+	check trace profiled 'lossless, idler_fills_the_steps($truth),
+		(idler($truth) | under("idle") | length > 0), (profile("cpu_sample") | under("heavy") | length > 0),
+		(profile("blocked") | under("wait_for_vfork") | any(.uninterruptible))'
+}

@@ -19,6 +19,7 @@
 #define MAX_KEYS 1000000
 #define MAX_STEP_RATE 1000000
 #define MAX_STACKS 1000000
+#define MAX_SAMPLE_RATE 1000
 #define MAX_PROBES 2000
 #define OPERATORS_BIT (1U << SOURCE_COUNT) /* in -s, but a part of the calls source */
 
@@ -33,6 +34,7 @@ enum {
 	OPTION_STEPS,
 	OPTION_EVENTS,
 	OPTION_TIME_LAUNCHES,
+	OPTION_SAMPLE_RATE,
 	OPTION_NO_RUNTIMES,
 	OPTION_INCLUDE,
 	OPTION_EXCLUDE,
@@ -67,6 +69,7 @@ static const struct argp_option option_table[] = {
 	{ "steps", OPTION_STEPS, "N", 0, "Record N steps, then stop", 0 },
 	{ "events", OPTION_EVENTS, NULL, 0, "Also write a row per launch, copy, collective, range and ioctl", 0 },
 	{ "time-launches", OPTION_TIME_LAUNCHES, NULL, 0, "Also time the calls that only enqueue, on the host", 0 },
+	{ "sample-rate", OPTION_SAMPLE_RATE, "HZ", 0, "With -s +cpu, samples a second of each running thread (99)", 0 },
 	{ "no-runtimes", OPTION_NO_RUNTIMES, NULL, 0, "Probe only the functions that are named", 0 },
 	{ "include", OPTION_INCLUDE, "GLOB", 0, "Keep only the kernels, ranges and markers of such a name; may be repeated", 0 },
 	{ "exclude", OPTION_EXCLUDE, "GLOB", 0, "Leave out those of such a name", 0 },
@@ -243,6 +246,8 @@ static void check_together(struct argp_state *state, const struct record_options
 		if (settings->probes[i].spec.type == SPEC_PYTHON &&
 		    !(options->sources & source_bit(state, "python")))
 			arguments_error(state, "--step py: needs the python source; add it to -s");
+	if (settings->sample_rate && !(options->sources & source_bit(state, "cpu")))
+		arguments_error(state, "--sample-rate needs the cpu source; give -s +cpu");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -334,6 +339,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_MAX_KEYS:
 		settings->max_keys = count_of(state, "--max-keys", text, MAX_KEYS);
+		break;
+	case OPTION_SAMPLE_RATE:
+		settings->sample_rate = count_of(state, "--sample-rate", text, MAX_SAMPLE_RATE);
 		break;
 	case OPTION_MAX_STEP_RATE:
 		settings->max_step_rate = count_of(state, "--max-step-rate", text, MAX_STEP_RATE);

@@ -231,6 +231,7 @@ static const struct field cpu_sample[] = {
 	MAYBE(TID, LABEL, "The thread"),
 	SITE,
 	MAYBE(STEP, LABEL, "The step row during which the samples were taken"),
+	MAYBE(IN_KERNEL, LABEL, "True where the thread was in the kernel, which it entered from the site"),
 	INTERVAL,
 	ALWAYS(SAMPLES, COUNTER, "Times that the timer found the thread here"),
 	ALWAYS(CPU_NS, COUNTER, "The time on a CPU that they stand for; an estimate"),
@@ -241,9 +242,10 @@ static const struct field blocked[] = {
 	MAYBE(TID, LABEL, "The thread"),
 	SITE,
 	MAYBE(STEP, LABEL, "The step row during which it slept"),
+	MAYBE(UNINTERRUPTIBLE, LABEL, "True for the sleep that ps shows as D: mostly disks, page faults and kernel locks"),
 	INTERVAL,
-	ALWAYS(WAITS, COUNTER, "Times that it went to sleep here"),
-	ALWAYS(BLOCKED_NS, COUNTER, "Its time asleep"),
+	ALWAYS(WAITS, COUNTER, "Times that it went to sleep here; 0 where an earlier sleep only went on"),
+	ALWAYS(BLOCKED_NS, COUNTER, "Its time asleep, up to the wake-up"),
 };
 
 static const struct field ioctl[] = {

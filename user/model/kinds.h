@@ -88,6 +88,7 @@ enum column_role {
 	X(HOST_MAX_NS, "host_max_ns", INTEGER, "ns") \
 	X(HOST_TOTAL_NS, "host_total_ns", INTEGER, "ns") \
 	X(IDENTITY, "identity", TEXT, "") \
+	X(IN_KERNEL, "in_kernel", BOOLEAN, "") \
 	X(INSTRUCTIONS, "instructions", INTEGER, "") \
 	X(INTERRUPTED, "interrupted", INTEGER, "") \
 	X(INTERVAL_NS, "interval_ns", INTEGER, "ns") \
@@ -172,6 +173,7 @@ enum column_role {
 	X(TOTAL_NS, "total_ns", INTEGER, "ns") \
 	X(TRUNCATED, "truncated", BOOLEAN, "") \
 	X(UNFINISHED, "unfinished", INTEGER, "") \
+	X(UNINTERRUPTIBLE, "uninterruptible", BOOLEAN, "") \
 	X(UNIT, "unit", TEXT, "") \
 	X(UNLISTED, "unlisted", INTEGER, "") \
 	X(UNTIMED, "untimed", INTEGER, "") \

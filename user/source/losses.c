@@ -19,6 +19,8 @@ static const struct {
 	[UNIT_RUNTIME_CALLS] = { "calls", "runtime_calls", false },
 	[UNIT_TIMINGS] = { "calls", "timings", false },
 	[UNIT_STEPS] = { "calls", "steps", false },
+	[UNIT_CPU_SAMPLES] = { "cpu", "samples", false },
+	[UNIT_WAITS] = { "cpu", "waits", false },
 	[UNIT_PROCESSES] = { "target", "processes", false },
 	[UNIT_THREADS] = { "target", "threads", false },
 };

@@ -69,6 +69,7 @@ struct source {
 	X(ioctl) \
 	X(calls) \
 	X(python) \
+	X(cpu) \
 	X(counters)
 /* clang-format on */
 

@@ -212,6 +212,11 @@ int64_t tracker_stop(struct tracker *tracker)
 	return tracker->stopped_ns;
 }
 
+int64_t tracker_stopped_ns(const struct tracker *tracker)
+{
+	return tracker->stopped_ns ? tracker->stopped_ns : INT64_MAX;
+}
+
 void tracker_end_all(struct tracker *tracker)
 {
 	for (struct process *process = tracker->processes; process; process = process->hh.next)

@@ -52,6 +52,8 @@ int tracker_admit(struct tracker *tracker);
 /* Starts or stops the counting of all sources at once. The latter returns its time. */
 void tracker_start(struct tracker *tracker);
 int64_t tracker_stop(struct tracker *tracker);
+/* That time again, and INT64_MAX before it. */
+int64_t tracker_stopped_ns(const struct tracker *tracker);
 
 /* Readable when the ring wants draining. */
 int tracker_fd(const struct tracker *tracker);
