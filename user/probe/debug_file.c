@@ -22,15 +22,21 @@ enum {
 	XZ_NO_ROOM = 10
 };
 
-static char *build_id(Elf *elf)
+static char *in_hex(const uint8_t *bytes, ssize_t size)
 {
-	const void *bytes;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 	char *text = alloc_zeroed(2 * BUILD_ID_LIMIT + 1, 1);
 
 	for (ssize_t i = 0; size <= BUILD_ID_LIMIT && i < size; i++)
-		snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+		snprintf(text + 2 * i, 3, "%02x", bytes[i]);
 	return text;
+}
+
+static char *build_id(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return in_hex(bytes, size);
 }
 
 char *debug_file_build_id(const struct elf_file *file)
@@ -94,6 +100,30 @@ int debug_file_adopt(struct elf_file *file, int fd)
 	else
 		elf_cntl(debug, ELF_C_FDDONE);
 	return error;
+}
+
+char *debug_file_shared_id(Dwarf *dwarf, const char **link)
+{
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, link, &bytes);
+
+	return size > 0 ? in_hex(bytes, size) : NULL;
+}
+
+int debug_file_open_shared(int fd, const char *wanted, Elf **shared)
+{
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	char *found = build_id(elf);
+	int error = !*found ? -EBADMSG : strcmp(found, wanted) != 0 ? -ESTALE : 0;
+
+	free(found);
+	if (error) {
+		elf_end(elf);
+		return error;
+	}
+	elf_cntl(elf, ELF_C_FDDONE);
+	*shared = elf;
+	return 0;
 }
 
 void debug_file_load_decompressor(void)

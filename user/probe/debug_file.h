@@ -1,6 +1,8 @@
 /* Gives a stripped file its symbols back, from a debug file that is proved to belong to it. */
 #pragma once
 
+#include <elfutils/libdw.h>
+
 #include "probe/elf_file.h"
 
 /* In hex, to free(); "" if the file has none. */
@@ -13,6 +15,11 @@ const char *debug_file_link(const struct elf_file *file);
  * symbols. The descriptor stays the caller's.
  */
 int debug_file_adopt(struct elf_file *file, int fd);
+
+/* The build ID in hex, to free(), and the path of the file that dwz has split off; or NULL. */
+char *debug_file_shared_id(Dwarf *dwarf, const char **link);
+/* Returns 0, -ESTALE or -EBADMSG. The descriptor stays the caller's. */
+int debug_file_open_shared(int fd, const char *wanted, Elf **shared);
 
 /* Loads the optional liblzma, for a process that is about to lose the right to open files. */
 void debug_file_load_decompressor(void);

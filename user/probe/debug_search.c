@@ -19,19 +19,41 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-void debug_search_start(struct debug_search *search, const struct inspected_file *file,
-			const char *build_id, const char *link)
+static void start_by_build_id(struct debug_search *search, const struct inspected_file *file,
+			      const char *build_id)
 {
 	size_t digits = strlen(build_id);
-	const char *path = file->path;
-	char **paths = search->paths;
-	int folder;
 
 	search->file = file;
 	if (digits > 2 && digits < NAME_MAX - strlen(".debug") &&
 	    strspn(build_id, "0123456789abcdef") == digits)
-		paths[search->count++] = alloc_printf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug",
-						      build_id, build_id + 2);
+		search->paths[search->count++] = alloc_printf(
+			DEBUG_FOLDER "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+}
+
+void debug_search_start_shared(struct debug_search *search, const struct inspected_file *file,
+			       const char *build_id, const char *link)
+{
+	const char *path = file->path, *below = strstr(link, "/.dwz/");
+
+	start_by_build_id(search, file, build_id);
+	if (link[0] == '/')
+		search->paths[search->count++] = alloc_string(link);
+	else if (below)
+		search->paths[search->count++] = alloc_printf(DEBUG_FOLDER "%s", below);
+	else if (*link && path[0] == '/')
+		search->paths[search->count++] =
+			alloc_printf("%.*s/%s", (int)(strrchr(path, '/') - path), path, link);
+}
+
+void debug_search_start(struct debug_search *search, const struct inspected_file *file,
+			const char *build_id, const char *link)
+{
+	const char *path = file->path;
+	char **paths = search->paths;
+	int folder;
+
+	start_by_build_id(search, file, build_id);
 	if (!*link || strchr(link, '/') || path[0] != '/')
 		return;
 	folder = strrchr(path, '/') - path;
@@ -56,9 +78,7 @@ static const char *last_path(const struct debug_search *search)
 void debug_search_reject(struct debug_search *search, const char *fault)
 {
 	if (!search->warning)
-		search->warning = alloc_printf(
-			"the debug file %s %s, so the functions stripped from %s cannot be found",
-			last_path(search), fault, search->file->path);
+		search->warning = alloc_printf("the debug file %s %s", last_path(search), fault);
 }
 
 /* Returns an O_PATH descriptor, which wakes no driver and waits for no writer; or -errno. */

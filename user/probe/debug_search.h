@@ -17,6 +17,9 @@ struct debug_search {
 /* Both texts come from the job. One that is empty or would name another folder is not used. */
 void debug_search_start(struct debug_search *search, const struct inspected_file *file,
 			const char *build_id, const char *link);
+/* For the file in .gnu_debugaltlink, which holds what several files' DWARF has in common. */
+void debug_search_start_shared(struct debug_search *search, const struct inspected_file *file,
+			       const char *build_id, const char *link);
 void debug_search_clear(struct debug_search *search);
 
 /* The next regular file, open for reading, or -1 when none is left. */

@@ -14,6 +14,7 @@
 #include "model/clock.h"
 #include "probe/debug_search.h"
 #include "probe/file_version.h"
+#include "probe/inspector_place.h"
 #include "probe/inspector_process.h"
 #include "probe/inspector_protocol.h"
 #include "probe/name_distance.h"
@@ -22,6 +23,8 @@
 
 #define TIME_LIMIT_NS (10 * NS_PER_S)
 #define FAILED_FILES 16
+#define DEBUG_SEARCHES 2 /* in a request: for a debug file, and for what that shares with others \
+			  */
 
 struct inspector {
 	struct inspector_process child;
@@ -39,6 +42,7 @@ struct call {
 	struct packet packet;
 	struct debug_search debug;
 	char *failure; /* completes "cannot read FILE: " */
+	bool timed_out;
 };
 
 struct inspector *inspector_new(void)
@@ -97,7 +101,8 @@ static void call_fail(struct call *call, int error)
 {
 	int status = inspector_process_end(&call->inspector->child);
 
-	if (error == -ETIMEDOUT)
+	call->timed_out = error == -ETIMEDOUT;
+	if (call->timed_out)
 		call->failure = alloc_printf("it took more than %g s",
 					     (double)call->inspector->time_limit_ns / NS_PER_S);
 	else if (error != -EPIPE && has_changed(call))
@@ -130,13 +135,17 @@ static int exchange(struct call *call, int fd, int64_t deadline)
 }
 
 /* Hands over one candidate after another, until the child's reply is about the request. */
-static int offer_debug_files(struct call *call, int64_t deadline)
+static int offer_debug_files(struct call *call, enum reply wanted, int64_t deadline)
 {
 	const char *build_id = packet_get_string(&call->packet);
 	const char *link = packet_get_string(&call->packet);
 	int fd, reply;
 
-	debug_search_start(&call->debug, call->file, build_id, link);
+	debug_search_clear(&call->debug);
+	if (wanted == REPLY_WANT_SHARED)
+		debug_search_start_shared(&call->debug, call->file, build_id, link);
+	else
+		debug_search_start(&call->debug, call->file, build_id, link);
 	do {
 		fd = debug_search_next(&call->debug);
 		packet_clear(&call->packet);
@@ -166,10 +175,11 @@ static int converse(struct call *call, int fd)
 	int64_t start = monotonic_ns(), deadline = start + inspector->time_limit_ns;
 	int reply = exchange(call, fd, deadline);
 
-	if (reply == REPLY_WANT_DEBUG && call->file)
-		reply = offer_debug_files(call, deadline);
+	for (int i = 0; i < DEBUG_SEARCHES && call->file; i++)
+		if (reply == REPLY_WANT_DEBUG || reply == REPLY_WANT_SHARED)
+			reply = offer_debug_files(call, reply, deadline);
 	inspector->child.busy_ns += monotonic_ns() - start;
-	return reply >= REPLY_WANT_DEBUG ? -EPROTO : reply;
+	return reply >= REPLY_WANT_SHARED ? -EPROTO : reply;
 }
 
 /* Returns whether the packet now holds results. */
@@ -265,7 +275,9 @@ void inspector_find(struct inspector *inspector, const struct inspected_file *fi
 			alloc_printf("cannot read %s: %s, so its functions are not probed",
 				     file->path, call.failure);
 	else if (call.debug.warning)
-		result->warning = alloc_string(call.debug.warning);
+		result->warning =
+			alloc_printf("%s, so the functions stripped from %s cannot be found",
+				     call.debug.warning, file->path);
 	call_end(&call);
 }
 
@@ -366,6 +378,29 @@ bool inspector_data_symbol(struct inspector *inspector, const struct inspected_f
 	}
 	call_end(&call);
 	return found;
+}
+
+enum place_outcome inspector_ask(struct inspector *inspector, const struct inspected_file *file,
+				 const struct place_question *question, char **fault)
+{
+	struct call call = call_begin(inspector, file, question->request);
+	enum place_outcome outcome = PLACE_FOREIGN;
+
+	packet_put(&call.packet, question->number);
+	packet_put(&call.packet, question->offset);
+	if (call_run(&call)) {
+		question->read(&call.packet, question->answer);
+		if (call_check(&call))
+			outcome = PLACE_ANSWERED;
+	}
+	if (call.failure)
+		outcome = call.timed_out ? PLACE_TIMED_OUT : PLACE_FAILED;
+
+	const char *text = call.failure ? call.failure : call.debug.warning;
+
+	*fault = text ? alloc_string(text) : NULL;
+	call_end(&call);
+	return outcome;
 }
 
 char *inspector_demangle(struct inspector *inspector, const char *symbol)

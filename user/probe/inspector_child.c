@@ -9,12 +9,14 @@
 #include "model/alloc.h"
 #include "model/message.h"
 #include "probe/confine.h"
+#include "probe/debug_fetch.h"
 #include "probe/debug_file.h"
 #include "probe/file_version.h"
 #include "probe/inspector.h"
 #include "probe/inspector_protocol.h"
 #include "probe/packet.h"
 #include "probe/symbol_name.h"
+#include "stack/module_server.h"
 
 #define PARENT STDIN_FILENO
 #define KEPT_FILES 4
@@ -27,40 +29,9 @@ struct open_file {
 
 struct server {
 	struct open_file kept[KEPT_FILES]; /* for REQUEST_NAME_AT; the latest first */
+	struct module_server modules;
 	struct packet request, reply;
 };
-
-/* Sends the packet and replaces it by the parent's next one. Returns that one's descriptor. */
-static int ask_parent(struct packet *packet)
-{
-	int fd;
-
-	if (packet_send(PARENT, packet, -1, PACKET_NO_DEADLINE) != 0 ||
-	    packet_receive(PARENT, packet, &fd, PACKET_NO_DEADLINE) != 0)
-		_exit(EXIT_FAILURE);
-	return fd;
-}
-
-static bool fetch_debug_file(struct elf_file *file)
-{
-	char *build_id = debug_file_build_id(file);
-	struct packet packet = { 0 };
-	int fd, error = -ENOENT;
-
-	packet_put(&packet, REPLY_WANT_DEBUG);
-	packet_put_string(&packet, build_id);
-	packet_put_string(&packet, debug_file_link(file));
-	while (error && (fd = ask_parent(&packet)) >= 0) {
-		error = debug_file_adopt(file, fd);
-		close(fd);
-		packet_put(&packet, error == -ESTALE	? REPLY_DEBUG_MISMATCH
-				    : error == -EBADMSG ? REPLY_DEBUG_CORRUPT
-							: REPLY_DEBUG_EMPTY);
-	}
-	packet_clear(&packet);
-	free(build_id);
-	return !error;
-}
 
 static void close_file(struct open_file *file)
 {
@@ -82,7 +53,7 @@ static bool open_file(struct open_file *file, int fd, struct packet *reply)
 		return false;
 	}
 	elf = symbols_file(file->symbols);
-	if (elf->stripped && !fetch_debug_file(elf))
+	if (elf->stripped && !debug_fetch(elf))
 		debug_file_adopt_embedded(elf);
 	packet_put(reply, REPLY_DONE);
 	packet_put(reply, !elf->stripped);
@@ -221,6 +192,8 @@ static void answer(struct server *server, int fd)
 		packet_put(reply, REPLY_DONE);
 		packet_put(reply, false);
 		put_demangled(reply, packet_get_string(request));
+	} else if (kind == REQUEST_RULES || kind == REQUEST_SOURCE) {
+		module_server_answer(&server->modules, kind, fd, request, reply);
 	} else if (kind == REQUEST_NAME_AT) {
 		answer_name_at(server, fd);
 	} else if (open_file(&file, fd, reply)) {

@@ -9,18 +9,22 @@ enum request {
 	REQUEST_NAME_AT,  /* offset -> name */
 	REQUEST_DATA,	  /* name -> found, address, size, first segment's address and offset */
 	REQUEST_RETURN,	  /* offset -> allowed */
+	REQUEST_RULES,	  /* module's number, offset -> as rules_reader_put() */
+	REQUEST_SOURCE,	  /* module's number, offset -> count, (function, file, line)... */
 	REQUEST_DEMANGLE, /* name -> name */
 };
 
 /*
- * The first number of a reply. The parent answers each one from REPLY_WANT_DEBUG on with an empty
- * packet and the next file that may be the debug file, or with no file when there is none left.
+ * The first number of a reply. The parent answers each one from REPLY_WANT_SHARED on with an
+ * empty packet and the next file that may be the debug file, or with no file when there is none
+ * left.
  */
 enum reply {
 	REPLY_DONE, /* whether all symbols were at hand, and the request's results */
 	REPLY_NOT_NATIVE,
 	REPLY_CORRUPT,
-	REPLY_WANT_DEBUG, /* build ID in hex, debug link */
+	REPLY_WANT_SHARED, /* build ID in hex and path of the file that dwz has split off */
+	REPLY_WANT_DEBUG,  /* build ID in hex, debug link */
 	REPLY_DEBUG_EMPTY,
 	REPLY_DEBUG_MISMATCH,
 	REPLY_DEBUG_CORRUPT,

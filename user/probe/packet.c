@@ -42,6 +42,12 @@ void packet_put_string(struct packet *packet, const char *text)
 	copy[length] = '\0';
 }
 
+void packet_append(struct packet *packet, const struct packet *more)
+{
+	if (more->size)
+		memcpy(extend(packet, more->size), more->bytes, more->size);
+}
+
 uint64_t packet_get(struct packet *packet)
 {
 	uint64_t number;

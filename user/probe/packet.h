@@ -21,6 +21,7 @@ void packet_clear(struct packet *packet);
 void packet_put(struct packet *packet, uint64_t number);
 /* Cuts the text at PACKET_STRING_LIMIT. NULL is sent as "". */
 void packet_put_string(struct packet *packet, const char *text);
+void packet_append(struct packet *packet, const struct packet *more);
 
 uint64_t packet_get(struct packet *packet);
 uint64_t packet_get_below(struct packet *packet, uint64_t limit);

@@ -1,4 +1,4 @@
-/* Unwinds copies of stacks by the modules' call frame information, in a confined child. */
+/* Unwinds copies of stacks by the modules' call frame information, which a confined child reads. */
 #pragma once
 
 #include "bpf/stack.h"
@@ -20,7 +20,7 @@ enum unwind_end {
 	UNWIND_NO_RULES,   /* its module does not say how to go on */
 	UNWIND_UNREADABLE, /* a chunk that was needed could not be copied */
 	UNWIND_TOO_DEEP,   /* more frames or bytes than were kept */
-	UNWIND_FAILED,	   /* the child crashed or hung; there is only the first frame */
+	UNWIND_FAILED,	   /* the last frame's module is corrupt, or made the child crash or hang */
 };
 
 struct native_stack {
@@ -33,7 +33,10 @@ struct native_stack {
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
-/* `chunks` are the record's. This takes tens of microseconds, since the trace's loop may wait. */
+/* `chunks` are the record's. This takes microseconds, and asks the child about new addresses. */
 void unwinder_walk(struct unwinder *unwinder, const struct module_layout *layout,
 		   const struct stack_record *record, const void *chunks,
 		   struct native_stack *stack);
+
+/* The oldest sentence on a module that could not be read, to free(); or NULL. */
+char *unwinder_take_warning(struct unwinder *unwinder);

@@ -1,0 +1,204 @@
+/* Ranks frames by their functions' names and by where their sources and modules lie. */
+#include "stack/own_frame.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum rank {
+	RANK_RUNTIME, /* of a language; or an allocator, or unknown code */
+	RANK_LIBRARY, /* installed */
+	RANK_PROGRAM, /* installed; or an installed Python package */
+	RANK_OWN_WITHOUT_LINE,
+	RANK_OWN,
+};
+
+/* The lists hold patterns for fnmatch(), in which * matches a slash too. */
+static const char *const allocator_functions[] = { "malloc",
+						   "calloc",
+						   "realloc",
+						   "reallocarray",
+						   "free",
+						   "memalign",
+						   "posix_memalign",
+						   "aligned_alloc",
+						   "valloc",
+						   "pvalloc",
+						   "operator new*",
+						   "operator delete*",
+						   "__libc_*alloc",
+						   "je_*alloc*",
+						   "tc_*alloc*",
+						   "tc_new*",
+						   "mi_*alloc*",
+						   "_rjem_*",
+						   "__rust_*alloc*",
+						   "__rustc::__rust_*alloc*",
+						   "__rdl_*",
+						   "__rg_*",
+						   NULL };
+
+static const char *const runtime_functions[] = {
+	"std::*",    "__gnu_cxx::*",   "core::*",  "alloc::*", "<std::*",  "<core::*",
+	"<alloc::*", "<* as alloc::*", "memset",   "memcpy",   "memmove",  "__mem*",
+	"__str*",    "mmap",	       "mmap64",   "_start",   "__libc_*", "_IO_*",
+	"__cxa_*",   "_gfortran*",     "GOMP_*",   "gomp_*",   "__kmp*",   "start_thread",
+	"clone",     "clone3",	       "__clone*", NULL
+};
+
+/* Without their folders. */
+static const char *const runtime_modules[] = { "libc.so*",	   "libc-2.*",
+					       "ld-*.so*",	   "libm.so*",
+					       "libm-2.*",	   "libmvec[.-]*",
+					       "libpthread[.-]*",  "libdl[.-]*",
+					       "librt[.-]*",	   "libgcc_s[.-]*",
+					       "libstdc++*",	   "libc++*",
+					       "libgfortran*",	   "libquadmath*",
+					       "libifcore*",	   "libintlc*",
+					       "libirc*",	   "libflang*",
+					       "libgomp*",	   "libomp[.-]*",
+					       "libiomp*",	   "libnvomp*",
+					       "libjemalloc*",	   "libtcmalloc*",
+					       "libmimalloc*",	   "libtbbmalloc*",
+					       "lib[altm]san.so*", "libstd-*.so",
+					       "libpython[23]*",   "python",
+					       "python[23]",	   "python[23].*",
+					       "*\\[vdso\\]*",	   NULL };
+
+static const char *const runtime_sources[] = { "*/include/c++/*",
+					       "*/lib/gcc/*",
+					       "*/lib/clang/*",
+					       "/usr/include/bits/*",
+					       "/usr/include/*-linux-gnu/bits/*",
+					       "/rustc/*",
+					       "/rust/deps/*",
+					       "/usr/src/rustc-*",
+					       "*/rustlib/src/*",
+					       "library/std/*",
+					       "library/core/*",
+					       "library/alloc/*",
+					       "*/sysdeps/*",
+					       "*/libstdc++-v3/*",
+					       "*/libgfortran/*",
+					       "*/libgomp/*",
+					       NULL };
+
+static const char *const packages[] = { "*/site-packages/*", "*/dist-packages/*", NULL };
+
+static const char *const python_library[] = { "*/lib/python[23].*/*", "*/lib64/python[23].*/*",
+					      "<frozen *", NULL };
+
+/* Of sources and modules alike. /usr/src and /usr/local/src are where containers put their own. */
+static const char *const installed[] = { "/usr/include/*",
+					 "/usr/lib*",
+					 "/usr/bin/*",
+					 "/usr/sbin/*",
+					 "/usr/share/*",
+					 "/usr/games/*",
+					 "/lib/*",
+					 "/lib64/*",
+					 "/bin/*",
+					 "/sbin/*",
+					 "/usr/local/include/*",
+					 "/usr/local/lib*",
+					 "/usr/local/bin/*",
+					 "/usr/local/cuda*",
+					 "/usr/local/Ascend/*",
+					 "/usr/local/src/conda/*",
+					 "/opt/rocm*",
+					 "/opt/intel/*",
+					 "/opt/nvidia/*",
+					 "/opt/cray/*",
+					 "/opt/hpcx/*",
+					 "/opt/amazon/*",
+					 "/opt/rh/*",
+					 "/nix/store/*",
+					 "/cvmfs/*",
+					 "*/opt/spack/*",
+					 "*/spack-stage/*",
+					 "*/conda/lib/*",
+					 "*/conda/include/*",
+					 "*conda[23]/*",
+					 "*/miniconda/*",
+					 "*/miniforge*/*",
+					 "*/mambaforge/*",
+					 "*/envs/*/lib/*",
+					 "*/envs/*/include/*",
+					 "*/envs/*/bin/*",
+					 "*/conda-bld/*",
+					 "*/feedstock_root/*",
+					 "*-conda-linux-gnu/*",
+					 "*/sysroot/usr/include/*",
+					 "*/.cargo/registry/*",
+					 "/cargo/registry/*",
+					 NULL };
+
+static bool matches(const char *text, const char *const *patterns)
+{
+	for (; text && *patterns; patterns++)
+		if (fnmatch(*patterns, text, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool is_installed(const char *path)
+{
+	return matches(path, installed) || matches(path, packages) || matches(path, python_library);
+}
+
+static enum rank rank_python(const struct frame *frame)
+{
+	if (matches(frame->file, packages))
+		return RANK_PROGRAM;
+	if (!frame->file || matches(frame->file, python_library))
+		return RANK_LIBRARY;
+	if (is_installed(frame->file))
+		return RANK_PROGRAM;
+	/* "<string>" is the user's with python -c, but also what dataclasses and the like generate.
+	 */
+	return frame->file[0] == '<' ? RANK_OWN_WITHOUT_LINE : RANK_OWN;
+}
+
+static enum rank rank_native(const struct frame *frame)
+{
+	const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
+	const char *name = slash ? slash + 1 : frame->module;
+
+	if (!name || matches(name, runtime_modules) || matches(frame->file, runtime_sources))
+		return RANK_RUNTIME;
+	/* A user may write a std::hash, or a namespace core. Then the file tells. */
+	if (!frame->file && matches(frame->function, runtime_functions))
+		return RANK_RUNTIME;
+	if (is_installed(frame->module))
+		return strstr(name, ".so") ? RANK_LIBRARY : RANK_PROGRAM;
+	if (is_installed(frame->file))
+		return RANK_LIBRARY;
+	return frame->line ? RANK_OWN : RANK_OWN_WITHOUT_LINE;
+}
+
+/* An allocator that is linked into the program has insides of any name and file. */
+static size_t skip_allocator(const struct frames *frames)
+{
+	size_t first = 0;
+
+	for (size_t i = 0; i + 1 < frames->count && !frames->items[i].python; i++)
+		if (matches(frames->items[i].function, allocator_functions))
+			first = i + 1;
+	return first;
+}
+
+size_t own_frame(const struct frames *frames)
+{
+	size_t best = skip_allocator(frames);
+	enum rank highest = RANK_RUNTIME;
+
+	for (size_t i = best; i < frames->count && highest != RANK_OWN; i++) {
+		const struct frame *frame = &frames->items[i];
+		enum rank rank = frame->python ? rank_python(frame) : rank_native(frame);
+
+		if (rank > highest) {
+			highest = rank;
+			best = i;
+		}
+	}
+	return best;
+}
