@@ -1,10 +1,8 @@
-/* Tells user space of new code to probe, and lists a process's code. */
+/* Tells user space of new code to probe. */
 #pragma once
 
 #include "bpf/calls.h"
-#include "bpf/code.h"
-#include "bpf/listing.h"
-#include "bpf/target.bpf.h"
+#include "bpf/code_list.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -26,9 +24,7 @@ static __always_inline int code_changed(__u64 address)
 
 static __always_inline int mmap_returned(struct pt_regs *regs, long result)
 {
-	if (is_error(result) || !(argument3(regs) & PROT_EXEC) || argument4(regs) & MAP_ANONYMOUS)
-		return 0;
-	return code_changed(result);
+	return mapped_code(regs, result) ? code_changed(result) : 0;
 }
 
 SEC("fexit/" SYSCALL(mmap))
@@ -52,32 +48,4 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
 	if (signal->flags & SIGNAL_GROUP_EXIT || signal->group_exec_task || !signal->live.counter)
 		return 0;
 	return task->group_leader->flags & PF_EXITING ? code_changed(0) : 0;
-}
-
-/* Lists the executable file mappings of the process that the loader names. */
-SEC("iter/task_vma")
-int list_code(struct bpf_iter__task_vma *ctx)
-{
-	struct task_struct *task = ctx->task;
-	struct vm_area_struct *vma = ctx->vma;
-
-	if (!task || !vma)
-		return listing_end(ctx->meta);
-	if (task->flags & PF_EXITING || !(vma->vm_flags & VM_EXEC) || !vma->vm_file)
-		return 0;
-
-	struct traced_thread *thread = thread_of(task);
-	struct code_mapping code = {
-		.start = vma->vm_start,
-		.end = vma->vm_end,
-		.first_page = vma->vm_pgoff,
-		.inode = (__u64)BPF_CORE_READ(vma, vm_file, f_inode),
-	};
-
-	if (!thread)
-		return 0;
-	code.key = thread->identity >> 32;
-	code.tid = thread->journal.record.tid;
-	bpf_seq_write(ctx->meta->seq, &code, sizeof(code));
-	return 0;
 }

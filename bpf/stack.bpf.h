@@ -71,7 +71,9 @@ static __always_inline int stack_copy_of(struct task_struct *task, bool is_curre
 	struct stack_record *head;
 	struct bpf_dynptr record;
 
-	if (!thread || !control)
+	struct traced_process *process = thread ? process_at(thread->identity) : NULL;
+
+	if (!process || !control)
 		return 0;
 	bpf_ringbuf_reserve_dynptr(&ss_stack_ring, offset + chunks * STACK_CHUNK_BYTES, 0, &record);
 	head = bpf_dynptr_data(&record, 0, sizeof(*head));
@@ -84,6 +86,9 @@ static __always_inline int stack_copy_of(struct task_struct *task, bool is_curre
 
 	head->record = thread->journal.record;
 	head->number = number;
+	head->pid = process->pid;
+	head->forked_from = process->origin == ORIGIN_FORK ? process->parent_key : 0;
+	head->code_clock = process->code_clock;
 	head->root = root;
 	head->pc = instruction_pointer(regs);
 	head->sp = stack_pointer(regs);
@@ -115,12 +120,13 @@ __verified_once int stack_copy(struct traced_thread *thread, __u64 root, __u32 p
 }
 
 /* Within exec and exit, the registers and the address space are not the traced program's. */
-static __always_inline bool has_user_stack(struct traced_thread *thread)
+static __always_inline struct traced_process *stack_owner(struct traced_thread *thread)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct traced_process *process = process_at(thread->identity);
 
-	return process && process->mm == (__u64)task->mm && !(task->flags & PF_EXITING);
+	return process && process->mm == (__u64)task->mm && !(task->flags & PF_EXITING) ? process
+											: NULL;
 }
 
 /*
@@ -132,7 +138,7 @@ __verified_once int stack_take(struct traced_thread *thread, enum stack_purpose 
 	struct stack_control *control = stack_control_get();
 	__u32 python_count;
 
-	if (!thread || !control || !has_user_stack(thread) ||
+	if (!thread || !control || !stack_owner(thread) ||
 	    !stack_is_allowed(control, purpose, false))
 		return 0;
 	python_fingerprint(thread, &python_count);
@@ -202,13 +208,16 @@ __verified_once int stack_identify(struct traced_thread *thread, enum stack_purp
 {
 	struct stack_control *control = stack_control_get();
 
-	if (!thread || !control || !has_user_stack(thread))
+	struct traced_process *process = thread && control ? stack_owner(thread) : NULL;
+
+	if (!process)
 		return 0;
 
 	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
 	__u32 python_count;
 	__u64 family = known_step(python_fingerprint(thread, &python_count), thread->identity);
 
+	family = known_step(family, process->code_clock);
 	family = known_step(known_step(family, instruction_pointer(regs)), caller);
 
 	__u64 root = known_step(known_step(family, link_register(regs)), stack_pointer(regs)) | 1;

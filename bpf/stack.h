@@ -42,7 +42,9 @@ struct python_frame {
 /* In the ring of stacks. The Python frames follow, innermost first, and then the chunks. */
 struct stack_record {
 	struct record record;
-	__u32 number, unused;
+	__u32 number, pid;
+	__u32 forked_from; /* the parent's key, or 0 */
+	__u32 code_clock;
 	__u64 root; /* of its path among the known stacks; 0 if it is not to be learnt */
 	__u64 pc, sp;
 	__u64 registers[STACK_REGISTERS];

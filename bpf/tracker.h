@@ -62,7 +62,8 @@ struct traced_process {
 	__u32 window;
 	char comm[16];
 	__u64 has_row;	  /* set by user space; the idle processes of a whole system have none */
-	__u64 padding[3]; /* no two processes share a cache line */
+	__u64 code_clock; /* ticks each time that it maps code, while stacks are taken */
+	__u64 padding[2]; /* no two processes share a cache line */
 };
 _Static_assert(sizeof(struct traced_process) == 128, "shared with BPF");
 

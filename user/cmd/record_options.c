@@ -152,8 +152,9 @@ static void choose_sources(struct argp_state *state, unsigned int *chosen, const
 {
 	char *copy = alloc_string(list), *rest = copy;
 
+	/* Stacks come with the sources that take them, unless they are removed. */
 	if (*list != '+' && *list != '-')
-		*chosen = 0;
+		*chosen &= 1U << SOURCE_stacks;
 	for (char *word; (word = strsep(&rest, ","));) {
 		if (*word == '-')
 			*chosen &= ~source_bit(state, word + 1);
@@ -161,6 +162,14 @@ static void choose_sources(struct argp_state *state, unsigned int *chosen, const
 			*chosen |= source_bit(state, word + (*word == '+'));
 	}
 	free(copy);
+}
+
+static bool takes_stacks(unsigned int chosen)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (chosen >> i & 1 && strstr("memory heap cpu access", sources[i]->name))
+			return true;
+	return false;
 }
 
 static void add_probe(struct argp_state *state, struct trace_settings *settings,
@@ -360,6 +369,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->next = state->argc;
 		break;
 	case ARGP_KEY_END:
+		if (!takes_stacks(options->sources))
+			options->sources &= ~(1U << SOURCE_stacks);
 		settings->operators = options->sources & OPERATORS_BIT;
 		if (!(options->sources & source_bit(state, "calls")))
 			options->sources &= ~source_bit(state, "python");

@@ -50,6 +50,9 @@ static int catch_signals(struct recorder *recorder)
 			sigaddset(&signals, stops[i]);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	recorder->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	/* A lease that is being broken raises it; its holder has a signalfd of its own. */
+	sigaddset(&signals, SIGIO);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
 	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	return watch(recorder->epoll_fd, recorder->signal_fd);
 }
@@ -89,8 +92,10 @@ static bool take_command(struct recorder *recorder, int *status)
 	}
 	start_counting(recorder);
 
-	int failure = command_release(recorder->command,
-				      recorder->trace.bindings ? prepare_sources : NULL, recorder);
+	int failure = command_release(
+		recorder->command,
+		recorder->trace.bindings || recorder->trace.stacks ? prepare_sources : NULL,
+		recorder);
 
 	if (failure) {
 		*status = failure;
@@ -271,6 +276,7 @@ bool recorder_run(struct recorder *recorder)
 	ledger_tick(trace->ledger);
 	ledger_tick(trace->ledger);
 	collect(recorder);
+	SOURCES_CALL(&recorder->sources, conclude);
 
 	ending.lost = recorder->losses.total;
 	ending.has_status =

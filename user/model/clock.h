@@ -20,7 +20,14 @@ static inline int64_t monotonic_ns(void)
 	return clock_ns(CLOCK_MONOTONIC);
 }
 
+static inline struct timespec timespec_of(int64_t time_ns)
+{
+	return (struct timespec){ time_ns / NS_PER_S, time_ns % NS_PER_S };
+}
+
 static inline void sleep_ns(int64_t duration)
 {
-	nanosleep(&(struct timespec){ duration / NS_PER_S, duration % NS_PER_S }, NULL);
+	struct timespec time = timespec_of(duration);
+
+	nanosleep(&time, NULL);
 }

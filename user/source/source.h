@@ -57,6 +57,8 @@ struct source {
 	void (*collect)(void *state);
 	/* After the last sweep, before the last collect(). */
 	void (*finish)(void *state);
+	/* After the last collect(). */
+	void (*conclude)(void *state);
 	/* Probe hits that the kernel skipped, since the start. */
 	uint64_t (*missed)(void *state);
 	void (*stop)(void *state);
@@ -65,6 +67,7 @@ struct source {
 /* In the order in which they start: one may use those before it. */
 /* clang-format off */
 #define SOURCES(X) \
+	X(stacks) \
 	X(memory) \
 	X(ioctl) \
 	X(calls) \

@@ -124,7 +124,7 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		}
 		errors[i] = start(trace, item, method);
 		if (!errors[i]) {
-			running++;
+			running += i != SOURCE_stacks;
 		} else if (trace->settings->method == METHOD_FENTRY && !sources[i]->adds_to_steps) {
 			message("this kernel refuses fentry for the %s source (%s); leave out "
 				"--method, or "

@@ -316,12 +316,24 @@ static size_t array_bytes(const struct bpf_map *map)
 	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
 }
 
-static void *map_array(const struct bpf_map *map)
+void *tracker_map_array(const struct tracker *tracker, const char *name)
 {
+	const struct bpf_map *map = tracker_map(tracker, name);
 	void *memory = mmap(NULL, array_bytes(map), PROT_READ | PROT_WRITE, MAP_SHARED,
 			    bpf_map__fd(map), 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
+}
+
+void tracker_unmap_array(const struct tracker *tracker, const char *name, volatile void *memory)
+{
+	if (memory)
+		munmap((void *)memory, array_bytes(tracker_map(tracker, name)));
+}
+
+uint32_t tracker_slot(const struct tracker *tracker, const struct process *process)
+{
+	return (uint32_t)(process->shared - tracker->slots);
 }
 
 static int load(struct tracker *tracker)
@@ -345,8 +357,8 @@ static int load(struct tracker *tracker)
 
 	if (error)
 		return error;
-	tracker->control = map_array(bpf->maps.ss_control);
-	tracker->slots = map_array(bpf->maps.ss_processes);
+	tracker->control = tracker_map_array(tracker, "ss_control");
+	tracker->slots = tracker_map_array(tracker, "ss_processes");
 	if (!tracker->control || !tracker->slots)
 		return -errno;
 	tracker->ring = ring_buffer__new(bpf_map__fd(bpf->maps.ss_ring), on_record, tracker, NULL);
@@ -396,10 +408,8 @@ void tracker_close(struct tracker *tracker)
 	while (tracker->processes)
 		forget(tracker, tracker->processes);
 	ring_buffer__free(tracker->ring);
-	if (tracker->control)
-		munmap((void *)tracker->control, array_bytes(tracker->bpf->maps.ss_control));
-	if (tracker->slots)
-		munmap((void *)tracker->slots, array_bytes(tracker->bpf->maps.ss_processes));
+	tracker_unmap_array(tracker, "ss_control", tracker->control);
+	tracker_unmap_array(tracker, "ss_processes", tracker->slots);
 	tracker_bpf__destroy(tracker->bpf);
 	identifier_free(tracker->identifier);
 	free(tracker);

@@ -42,6 +42,13 @@ int tracker_steps_fd(const struct tracker *tracker);
 
 /* Any of the maps named ss_*. */
 struct bpf_map *tracker_map(const struct tracker *tracker, const char *name);
+/* The memory of one that is an array; NULL with errno set on failure. Unmapping NULL does nothing.
+ */
+void *tracker_map_array(const struct tracker *tracker, const char *name);
+void tracker_unmap_array(const struct tracker *tracker, const char *name, volatile void *memory);
+
+/* The index in ss_processes of a process that has not ended. */
+uint32_t tracker_slot(const struct tracker *tracker, const struct process *process);
 
 /* Has a process traced from its next exec. */
 int tracker_arm(struct tracker *tracker, pid_t pid);

@@ -1,11 +1,67 @@
 /* The stacks source: unwinds the stacks that other sources take, and writes their site rows. */
 #include "source/stacks/stacks.h"
 
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "bpf/stacks.skel.h"
+#include "model/alloc.h"
+#include "model/clock.h"
+#include "model/message.h"
+#include "source/source.h"
+#include "source/stacks/resolver.h"
+#include "source/stacks/site_rows.h"
+
+/* How long the loop may wait for the unwinder between two sweeps, and how often it looks up. */
+#define PATIENCE_NS (2 * NS_PER_S)
+#define GLANCE_NS (5 * NS_PER_MS)
+#define SURVEY_NS (5 * NS_PER_S)
+#define QUIET_NAMING_NS (3 * NS_PER_S)
+#define LAST_NAMING_NS (60 * NS_PER_S)
+
+struct stacks {
+	struct trace *trace;
+	struct stacks_bpf *bpf;
+	volatile struct stack_control *control;
+	struct naming *naming;
+	struct resolver *resolver;
+	int64_t patience_ns;
+	bool was_late;
+};
+
+/* Counts come first: while the main ring is filling, nothing waits for a stack. */
+static bool may_wait(struct stacks *stacks)
+{
+	return stacks->patience_ns > 0 && !program_run(stacks->bpf->progs.measure_ring) &&
+	       (stacks->bpf->bss->ring_bytes_used <
+			stacks->trace->settings->limits.ring_bytes / 2 ||
+		!tracker_control(stacks->trace->tracker)->recording);
+}
+
+static uint32_t site_of_copy(struct stacks *stacks, uint32_t copy)
+{
+	uint32_t site = resolver_site(stacks->resolver, copy, 0);
+
+	if (site || STACK_NUMBER(stacks->control->copies - copy) >= RESOLVER_COPIES)
+		return site;
+	while (!site && may_wait(stacks)) {
+		int64_t began_ns = monotonic_ns();
+
+		site = resolver_site(stacks->resolver, copy, began_ns + GLANCE_NS);
+		stacks->patience_ns -= monotonic_ns() - began_ns;
+	}
+	stacks->was_late |= !site;
+	return site;
+}
+
 struct site_label stacks_site(struct trace *trace, uint32_t ticket)
 {
-	(void)trace;
-	(void)ticket;
-	return (struct site_label){ 0 };
+	uint32_t site = trace->stacks ? STACK_NUMBER(ticket) : 0;
+
+	if (site && !(ticket & STACK_IS_SITE))
+		site = site_of_copy(trace->stacks, site);
+	return (struct site_label){ site, site && ticket & STACK_ESTIMATED };
 }
 
 void row_set_site(struct row *row, struct site_label site)
@@ -16,3 +72,150 @@ void row_set_site(struct row *row, struct site_label site)
 	if (site.estimated)
 		row_set_boolean(row, COL_SITE_ESTIMATED, true);
 }
+
+/* A system's processes are many and mostly idle, so there each waits for its first stack. */
+static void survey(void *state, struct process *process)
+{
+	struct stacks *stacks = state;
+
+	if (!process->shared || stacks->trace->target->mode == TARGET_ALL)
+		return;
+
+	struct code_owner owner = { process->key, tracker_slot(stacks->trace->tracker, process),
+				    process->pid,
+				    process->origin == ORIGIN_FORK ? process->parent_key : 0 };
+
+	resolver_survey(stacks->resolver, owner, process->shared->code_clock);
+}
+
+static void process_forgotten(void *state, struct process *process)
+{
+	resolver_forget(((struct stacks *)state)->resolver, process->key);
+}
+
+static void prepare(void *state)
+{
+	struct stacks *stacks = state;
+
+	for (struct process *each = tracker_processes(stacks->trace->tracker); each;
+	     each = each->hh.next)
+		survey(stacks, each);
+	resolver_wait(stacks->resolver, monotonic_ns() + SURVEY_NS);
+}
+
+static bool verify(void *state)
+{
+	prepare(state);
+	return true;
+}
+
+static void sweep(void *state)
+{
+	((struct stacks *)state)->patience_ns = PATIENCE_NS;
+}
+
+static void put_named(void *state)
+{
+	struct stacks *stacks = state;
+
+	for (struct named_site *site; (site = naming_take(stacks->naming)); named_site_free(site)) {
+		if (site->warning)
+			trace_remark(stacks->trace, "stacks", "%s", site->warning);
+		else
+			site_row_put(stacks->trace, site);
+	}
+}
+
+static void name_the_rest(struct stacks *stacks)
+{
+	resolver_stop(stacks->resolver);
+	stacks->patience_ns = 0;
+	if (!naming_wait(stacks->naming, monotonic_ns() + QUIET_NAMING_NS)) {
+		message("reading source lines, for a minute at most");
+		if (!naming_wait(stacks->naming, monotonic_ns() + LAST_NAMING_NS))
+			naming_give_up(stacks->naming);
+		naming_wait(stacks->naming, monotonic_ns() + LAST_NAMING_NS);
+	}
+	if (naming_skipped(stacks->naming))
+		trace_remark(stacks->trace, "stacks",
+			     "%" PRIu64 " sites have only offsets, since they came faster than "
+			     "they could be named; lower --max-stacks",
+			     naming_skipped(stacks->naming));
+	if (stacks->was_late)
+		trace_remark(stacks->trace, "stacks",
+			     "some rows have no site, since their stacks were unwound too late; "
+			     "lower --max-stacks, or leave stepscope a free CPU");
+}
+
+static void conclude(void *state)
+{
+	name_the_rest(state);
+	put_named(state);
+}
+
+static void stop(void *state)
+{
+	struct stacks *stacks = state;
+
+	if (stacks->control)
+		stacks->control->spacing_ns = 0;
+	stacks->trace->stacks = NULL;
+	resolver_stop(stacks->resolver);
+	naming_free(stacks->naming);
+	resolver_free(stacks->resolver);
+	tracker_unmap_array(stacks->trace->tracker, "ss_stack_state", stacks->control);
+	stacks_bpf__destroy(stacks->bpf);
+	free(stacks);
+}
+
+static int open_parts(struct stacks *stacks, enum method method)
+{
+	struct tracker *tracker = stacks->trace->tracker;
+
+	stacks->bpf = stacks_bpf__open();
+	if (!stacks->bpf)
+		return -errno;
+
+	int error = tracker_load_source(tracker, stacks->bpf->skeleton, method);
+
+	if (error)
+		return error;
+	stacks->control = tracker_map_array(tracker, "ss_stack_state");
+	stacks->naming = stacks->control ? naming_new() : NULL;
+	if (stacks->naming)
+		stacks->resolver =
+			resolver_new(tracker, stacks->bpf->progs.list_code, stacks->naming);
+	return stacks->resolver ? 0 : -errno;
+}
+
+static void *start(struct trace *trace, enum method method, struct source_status *status)
+{
+	struct stacks *stacks = alloc_zeroed(1, sizeof(*stacks));
+
+	stacks->trace = trace;
+	stacks->patience_ns = PATIENCE_NS;
+
+	int error = open_parts(stacks, method);
+
+	if (!stacks->resolver) {
+		stop(stacks);
+		errno = -error;
+		return NULL;
+	}
+	stacks->control->spacing_ns = (uint64_t)NS_PER_S / trace->settings->max_stacks;
+	status->method = "dwarf";
+	return trace->stacks = stacks;
+}
+
+const struct source stacks_source = {
+	.name = "stacks",
+	.start = start,
+	.process_began = survey,
+	.process_forgotten = process_forgotten,
+	.prepare = prepare,
+	.verify = verify,
+	.sweep = sweep,
+	.collect = put_named,
+	.conclude = conclude,
+	.stop = stop,
+};
