@@ -1,0 +1,1 @@
+workloads: $(WORKLOADS)/callers $(WORKLOADS)/libcallback.so
