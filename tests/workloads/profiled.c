@@ -57,11 +57,11 @@ static void report(const char *function, int line, const char *measure, int64_t 
 			getpid(), gettid(), step, function, line, measure, time_ns) > 0);
 }
 
-#define COMPUTE(ms, work)                                                              \
+#define COMPUTE(ms, ...)                                                               \
 	do {                                                                           \
 		uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID), spent;             \
 		do                                                                     \
-			work;                                                          \
+			__VA_ARGS__;                                                   \
 		while ((spent = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began) < (ms)*MS); \
 		report(__func__, __LINE__, "cpu_ns", (int64_t)spent);                  \
 	} while (0)
