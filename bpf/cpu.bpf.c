@@ -44,8 +44,7 @@ static __always_inline __u32 sample_stack(struct traced_thread *thread, struct h
 		*held = (struct held_stack){ ticket, key, now };
 		return ticket;
 	}
-	if (held->key != key || now - held->taken_ns > HOLD_NS ||
-	    bpf_get_current_task_btf()->flags & PF_EXITING)
+	if (held->key != key || now - held->taken_ns > HOLD_NS || !stack_owner(thread))
 		return 0;
 	return held->ticket | STACK_ESTIMATED;
 }
