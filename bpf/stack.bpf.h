@@ -28,6 +28,7 @@ static __always_inline bool stacks_are_taken(void)
 static __always_inline bool stack_is_allowed(struct stack_control *control, __u64 purpose,
 					     bool repeated)
 {
+	opaque(purpose);
 	if (purpose >= STACK_PURPOSES)
 		return false;
 

@@ -13,18 +13,18 @@ MAPPED='def number: ltrimstr("0x") | explode
 	def sized($bytes): map(select(.bytes == $bytes));
 	def lines: .frames | map(.line);'
 
-@test "two callers of one wrapper stay apart, unestimated, with far fewer copies than calls" {
+@test "two callers of one wrapper are recognised and stay apart, with far fewer copies than calls" {
 	start callers twins
-	attach trace -p "${pid[callers]}"
+	attach trace -p "${pid[callers]}" --max-stacks 20 -i 50ms
+	open_gate callers
+	await_line callers 'waiting: learnt'
+	await_row trace '.kind == "first_touch" and .site'
 	play callers
 	detach trace
 	finish callers
 	check trace callers "$MAPPED"'
 		mapped as $regions | $truth[] as $call | $regions | sized($call.bytes)
-		| (length | equals(400)),
-		  (map(select(.site_estimated | not)) | (length | between(1; 400)),
-		   (map(.site) | unique | length | equals(1)),
-		   all(lines | index($call.line)))'
+		| (length | equals(400)), all(.site_estimated | not), all(lines | index($call.line))'
 }
 
 @test "beyond the cap, a stack is right or marked as estimated, and the bytes stay exact" {

@@ -49,6 +49,8 @@ static void twins(void)
 	for (int round = 0; round < ROUNDS; round++) {
 		first = (wrapper(3 * PAGE), __LINE__);
 		second = (wrapper(5 * PAGE), __LINE__);
+		if (!round)
+			gate("learnt");
 	}
 	say("first", 3 * PAGE, first);
 	say("second", 5 * PAGE, second);
