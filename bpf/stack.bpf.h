@@ -49,7 +49,10 @@ static __always_inline __u32 stack_chunks(struct task_struct *task, __u64 base)
 	__u64 main = task->mm->start_stack - base, other = thread_pointer(task) - base;
 	__u64 chunks = (main < other ? main : other) / STACK_CHUNK_BYTES + 1;
 
-	return chunks < STACK_MAX_CHUNKS ? chunks : STACK_MAX_CHUNKS;
+	if (chunks > STACK_MAX_CHUNKS)
+		chunks = STACK_MAX_CHUNKS;
+	opaque(chunks); /* or a loop over them loses the bound that Linux 6.1 needs */
+	return chunks;
 }
 
 /* Only a sleepable program can read a task that is not the current one. */

@@ -36,6 +36,14 @@ struct python_frame {
 	__u64 native; /* an address within the native frame that runs it; 0 if unknown */
 };
 
+/*
+ * The allocator soon gives a freed code object's address, and those of its parts, to the next one.
+ * So a check has two halves: a hash of the object's fields, and one of its name, file and line
+ * table. A half is 0 where its page was not present, as while NUMA balancing has it unmapped.
+ */
+#define PYTHON_CHECK_FIELDS(check) ((__u32)(check))
+#define PYTHON_CHECK_TEXTS(check) ((__u32)((check) >> 32))
+
 /* By DWARF number: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15; or x0 to x30 and sp. */
 #define STACK_REGISTERS 32
 

@@ -1,6 +1,7 @@
 /* The maps of all programs that take stacks. The tracker owns them, as it does all ss_ maps. */
 #pragma once
 
+#include "bpf/cpython.h"
 #include "bpf/stack.h"
 #include "bpf/target.bpf.h"
 
@@ -35,3 +36,11 @@ struct {
 	__type(key, __u32);
 	__type(value, __u64);
 } ss_stack_recent SEC(".maps");
+
+/* By the key of a process whose interpreter can be read. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1); /* set by the loader */
+	__type(key, __u32);
+	__type(value, struct python_process);
+} ss_python SEC(".maps");

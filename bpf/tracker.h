@@ -174,6 +174,7 @@ struct traced_thread {
 	__u64 cpu[6];
 	__u64 numa[3];
 	__u64 calls[12];
+	__u64 python[2];
 	struct journal journal;
 };
 

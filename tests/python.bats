@@ -3,28 +3,14 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load helpers
+load python
 
-export PYTHONDONTWRITEBYTECODE=1
-PYTHON=/usr/bin/python3
 # Without the other sources, a tracer starts in a fraction of the time.
 ONLY=(-s 'calls,python' --no-runtimes)
 
 setup() {
 	[[ $(uname -m) == x86_64 ]] || skip 'Python functions are watched on x86-64 only'
 	cd "$BATS_FILE_TMPDIR" || return
-}
-
-# use VERSION: Debian's 3.11 is static, stripped and not position-independent.
-use() {
-	[[ $1 != 3.11 ]] || return 0
-	environment "python$1"
-	PYTHON=$ENVIRONMENT/bin/python$1
-}
-
-# job FILE ARGUMENT...
-job() {
-	spawn job "$PYTHON" "$TESTS/workloads/python/$1.py" "${@:2}"
-	await_line job 'waiting: ready'
 }
 
 verify() {
@@ -94,10 +80,7 @@ exact_on() {
 }
 
 @test "a program that embeds the shared libpython" {
-	echo 'int Py_BytesMain(int, char **); extern char PyCode_Type[];
-		int main(int n, char **words) { return Py_BytesMain(n, words) + !PyCode_Type[0]; }' |
-		cc -x c -s -no-pie -fno-PIE -o embedder - -l:libpython3.11.so.1.0
-	PYTHON=./embedder
+	use_embedder
 	job scenes server
 	trace job "${ONLY[@]}" --step py:Model.serve
 	verify 'has_only_calls($truth; "py:Model.serve")'

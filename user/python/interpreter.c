@@ -151,34 +151,41 @@ static bool sizes_agree(const struct interpreter *interpreter, struct pages *pag
 		       interpreter->layout.function_size;
 }
 
-static bool learn_layout(struct interpreter *interpreter, struct pages *pages)
+bool interpreter_learn_layout(struct interpreter *interpreter, struct pages *pages)
 {
 	const uint64_t *symbols = interpreter->symbols;
 	uint8_t runtime[CPYTHON_RUNTIME_BYTES] = { 0 };
 	bool loaded = is_loaded(interpreter, pages);
 
 	pages_read(pages, symbols[SYMBOL_RUNTIME], runtime, sizeof(runtime));
-	/* A free-threaded build has its types' names elsewhere, so it never seems loaded. */
-	if (!loaded && !cpython_publishes_offsets(runtime))
-		return false;
 	interpreter->version = symbols[SYMBOL_VERSION]
 				       ? (uint32_t)pages_word(pages, symbols[SYMBOL_VERSION])
 			       : symbols[SYMBOL_NEW_IN_3_10] ? CPYTHON_3_10
 							     : 0;
-	interpreter->refusal = cpython_layout(interpreter->version, runtime, &interpreter->layout);
-	if (!interpreter->refusal && loaded && !sizes_agree(interpreter, pages))
-		interpreter->refusal = "a build with an unknown layout";
-	return loaded && !interpreter->refusal;
+
+	const char *refusal = cpython_layout(interpreter->version, runtime, &interpreter->layout);
+
+	if (!refusal && sizes_agree(interpreter, pages))
+		return true;
+	/* A free-threaded build has its types' names elsewhere, so it never seems loaded. */
+	if (loaded || (refusal && cpython_publishes_offsets(runtime)))
+		interpreter->refusal = refusal ? refusal : "a build with an unknown layout";
+	return false;
+}
+
+uint64_t interpreter_main_pointer(const struct interpreter *interpreter)
+{
+	return interpreter->symbols[SYMBOL_RUNTIME] + interpreter->layout.interpreters + 8;
 }
 
 bool interpreter_is_ready(struct interpreter *interpreter, struct pages *pages)
 {
 	const struct cpython_layout *layout = &interpreter->layout;
 
-	if (interpreter->refusal || (!interpreter->state && !learn_layout(interpreter, pages)))
+	if (interpreter->refusal ||
+	    (!interpreter->state && !interpreter_learn_layout(interpreter, pages)))
 		return false;
-	interpreter->state =
-		pages_word(pages, interpreter->symbols[SYMBOL_RUNTIME] + layout->interpreters + 8);
+	interpreter->state = pages_word(pages, interpreter_main_pointer(interpreter));
 
 	uint64_t thread = pages_word(pages, interpreter->state + layout->threads);
 

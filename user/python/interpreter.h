@@ -35,5 +35,10 @@ void interpreter_files_free(struct interpreter_files *files);
 bool interpreter_locate(struct interpreter *interpreter, struct interpreter_files *files, pid_t tid,
 			bool embedded);
 
+/* Works before it has started, once its file is mapped. Sets the refusal where it never will. */
+bool interpreter_learn_layout(struct interpreter *interpreter, struct pages *pages);
+/* Where the process keeps the address of the main interpreter. */
+uint64_t interpreter_main_pointer(const struct interpreter *interpreter);
+
 /* Whether it is running and can be read now. Sets the refusal where it never can be. */
 bool interpreter_is_ready(struct interpreter *interpreter, struct pages *pages);

@@ -16,16 +16,11 @@ enum {
 	CPYTHON_TYPE_NAME = 24,
 	CPYTHON_TYPE_BASIC_SIZE = 32,
 	CPYTHON_GC_HEAD_BYTES = 16, /* next and previous, just before the object */
-	CPYTHON_BYTES_DATA = 32,
-	CPYTHON_STRING_LENGTH = 16,
-	CPYTHON_STRING_STATE = 32,
 	CPYTHON_DICT_USED = 16,
 	CPYTHON_DICT_KEYS = 32,
 	CPYTHON_FUNCTION_QUALNAME = 40,
 	CPYTHON_FUNCTION_CODE = 48,
 	CPYTHON_FUNCTION_MODULE = 104,
-	CPYTHON_THREAD_NEXT = 8,
-	CPYTHON_THREAD_INTERPRETER = 16,
 	CPYTHON_GC_COLLECTING = 200,
 	CPYTHON_GC_LISTS = 4,	      /* three generations, and what gc.freeze() has put aside */
 	CPYTHON_GC_LISTS_BYTES = 160, /* their heads lie within so much of the collector's state */
@@ -36,11 +31,13 @@ enum {
 struct cpython_layout {
 	unsigned int minor;
 	struct cpython_frames frames;
+	struct cpython_calls calls;
 	uint32_t interpreters; /* in _PyRuntime: the list's head, which the main one follows */
 	uint32_t threads, gc, modules; /* in an interpreter */
 	uint32_t gil_holder;	       /* in _PyRuntime before 3.12, then in the interpreter */
 	uint32_t code_flags, code_filename, code_name, code_first_line, code_line_table;
 	uint32_t code_qualname;	    /* 0 in 3.10 */
+	uint32_t code_version;	    /* 0 before 3.12 */
 	uint32_t code_instructions; /* in 3.10, a pointer to a bytes object of them */
 	uint32_t code_size, function_size, ascii_size, compact_size;
 };

@@ -8,9 +8,6 @@
 #define MAX_THREADS 256
 #define MAX_DEPTH 256
 
-#define STRING_WIDTH(state) ((state) >> 2 & 7)
-#define STRING_COMPACT 0x20
-#define STRING_ASCII 0x40
 #define GC_FLAGS 3ULL
 
 static uint64_t word(const struct objects *objects, uint64_t address)
@@ -33,24 +30,24 @@ static size_t put_utf8(char *text, uint32_t point)
 	return more + 1;
 }
 
-bool objects_string(const struct objects *objects, uint64_t address, char text[NAME_BYTES])
+bool objects_text(const struct objects *objects, uint64_t address, char *text, size_t size)
 {
 	const struct cpython_layout *layout = &objects->interpreter->layout;
 	uint64_t length = word(objects, address + CPYTHON_STRING_LENGTH);
 	uint64_t state = word(objects, address + CPYTHON_STRING_STATE);
-	size_t width = STRING_WIDTH(state), used = 0;
+	size_t width = CPYTHON_STRING_WIDTH(state), used = 0;
 
-	if (!has_type(objects, address, SYMBOL_STRING_TYPE) || !(state & STRING_COMPACT) ||
-	    length >= NAME_BYTES || width > sizeof(uint32_t))
+	if (!has_type(objects, address, SYMBOL_STRING_TYPE) || !(state & CPYTHON_STRING_COMPACT) ||
+	    length >= size || width > sizeof(uint32_t))
 		return false;
-	if (state & STRING_ASCII) {
+	if (state & CPYTHON_STRING_ASCII) {
 		text[length] = '\0';
 		return pages_read(objects->pages, address + layout->ascii_size, text, length);
 	}
 	for (size_t i = 0; i < length; i++) {
 		uint32_t point = 0;
 
-		if (used + sizeof(point) >= NAME_BYTES ||
+		if (used + sizeof(point) >= size ||
 		    !pages_read(objects->pages, address + layout->compact_size + i * width, &point,
 				width))
 			return false;
@@ -58,6 +55,11 @@ bool objects_string(const struct objects *objects, uint64_t address, char text[N
 	}
 	text[used] = '\0';
 	return true;
+}
+
+bool objects_string(const struct objects *objects, uint64_t address, char text[NAME_BYTES])
+{
+	return objects_text(objects, address, text, NAME_BYTES);
 }
 
 static uint64_t name_of(const struct objects *objects, uint64_t code)

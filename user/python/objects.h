@@ -21,6 +21,7 @@ struct python_code {
 };
 
 /* A string as UTF-8. One that is too long fails. */
+bool objects_text(const struct objects *objects, uint64_t address, char *text, size_t size);
 bool objects_string(const struct objects *objects, uint64_t address, char text[NAME_BYTES]);
 bool objects_code(const struct objects *objects, uint64_t address, struct python_code *code);
 bool objects_code_lives(const struct objects *objects, const struct python_code *code);

@@ -348,6 +348,7 @@ static int load(struct tracker *tracker)
 				 (__u32)tracker->target->cgroup_count + 1);
 	bpf_map__set_max_entries(bpf->maps.ss_processes, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_steps, tracker->limits.processes);
+	bpf_map__set_max_entries(bpf->maps.ss_python, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_ring, tracker->limits.ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.ss_stack_ring, tracker->limits.stack_ring_bytes);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move,
