@@ -134,22 +134,6 @@ void debug_file_load_decompressor(void)
 		xz_decode = dlsym(library, "lzma_stream_buffer_decode");
 }
 
-static const Elf_Data *section_data(Elf *elf, const char *wanted)
-{
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const Elf64_Shdr *header = elf64_getshdr(section);
-		const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-
-		if (name && strcmp(name, wanted) == 0)
-			return elf_rawdata(section, NULL);
-	}
-	return NULL;
-}
-
 static char *unpack(const Elf_Data *packed, size_t *size)
 {
 	int result = XZ_NO_ROOM;
@@ -171,7 +155,7 @@ static char *unpack(const Elf_Data *packed, size_t *size)
 
 void debug_file_adopt_embedded(struct elf_file *file)
 {
-	const Elf_Data *packed = section_data(file->elf, ".gnu_debugdata");
+	const Elf_Data *packed = elf_rawdata(elf_section(file->elf, ".gnu_debugdata"), NULL);
 	size_t size;
 	char *image = packed && xz_decode ? unpack(packed, &size) : NULL;
 	Elf *debug;

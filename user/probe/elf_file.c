@@ -273,6 +273,22 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 	return NULL;
 }
 
+Elf_Scn *elf_section(Elf *elf, const char *name)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const Elf64_Shdr *header = elf64_getshdr(section);
+		const char *found = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+
+		if (found && strcmp(found, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
 const char *elf_file_soname(const struct elf_file *file)
 {
 	const Elf64_Phdr *segment = elf_file_segment(file, PT_DYNAMIC);

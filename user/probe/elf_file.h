@@ -50,6 +50,7 @@ int elf_file_adopt(struct elf_file *file, Elf *debug, char *image);
 
 /* Each returns NULL where the file has none. */
 const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type); /* the first */
+Elf_Scn *elf_section(Elf *elf, const char *name);
 const char *elf_file_soname(const struct elf_file *file);
 const Elf64_Sym *elf_file_object(const struct elf_file *file, const char *name);
 

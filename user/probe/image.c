@@ -40,19 +40,7 @@ const Elf64_Phdr *image_segment_of_type(const struct image *image, uint32_t type
 
 const Elf64_Shdr *image_section(const struct image *image, const char *name)
 {
-	Elf *elf = image->file->elf;
-	size_t names;
-
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const Elf64_Shdr *header = elf64_getshdr(section);
-		const char *found = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-
-		if (found && strcmp(found, name) == 0)
-			return header;
-	}
-	return NULL;
+	return elf64_getshdr(elf_section(image->file->elf, name));
 }
 
 uint64_t image_offset(const struct image *image, uint64_t address)

@@ -100,7 +100,7 @@ static struct open_module *find_module(struct module_server *server, uint64_t nu
 /* The module itself, if it has such a section; else its debug file, or NULL. */
 static Elf *file_with(struct open_module *module, const char *section, const char *compressed)
 {
-	if (image_section(&module->image, section) || image_section(&module->image, compressed))
+	if (elf_section(module->file->elf, section) || elf_section(module->file->elf, compressed))
 		return module->file->elf;
 	if (!module->sought_debug_file && !debug_fetch(module->file) && module->file->stripped)
 		debug_file_adopt_embedded(module->file);
@@ -119,12 +119,11 @@ static Dwarf *dwarf_in(struct open_module *module, Elf *elf)
 /* Opening DWARF unpacks all of it, which is too dear just to learn that it has no rules. */
 static Dwarf_CFI *debug_frame(struct open_module *module)
 {
-	struct elf_file holder = { .elf = file_with(module, ".debug_frame", ".zdebug_frame") };
-	struct image image = { .file = &holder };
+	Elf *elf = file_with(module, ".debug_frame", ".zdebug_frame");
 
-	if (!image_section(&image, ".debug_frame") && !image_section(&image, ".zdebug_frame"))
+	if (!elf_section(elf, ".debug_frame") && !elf_section(elf, ".zdebug_frame"))
 		return NULL;
-	return dwarf_getcfi(dwarf_in(module, holder.elf));
+	return dwarf_getcfi(dwarf_in(module, elf));
 }
 
 static void put_rules(struct open_module *module, uint64_t address, struct packet *reply)

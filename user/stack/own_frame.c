@@ -4,12 +4,20 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "model/alloc.h"
+
 enum rank {
 	RANK_RUNTIME, /* of a language; or an allocator, or unknown code */
 	RANK_LIBRARY, /* installed */
 	RANK_PROGRAM, /* installed; or an installed Python package */
 	RANK_OWN_WITHOUT_LINE,
 	RANK_OWN,
+};
+
+/* The folder in the first `length` bytes of the path; NULL for none. */
+struct environment {
+	const char *path;
+	size_t length;
 };
 
 /* The lists hold patterns for fnmatch(), in which * matches a slash too. */
@@ -132,6 +140,8 @@ static const char *const installed[] = { "/usr/include/*",
 					 "/cargo/registry/*",
 					 NULL };
 
+static const char *const environment_folders[] = { "/lib/*", "/include/*", "/bin/*", NULL };
+
 static bool matches(const char *text, const char *const *patterns)
 {
 	for (; text && *patterns; patterns++)
@@ -140,25 +150,46 @@ static bool matches(const char *text, const char *const *patterns)
 	return false;
 }
 
-static bool is_installed(const char *path)
+/* An environment may lie anywhere. A stack gives it away by using its Python or its runtimes. */
+static struct environment find_environment(const struct frames *frames)
 {
+	static const char *const signs[] = { "/lib/python3",	  "/bin/python3",
+					     "/lib/libstdc++.so", "/lib/libgomp.so",
+					     "/lib/libomp.so",	  "/lib/libgfortran.so" };
+
+	for (size_t i = 0; i < frames->count; i++) {
+		const struct frame *frame = &frames->items[i];
+		const char *path = frame->python ? frame->file : frame->module, *sign;
+
+		for (size_t j = 0; path && j < ARRAY_SIZE(signs); j++)
+			if ((sign = strstr(path, signs[j])))
+				return (struct environment){ path, sign - path };
+	}
+	return (struct environment){ 0 };
+}
+
+static bool is_installed(const char *path, struct environment environment)
+{
+	if (path && environment.path && strncmp(path, environment.path, environment.length) == 0 &&
+	    matches(path + environment.length, environment_folders))
+		return true;
 	return matches(path, installed) || matches(path, packages) || matches(path, python_library);
 }
 
-static enum rank rank_python(const struct frame *frame)
+static enum rank rank_python(const struct frame *frame, struct environment environment)
 {
 	if (matches(frame->file, packages))
 		return RANK_PROGRAM;
 	if (!frame->file || matches(frame->file, python_library))
 		return RANK_LIBRARY;
-	if (is_installed(frame->file))
+	if (is_installed(frame->file, environment))
 		return RANK_PROGRAM;
 	/* "<string>" is the user's with python -c, but also what dataclasses and the like generate.
 	 */
 	return frame->file[0] == '<' ? RANK_OWN_WITHOUT_LINE : RANK_OWN;
 }
 
-static enum rank rank_native(const struct frame *frame)
+static enum rank rank_native(const struct frame *frame, struct environment environment)
 {
 	const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
 	const char *name = slash ? slash + 1 : frame->module;
@@ -168,9 +199,9 @@ static enum rank rank_native(const struct frame *frame)
 	/* A user may write a std::hash, or a namespace core. Then the file tells. */
 	if (!frame->file && matches(frame->function, runtime_functions))
 		return RANK_RUNTIME;
-	if (is_installed(frame->module))
+	if (is_installed(frame->module, environment))
 		return strstr(name, ".so") ? RANK_LIBRARY : RANK_PROGRAM;
-	if (is_installed(frame->file))
+	if (is_installed(frame->file, environment))
 		return RANK_LIBRARY;
 	return frame->line ? RANK_OWN : RANK_OWN_WITHOUT_LINE;
 }
@@ -188,12 +219,14 @@ static size_t skip_allocator(const struct frames *frames)
 
 size_t own_frame(const struct frames *frames)
 {
+	struct environment environment = find_environment(frames);
 	size_t best = skip_allocator(frames);
 	enum rank highest = RANK_RUNTIME;
 
 	for (size_t i = best; i < frames->count && highest != RANK_OWN; i++) {
 		const struct frame *frame = &frames->items[i];
-		enum rank rank = frame->python ? rank_python(frame) : rank_native(frame);
+		enum rank rank = frame->python ? rank_python(frame, environment)
+					       : rank_native(frame, environment);
 
 		if (rank > highest) {
 			highest = rank;

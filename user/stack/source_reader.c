@@ -7,13 +7,14 @@
 
 #include "model/alloc.h"
 #include "stack/function_name.h"
+#include "stack/line_table.h"
 
 #define MAX_NESTING 256
 
 struct span {
 	uint64_t start, end;
 	Dwarf_Die entry;
-	size_t unit; /* in the spans of units, the index of its functions */
+	size_t unit; /* in the spans of units, the index of its contents */
 };
 
 struct spans {
@@ -22,10 +23,16 @@ struct spans {
 	bool sorted;
 };
 
+struct unit_contents {
+	struct spans functions;
+	struct line_table lines;
+	bool is_read;
+};
+
 struct source_reader {
 	const struct image *image;
-	struct spans units;	 /* clang writes no .debug_aranges, so each unit is asked */
-	struct spans *functions; /* of each unit, listed at its first use */
+	struct spans units;		/* clang writes no .debug_aranges, so each unit is asked */
+	struct unit_contents *contents; /* of each unit, read at its first use */
 	size_t unit_count;
 };
 
@@ -33,14 +40,10 @@ static void add_spans(struct source_reader *reader, struct spans *spans, Dwarf_D
 {
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
-		const Elf64_Phdr *segment = image_segment(reader->image, start);
-
-		/* Linkers move the code that they discard to 0, 1 or -1. */
-		if (start > 1 && start < end && segment && (segment->p_flags & PF_X))
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+		if (start < end && is_linked_code(reader->image, start))
 			*ARRAY_PUSH(spans->items, spans->count, spans->capacity) =
 				(struct span){ start, end, *entry, reader->unit_count };
-	}
 }
 
 /* Of those that share their code, the last is the first in the file, which the linker has kept. */
@@ -87,7 +90,7 @@ struct source_reader *source_reader_new(Dwarf *dwarf, const struct image *image)
 			add_spans(reader, &reader->units, &entry);
 		reader->unit_count++;
 	}
-	reader->functions = alloc_zeroed(reader->unit_count + 1, sizeof(*reader->functions));
+	reader->contents = alloc_zeroed(reader->unit_count + 1, sizeof(*reader->contents));
 	return reader;
 }
 
@@ -95,9 +98,11 @@ void source_reader_free(struct source_reader *reader)
 {
 	if (!reader)
 		return;
-	for (size_t i = 0; i < reader->unit_count; i++)
-		free(reader->functions[i].items);
-	free(reader->functions);
+	for (size_t i = 0; i < reader->unit_count; i++) {
+		free(reader->contents[i].functions.items);
+		free(reader->contents[i].lines.rows);
+	}
+	free(reader->contents);
 	free(reader->units.items);
 	free(reader);
 }
@@ -112,7 +117,7 @@ static void list_functions(struct source_reader *reader, struct span *unit)
 		Dwarf_Die *entry = &path[depth - 1];
 
 		if (dwarf_tag(entry) == DW_TAG_subprogram)
-			add_spans(reader, &reader->functions[unit->unit], entry);
+			add_spans(reader, &reader->contents[unit->unit].functions, entry);
 		if (depth < MAX_NESTING && dwarf_child(entry, &path[depth]) == 0)
 			depth++;
 		else
@@ -173,8 +178,8 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
 	char *path;
 
-	/* GCC's name for what link-time optimisation has made up. */
-	if (!file || strstr(file, "<artificial>"))
+	/* GCC's name for what link-time optimisation has made up, and libdw's for no file. */
+	if (!file || strstr(file, "<artificial>") || strcmp(file, "???") == 0)
 		return NULL;
 	if (file[0] != '/' && folder && folder[0] == '/')
 		path = alloc_printf("%s/%s", folder, file);
@@ -185,31 +190,37 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 	return path;
 }
 
-static void place_instruction(struct frame *frame, Dwarf_Die *unit, uint64_t address)
+static void place(struct frame *frame, Dwarf_Die *unit, uint64_t file, uint64_t line)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
-	int line;
+	Dwarf_Files *files;
 
-	if (!row || dwarf_lineno(row, &line) != 0)
+	if (dwarf_getsrcfiles(unit, &files, NULL) != 0)
 		return;
-	frame->file = full_path(unit, dwarf_linesrc(row, NULL, NULL));
-	frame->line = frame->file && line > 0 ? line : 0;
+	frame->file = full_path(unit, dwarf_filesrc(files, file, NULL, NULL));
+	frame->line = frame->file && line <= UINT32_MAX ? line : 0;
 }
 
 static void place_call(struct frame *frame, Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word file, line;
-	Dwarf_Files *files;
 
-	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
-	    dwarf_getsrcfiles(unit, &files, NULL) != 0)
-		return;
-	frame->file = full_path(unit, dwarf_filesrc(files, file, NULL, NULL));
-	if (frame->file &&
-	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) == 0 &&
-	    line <= UINT32_MAX)
-		frame->line = line;
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0)
+		line = 0;
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) == 0)
+		place(frame, unit, file, line);
+}
+
+static struct unit_contents *contents_of(struct source_reader *reader, struct span *unit)
+{
+	struct unit_contents *contents = &reader->contents[unit->unit];
+
+	if (!contents->is_read) {
+		list_functions(reader, unit);
+		line_table_read(&contents->lines, &unit->entry, reader->image);
+		contents->is_read = true;
+	}
+	return contents;
 }
 
 static void shorten(char *text)
@@ -228,12 +239,14 @@ void source_reader_name(struct source_reader *reader, uint64_t address, const ch
 {
 	struct span *unit = span_at(&reader->units, address), *function = NULL;
 	Dwarf_Die calls[SOURCE_MAX_FRAMES];
+	const struct line_row *row = NULL;
 	size_t count = 1;
 
 	if (unit) {
-		if (!reader->functions[unit->unit].sorted)
-			list_functions(reader, unit);
-		function = span_at(&reader->functions[unit->unit], address);
+		struct unit_contents *contents = contents_of(reader, unit);
+
+		function = span_at(&contents->functions, address);
+		row = line_table_at(&contents->lines, address);
 	}
 	if (function) {
 		calls[0] = function->entry;
@@ -248,8 +261,8 @@ void source_reader_name(struct source_reader *reader, uint64_t address, const ch
 			frame->function = function_name_of_symbol(symbol);
 		if (i + 1 < count)
 			place_call(frame, &unit->entry, &calls[i + 1]);
-		else if (unit && count < SOURCE_MAX_FRAMES)
-			place_instruction(frame, &unit->entry, address);
+		else if (row && count < SOURCE_MAX_FRAMES)
+			place(frame, &unit->entry, row->file, row->line);
 		shorten(frame->function);
 		shorten(frame->file);
 	}
