@@ -5,6 +5,7 @@ BUILD ?= build
 CLANG ?= clang
 LLVM_STRIP ?= llvm-strip
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PROTOC_C ?= protoc-c
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
@@ -22,7 +23,7 @@ else
 LIBPERF_ABSENT := sudo tools/setup provides it
 endif
 
-PACKAGES := libbpf libelf libdw capstone jansson
+PACKAGES := libbpf libelf libdw capstone jansson libprotobuf-c zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 ALL_CPPFLAGS := -D_GNU_SOURCE -DSTEPSCOPE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(LIBPERF_FLAGS) $(CPPFLAGS)
@@ -36,6 +37,7 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) 
 
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/*.c user/*/*.c user/*/*/*.c))
+PPROF := $(BUILD)/proto/pprof.pb-c
 LIBRARY := $(BUILD)/libinternal.a
 
 .PHONY: FORCE all clean skeletons print-flags print-bpf-flags
@@ -48,12 +50,21 @@ $(BUILD)/stepscope: $(BUILD)/user/main.o $(LIBRARY)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Everything but main(), so that unit tests link only what they use.
-$(LIBRARY): $(filter-out $(BUILD)/user/main.o,$(OBJECTS))
+$(LIBRARY): $(filter-out $(BUILD)/user/main.o,$(OBJECTS)) $(PPROF).o
 	rm -f $@ && $(AR) qcs $@ $^
 
 $(BUILD)/user/%.o: user/%.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
+
+$(PPROF).c: user/output/pprof.proto
+	@mkdir -p $(@D)
+	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PPROF).o: $(PPROF).c
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
+$(BUILD)/user/output/pprof.o: $(PPROF).c
 
 # Rewritten only when the choice changes, which rebuilds the one file that depends on it.
 $(BUILD)/user/source/counters/perf_counter.o: $(BUILD)/libperf.choice
@@ -70,7 +81,8 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
-skeletons: $(SKELETONS)
+# The generated headers, for tools that read the sources.
+skeletons: $(SKELETONS) $(PPROF).c
 
 print-flags:
 	@echo $(ALL_CPPFLAGS) $(ALL_CFLAGS)

@@ -1,12 +1,25 @@
 /* What qualifies the totals themselves, in words that every output shares. */
 #include "analysis/caveats.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "analysis/steps.h"
+#include "analysis/words.h"
 
 static bool has_approximate_steps(const struct totals *totals)
 {
 	for (const struct entry *entry = totals->steps.entries; entry; entry = entry->hh.next) {
 		if (((const struct step_total *)entry)->durations.approximate)
+			return true;
+	}
+	return false;
+}
+
+static bool has_inferred_sites(const struct profile *profile)
+{
+	for (const struct interned *item = profile->samples.items; item; item = item->hh.next) {
+		if (((const struct sample_key *)item->key)->estimated)
 			return true;
 	}
 	return false;
@@ -33,6 +46,11 @@ json_t *caveats_estimates(const struct totals *totals)
 					   kinds_of[1], count > 2 ? " and " : "", kinds_of[2]));
 	if (totals->placement.estimated)
 		json_array_append_new(list, json_string("resident memory is sampled"));
+	if (has_inferred_sites(&totals->profile))
+		json_array_append_new(list,
+				      json_string("some sites are inferred from sampled stacks"));
+	if (totals->profile.total.values[MEASURE_CPU])
+		json_array_append_new(list, json_string("CPU time by line is sampled"));
 	return list;
 }
 
@@ -62,5 +80,44 @@ json_t *caveats_warnings(const struct totals *totals)
 		json_array_append_new(
 			list, json_string("too many regions, threads or names to keep: lists leave "
 					  "out small ones, but totals include them"));
+	if (site_table_overflowed(totals->sites) || totals->profile.refused)
+		json_array_append_new(
+			list,
+			json_string("too many call stacks to keep: some lost their callers or "
+				    "count as having no site; report on fewer recordings at once"));
+	return list;
+}
+
+static void add_coverage(json_t *list, const struct profile *profile, enum measure_id id)
+{
+	char *coverage = words_coverage(profile_coverage(profile, id), profile->total.values[id]);
+
+	if (measures[id].sampled)
+		json_array_append_new(list, json_sprintf("%s is sampled", measures[id].name));
+	if (coverage)
+		json_array_append_new(list, json_sprintf("%s: %s", measures[id].name, coverage));
+	free(coverage);
+}
+
+json_t *caveats_export(const struct totals *totals, uint32_t exported)
+{
+	json_t *list = caveats_warnings(totals);
+	uint64_t lost = totals_overview(totals).lost;
+
+	for (const struct entry *loss = totals->losses.entries; loss; loss = loss->hh.next)
+		json_array_append_new(list,
+				      json_sprintf("lost: %" PRIu64 " %s (%s: %s)", loss->weight,
+						   row_text(&loss->row, COL_UNIT),
+						   row_text(&loss->row, COL_SOURCE),
+						   row_text(&loss->row, COL_CAUSE)));
+	if (lost > totals->lost)
+		json_array_append_new(list, json_sprintf("lost: %" PRIu64 " by the end row",
+							 lost - totals->lost));
+	if (totals->profile.steps.chosen)
+		json_array_append_new(
+			list, json_sprintf("only %s", words_steps(&totals->profile.steps).text));
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
+		if (exported >> id & 1)
+			add_coverage(list, &totals->profile, id);
 	return list;
 }

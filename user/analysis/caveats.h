@@ -10,3 +10,6 @@ json_t *caveats_estimates(const struct totals *totals);
 
 /* Recordings that are incomplete or were counted twice, and tables that overflowed. */
 json_t *caveats_warnings(const struct totals *totals);
+
+/* Those, the losses, and what is estimated of the measures that have a bit in `exported`. */
+json_t *caveats_export(const struct totals *totals, uint32_t exported);

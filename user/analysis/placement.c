@@ -1,26 +1,42 @@
 /* The totals of where memory landed and where it lies. */
 #include "analysis/placement.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "model/alloc.h"
+
 #define LIMIT 8192
+#define NODES_PER_REGION 256
 
 /* Ends a chain of moves that a damaged recording has closed into a ring. */
 #define MOVES_FOLLOWED 64
 
 const char *const phase_names[PHASE_COUNT] = { "attach", "end" };
 
-void placement_init(struct placement *placement)
+static void release_region(struct entry *entry)
+{
+	struct region_total *region = (struct region_total *)entry;
+
+	region_lines_clear(&region->touches);
+	region_lines_clear(&region->accesses);
+	free(region->nodes);
+	region->nodes = NULL;
+	region->node_count = region->node_capacity = 0;
+}
+
+void placement_init(struct placement *placement, struct site_table *sites)
 {
 	*placement = (struct placement){
+		.sites = sites,
 		.nodes = { TALLY_LABELS(COL_RECORDING, COL_NODE), .limit = LIMIT },
 		.matrix = { TALLY_LABELS(COL_CPU_NODE, COL_PAGE_NODE), .limit = LIMIT },
 		.resident = { TALLY_LABELS(COL_PHASE, COL_NODE), .limit = LIMIT },
 		.regions = { TALLY_LABELS(COL_RECORDING, COL_REGION), .limit = LIMIT,
-			     .entry_size = sizeof(struct region_total) },
+			     .entry_size = sizeof(struct region_total), .release = release_region },
 		.places = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_START, COL_END, COL_BACKING,
-					 COL_NAME),
+					 COL_NAME, COL_SITE),
 			    .limit = LIMIT },
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = LIMIT },
 		.threads = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID), .limit = LIMIT },
@@ -89,6 +105,23 @@ static void hand_over(struct entry *from, struct entry *to, enum column_id colum
 	row_set_integer(&from->row, column, 0);
 }
 
+static void add_to_node(struct region_total *region, int64_t node, enum phase phase, uint64_t bytes)
+{
+	size_t at = 0;
+
+	while (at < region->node_count && region->nodes[at].node < node)
+		at++;
+	if (at == region->node_count || region->nodes[at].node != node) {
+		if (region->node_count == NODES_PER_REGION)
+			return;
+		(void)ARRAY_PUSH(region->nodes, region->node_count, region->node_capacity);
+		memmove(&region->nodes[at + 1], &region->nodes[at],
+			(region->node_count - 1 - at) * sizeof(*region->nodes));
+		region->nodes[at] = (struct region_node){ .node = node };
+	}
+	region->nodes[at].bytes[phase] += bytes;
+}
+
 /* A buffer that realloc() has moved is still one buffer to its owner. */
 static void move_region(struct region_total *from, struct region_total *to)
 {
@@ -98,7 +131,12 @@ static void move_region(struct region_total *from, struct region_total *to)
 		to->resident_bytes[phase] += from->resident_bytes[phase];
 		to->measured[phase] |= from->measured[phase];
 		from->resident_bytes[phase] = 0;
+		for (size_t i = 0; i < from->node_count; i++)
+			add_to_node(to, from->nodes[i].node, phase, from->nodes[i].bytes[phase]);
 	}
+	region_lines_merge(&to->touches, &from->touches);
+	region_lines_merge(&to->accesses, &from->accesses);
+	release_region(&from->entry);
 	to->estimated |= from->estimated;
 	from->moved = true;
 	from->moved_to = row_integer(&to->entry.row, COL_REGION);
@@ -129,6 +167,7 @@ static void add_region(struct placement *placement, const struct row *row)
 {
 	struct region_total *region = (struct region_total *)tally_get(&placement->regions, row);
 
+	region->longest += placement_growth(placement, row);
 	entry_describe(&region->entry, row);
 	if (!row_has(row, COL_MOVED_FROM)) {
 		join_place(placement, region, row);
@@ -168,6 +207,7 @@ static void add_first_touch(struct placement *placement, const struct row *row)
 		struct region_total *region = current_region(placement, row);
 
 		add_touch(&region->entry, row, remote);
+		region_lines_add(&region->touches, placement->sites, row, COL_BYTES);
 		weigh_region(region);
 	}
 }
@@ -194,6 +234,7 @@ static void add_resident(struct placement *placement, const struct row *row)
 		struct region_total *region = current_region(placement, row);
 
 		region->resident_bytes[phase] += bytes;
+		add_to_node(region, row_integer(row, COL_NODE), phase, bytes);
 		region->measured[phase] = true;
 		region->estimated |= estimated;
 		weigh_region(region);
@@ -212,6 +253,11 @@ void placement_add(struct placement *placement, const struct row *row)
 	case KIND_FIRST_TOUCH:
 		add_first_touch(placement, row);
 		break;
+	case KIND_ACCESS:
+		if (row_has(row, COL_REGION))
+			region_lines_add(&current_region(placement, row)->accesses,
+					 placement->sites, row, COL_SAMPLES);
+		break;
 	case KIND_MAPPED_EXISTING:
 		placement->mapped_existing_bytes += row_integer(row, COL_BYTES);
 		break;
@@ -221,6 +267,22 @@ void placement_add(struct placement *placement, const struct row *row)
 	default:
 		break;
 	}
+}
+
+uint64_t placement_growth(const struct placement *placement, const struct row *row)
+{
+	const struct region_total *region =
+		(const struct region_total *)tally_find(&placement->regions, row);
+	uint64_t start = row_hex(row, COL_START), end = row_hex(row, COL_END);
+	uint64_t length = end > start ? MIN(end - start, INT64_MAX) : 0;
+	uint64_t before = region ? region->longest : 0;
+
+	return length > before ? length - before : 0;
+}
+
+enum phase region_phase(const struct region_total *region)
+{
+	return region->measured[PHASE_END] ? PHASE_END : PHASE_ATTACH;
 }
 
 const struct entry *placement_cell(const struct placement *placement, int64_t cpu_node,

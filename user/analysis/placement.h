@@ -1,6 +1,7 @@
 /* The totals of where memory landed and where it lies. */
 #pragma once
 
+#include "analysis/region_lines.h"
 #include "analysis/tally.h"
 
 enum phase {
@@ -11,6 +12,11 @@ enum phase {
 
 extern const char *const phase_names[PHASE_COUNT];
 
+struct region_node {
+	int64_t node;
+	uint64_t bytes[PHASE_COUNT];
+};
+
 struct region_total {
 	struct entry entry; /* its latest region row, first_touch_bytes and remote_bytes */
 	uint64_t resident_bytes[PHASE_COUNT];
@@ -19,27 +25,39 @@ struct region_total {
 	uint64_t remapped; /* later regions with just these addresses, whose totals it has too */
 	bool moved;	   /* all of it, and its totals with it */
 	int64_t moved_to;
+	uint64_t longest; /* of the lengths that its rows gave */
+	struct region_lines touches, accesses;
+	struct region_node *nodes; /* where it lies, in the nodes' order */
+	size_t node_count, node_capacity;
 };
 
 /* An entry of `processes`, `threads` or `flows` has pid, first_touch_bytes and remote_bytes. */
 struct placement {
+	struct site_table *sites; /* borrowed */
 	uint64_t first_touch_bytes, remote_bytes, mapped_existing_bytes;
-	bool estimated;	       /* some resident memory was sampled */
-	struct tally nodes;    /* recording, node: cpus, memory_bytes */
-	struct tally matrix;   /* cpu_node, page_node: bytes */
-	struct tally resident; /* phase, node: bytes, estimated */
-	struct tally regions;  /* recording, region: struct region_total */
-	struct tally places; /* recording, key, start, end, backing, name: the first region there */
+	bool estimated;		/* some resident memory was sampled */
+	struct tally nodes;	/* recording, node: cpus, memory_bytes */
+	struct tally matrix;	/* cpu_node, page_node: bytes */
+	struct tally resident;	/* phase, node: bytes, estimated */
+	struct tally regions;	/* recording, region: struct region_total */
+	struct tally places;	/* recording, key, start, end, backing, name, site: the first region
+				   there */
 	struct tally processes; /* recording, key */
 	struct tally threads;	/* recording, key, tid */
 	struct tally flows;	/* recording, key, tid, cpu_node, page_node, pinned */
 };
 
-void placement_init(struct placement *placement);
+void placement_init(struct placement *placement, struct site_table *sites);
 void placement_clear(struct placement *placement);
 
 /* Takes the kinds that concern it. Each row must carry its header's `recording`. */
 void placement_add(struct placement *placement, const struct row *row);
+
+/* The bytes that a region row adds to the earlier rows of its region. Ask before adding it. */
+uint64_t placement_growth(const struct placement *placement, const struct row *row);
+
+/* The later of its measurements; see `measured`. */
+enum phase region_phase(const struct region_total *region);
 
 /* These return NULL where nothing was recorded. */
 const struct entry *placement_cell(const struct placement *placement, int64_t cpu_node,

@@ -280,18 +280,39 @@ char *site_frame_function(const struct site_frame *frame)
 	return alloc_string(frame && frame->module ? base_name(frame->module) : "unknown");
 }
 
+char *site_frame_place(const struct site_frame *frame)
+{
+	if (!frame || !frame->file)
+		return NULL;
+	return frame->line ? alloc_printf("%s:%" PRIu32, base_name(frame->file), frame->line)
+			   : alloc_string(base_name(frame->file));
+}
+
 char *site_frame_words(const struct site_frame *frame)
 {
-	if (!frame || (!frame->file && !(frame->function && frame->module)))
-		return site_frame_function(frame);
-	if (!frame->file)
-		return alloc_printf("%s (%s)", frame->function, base_name(frame->module));
+	char *place = site_frame_place(frame);
 
-	const char *gap = frame->function ? " " : "";
-	const char *function = frame->function ? frame->function : "";
+	if (!frame || !frame->function)
+		return place ? place : site_frame_function(frame);
+	if (!place)
+		return frame->module
+			       ? alloc_printf("%s (%s)", frame->function, base_name(frame->module))
+			       : alloc_string(frame->function);
 
-	if (frame->line)
-		return alloc_printf("%s:%" PRIu32 "%s%s", base_name(frame->file), frame->line, gap,
-				    function);
-	return alloc_printf("%s%s%s", base_name(frame->file), gap, function);
+	char *words = alloc_printf("%s %s", place, frame->function);
+
+	free(place);
+	return words;
+}
+
+json_t *site_frame_json(const struct site_frame *frame)
+{
+	if (!frame)
+		return json_object();
+	return json_pack("{ss* ss* so* ss* so* so* so*}", "function", frame->function, "file",
+			 frame->file, "line", frame->line ? json_integer(frame->line) : NULL,
+			 "module", frame->module, "offset",
+			 frame->has_offset ? json_sprintf("0x%" PRIx64, frame->offset) : NULL,
+			 "inlined", frame->inlined ? json_true() : NULL, "python",
+			 frame->python ? json_true() : NULL);
 }

@@ -68,3 +68,7 @@ int site_compare(const struct site *a, const struct site *b);
 /* These return text to free(), not yet safe for a terminal. NULL is "unknown". */
 char *site_frame_words(const struct site_frame *frame);	   /* triad.c:42 init */
 char *site_frame_function(const struct site_frame *frame); /* init, or libm.so.6+0x1a20 */
+char *site_frame_place(const struct site_frame *frame);	   /* triad.c:42; NULL without a file */
+
+/* A new object as in a site row; an empty one for NULL. */
+json_t *site_frame_json(const struct site_frame *frame);

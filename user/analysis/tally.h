@@ -21,7 +21,7 @@ struct entry {
 };
 
 struct tally {
-	enum column_id labels[6];
+	enum column_id labels[7];
 	size_t label_count;
 	size_t limit;			      /* when full, it drops old, light entries */
 	size_t entry_size;		      /* 0 for a plain struct entry */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/footprints.h"
 #include "analysis/steps.h"
 #include "model/alloc.h"
 
@@ -20,6 +21,7 @@ struct totals *totals_new(void)
 				.entry_size = sizeof(struct recording_total) },
 		.hosts = { TALLY_LABELS(COL_NAME), .limit = MANY },
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MANY },
+		.heap_sizes = { TALLY_LABELS(COL_SIZE_CLASS_BYTES), .limit = FEW },
 		.mappings = { TALLY_LABELS(COL_OP), .limit = FEW },
 		.launches = { TALLY_LABELS(COL_NAME, COL_API), .limit = FEW },
 		.copies = { TALLY_LABELS(COL_DIRECTION), .limit = FEW },
@@ -40,7 +42,9 @@ struct totals *totals_new(void)
 		.losses = { TALLY_LABELS(COL_SOURCE, COL_CAUSE, COL_UNIT), .limit = FEW },
 	};
 	totals->sites = site_table_new();
-	placement_init(&totals->placement);
+	profile_init(&totals->profile);
+	footprints_init(&totals->footprints);
+	placement_init(&totals->placement, totals->sites);
 	steps_init(&totals->steps);
 	return totals;
 }
@@ -71,6 +75,9 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->off);
 	tally_clear(&totals->notes);
 	tally_clear(&totals->losses);
+	tally_clear(&totals->heap_sizes);
+	tally_clear(&totals->footprints);
+	profile_clear(&totals->profile);
 	site_table_free(totals->sites);
 	free(totals);
 }
@@ -141,6 +148,13 @@ static void add_row(struct totals *totals, const struct row *row)
 	case KIND_SITE:
 		site_table_add(totals->sites, row);
 		break;
+	case KIND_HEAP_SIZES:
+		tally_fold(&totals->heap_sizes, row, COL_ALLOCATIONS);
+		break;
+	case KIND_FOOTPRINT:
+		footprints_add(&totals->footprints, row,
+			       totals->current ? totals->current->entry.row.timestamp_ns : 0);
+		break;
 	case KIND_FIRST_TOUCH:
 	case KIND_RESIDENT:
 		weigh_process(totals, row);
@@ -198,6 +212,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	default:
 		break;
 	}
+	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);
 }
 
@@ -219,6 +234,9 @@ void totals_add(struct totals *totals, const struct row *row)
 			recording->ends++;
 		}
 	}
+	if (row->kind == KIND_REGION)
+		row_set_integer(&scoped, COL_BYTES,
+				(int64_t)placement_growth(&totals->placement, &scoped));
 	add_row(totals, &scoped);
 }
 
@@ -236,8 +254,8 @@ static bool is_truncated(const struct totals *totals)
 	return totals->recordings.dropped || totals->processes.dropped || totals->steps.dropped ||
 	       totals->mappings.dropped || totals->launches.dropped || totals->ranges.dropped ||
 	       totals->marks.dropped || totals->groups.dropped || totals->pending.dropped ||
-	       totals->ioctls.dropped || totals->notes.dropped || totals->losses.dropped ||
-	       placement->matrix.dropped || placement->resident.dropped ||
+	       totals->footprints.dropped || totals->ioctls.dropped || totals->notes.dropped ||
+	       totals->losses.dropped || placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||
 	       placement->threads.dropped || placement->flows.dropped;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/placement.h"
-#include "analysis/sites.h"
+#include "analysis/profile.h"
 #include "analysis/tally.h"
 #include "model/row.h"
 
@@ -19,6 +19,11 @@ struct totals {
 	struct tally hosts;	 /* name */
 	struct tally processes;	 /* recording, key: its process row */
 	struct site_table *sites;
+	struct profile profile;
+	size_t top; /* a setting: the length of each list of sites or regions; 0 for the usual one
+		     */
+	struct tally heap_sizes; /* size_class_bytes: allocations, bytes */
+	struct tally footprints; /* recording, key: struct footprint_total */
 	struct placement placement;
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */
@@ -56,6 +61,11 @@ void totals_free(struct totals *totals);
 
 /* A row belongs to the recording of the last header before it. */
 void totals_add(struct totals *totals, const struct row *row);
+
+static inline size_t totals_top(const struct totals *totals, size_t usual)
+{
+	return totals->top ? totals->top : usual;
+}
 
 struct overview totals_overview(const struct totals *totals);
 uint64_t recording_duration_ns(const struct recording_total *recording);

@@ -140,3 +140,34 @@ char *words_region(const struct entry *region)
 		return alloc_printf("%s 0x%" PRIx64, backing, row_hex(&region->row, COL_START));
 	return alloc_printf("number %" PRId64, row_integer(&region->row, COL_REGION));
 }
+
+struct words words_measure(enum measure_id id, uint64_t amount)
+{
+	const char *unit = columns[measures[id].column].unit;
+
+	if (!strcmp(unit, "bytes"))
+		return words_bytes(amount);
+	return *unit ? words_duration(amount) : words_count_within(amount, 9);
+}
+
+struct words words_steps(const struct step_window *steps)
+{
+	if (steps->last == INT64_MAX)
+		return say("steps from %" PRId64, steps->first);
+	if (steps->first == steps->last)
+		return say("step %" PRId64, steps->first);
+	return say("steps %" PRId64 " to %" PRId64, steps->first, steps->last);
+}
+
+char *words_coverage(struct coverage coverage, uint64_t total)
+{
+	struct words estimated = words_share(coverage.estimated, total);
+	struct words unknown = words_share(coverage.without_site, total);
+
+	if (coverage.estimated && coverage.without_site)
+		return alloc_printf("%s has an estimated site, and %s has none", estimated.text,
+				    unknown.text);
+	if (coverage.estimated)
+		return alloc_printf("%s has an estimated site", estimated.text);
+	return coverage.without_site ? alloc_printf("%s has no site", unknown.text) : NULL;
+}

@@ -22,6 +22,10 @@ struct words words_count_within(uint64_t count, size_t width);
 /* Puts ~ before an estimate. */
 struct words words_about(bool estimated, struct words words);
 
+struct words words_measure(enum measure_id id, uint64_t amount); /* in its unit */
+struct words words_steps(const struct step_window *steps);	 /* steps 3 to 5 */
+
 /* These return text to free(), not yet safe for a terminal. */
 char *words_process(const struct totals *totals, const struct entry *entry); /* with key and pid */
 char *words_region(const struct entry *region);
+char *words_coverage(struct coverage coverage, uint64_t total); /* NULL where all is exact */

@@ -1,32 +1,104 @@
 /* The verb report: summarises recordings. */
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cmd/arguments.h"
 #include "cmd/deliver.h"
 #include "cmd/inputs.h"
+#include "cmd/quantities.h"
+#include "cmd/report_export.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
 #include "model/message.h"
 #include "output/json.h"
 #include "output/summary.h"
 
-#define FORMAT_NAMES "text or json"
+#define FORMAT_NAMES "text, json, folded, pprof or callgrind"
+#define MAX_TOP 1000000
+#define MAX_STEP 999999999
+
+enum {
+	OPTION_MEASURE = 256,
+	OPTION_TOP,
+	OPTION_START_STEP,
+	OPTION_STEPS,
+};
 
 static const struct format {
 	const char *name;
-	void (*print)(FILE *out, const struct totals *totals);
+	void (*print)(FILE *out, const struct totals *totals); /* NULL for an export */
+	struct export_format export;
 } formats[] = {
-	{ "text", summary_print },
-	{ "json", summary_print_json },
+	{ "text", .print = summary_print },
+	{ "json", .print = summary_print_json },
+	{ "folded", .export = { export_folded, .detail = PROFILE_BY_STACK } },
+	{ "pprof",
+	  .export = { export_pprof, PROFILE_BY_STEP, .all_measures = true, .binary = true } },
+	{ "callgrind", .export = { export_callgrind, .detail = PROFILE_BY_STACK } },
 };
 
 struct options {
 	const struct format *format;
 	const char *output;
+	const char *measure;
+	uint64_t top, step_count; /* 0 where not given */
+	struct step_window steps;
 	char **recordings;
 	int recording_count;
 };
+
+static uint64_t count_of(const struct argp_state *state, const char *option, const char *text,
+			 uint64_t least, uint64_t most)
+{
+	uint64_t count;
+
+	if (!parse_count(text, &count) || count < least || count > most)
+		arguments_error(state,
+				"%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+				option, least, most, text);
+	return count;
+}
+
+static bool is_terminal(const char *path)
+{
+	struct stat file;
+
+	if (!strcmp(path, "-"))
+		return isatty(STDOUT_FILENO);
+	if (stat(path, &file) || !S_ISCHR(file.st_mode))
+		return false;
+
+	int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	bool terminal = fd >= 0 && isatty(fd);
+
+	if (fd >= 0)
+		close(fd);
+	return terminal;
+}
+
+static void finish_options(const struct argp_state *state, struct options *options)
+{
+	const struct format *format = options->format;
+
+	if (options->measure && format->print)
+		arguments_error(
+			state,
+			"--measure is for -f folded, pprof or callgrind; -f %s shows every measure",
+			format->name);
+	if (options->top && !format->print)
+		arguments_error(state, "--top is for -f text or json; -f %s holds every stack",
+				format->name);
+	if (format->export.binary && is_terminal(options->output))
+		arguments_error(state,
+				"-f %s is binary and not for a terminal; name a file with -o",
+				format->name);
+	options->steps.last = options->step_count
+				      ? options->steps.first + (int64_t)options->step_count - 1
+				      : INT64_MAX;
+}
 
 static const struct format *format_named(const struct argp_state *state, const char *name)
 {
@@ -49,6 +121,24 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 			arguments_error(state, "-o needs a path, or - for standard output");
 		options->output = argument;
 		return 0;
+	case OPTION_MEASURE:
+		options->measure = argument;
+		return 0;
+	case OPTION_TOP:
+		options->top = count_of(state, "--top", argument, 1, MAX_TOP);
+		return 0;
+	case OPTION_START_STEP:
+		options->steps.first =
+			(int64_t)count_of(state, "--start-step", argument, 0, MAX_STEP);
+		options->steps.chosen = true;
+		return 0;
+	case OPTION_STEPS:
+		options->step_count = count_of(state, "--steps", argument, 1, MAX_STEP);
+		options->steps.chosen = true;
+		return 0;
+	case ARGP_KEY_END:
+		finish_options(state, options);
+		return 0;
 	case ARGP_KEY_ARGS:
 		options->recordings = state->argv + state->next;
 		options->recording_count = state->argc - state->next;
@@ -64,10 +154,35 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_option option_table[] = {
 	{ "format", 'f', "FORMAT", 0, FORMAT_NAMES " (default: text)", 0 },
 	{ "output", 'o', "PATH", 0, "Write to PATH instead of standard output", 0 },
+	{ "top", OPTION_TOP, "N", 0, "Lines in each list of sites or regions", 0 },
+	{ "measure", OPTION_MEASURE, "NAME", 0,
+	  "What folded and callgrind count, and pprof shows first; see below", 0 },
+	{ "start-step", OPTION_START_STEP, "N", 0, "CPU and blocked time only from this step on",
+	  0 },
+	{ "steps", OPTION_STEPS, "N", 0, "CPU and blocked time of only this many steps", 0 },
 	{ 0 },
 };
 
+static char *list_measures(int key, const char *text, void *input)
+{
+	(void)input;
+	if (key != ARGP_KEY_HELP_EXTRA)
+		return (char *)text;
+
+	char *list = alloc_string("Measures:\n");
+
+	for (enum measure_id id = 0; id < MEASURE_COUNT; id++) {
+		char *longer =
+			alloc_printf("%s  %-19s%s\n", list, measures[id].name, measures[id].help);
+
+		free(list);
+		list = longer;
+	}
+	return list;
+}
+
 static const struct argp parser = {
+	.help_filter = list_measures,
 	.options = option_table,
 	.parser = parse_option,
 	.args_doc = "RECORDING...",
@@ -86,14 +201,18 @@ static int print_report(const struct options *options, const struct totals *tota
 	char *text = NULL;
 	size_t length;
 	FILE *out = open_memstream(&text, &length);
-	int status = EXIT_FAILURE;
+	int status = EXIT_SUCCESS;
 
-	if (out)
+	if (out && options->format->print)
 		options->format->print(out, totals);
-	if (!out || fclose(out))
+	else if (out)
+		status = report_export(out, &options->format->export, totals, options->measure);
+	if (!out || fclose(out)) {
 		message("out of memory; raise stepscope's memory limit");
-	else
+		status = EXIT_FAILURE;
+	} else if (status == EXIT_SUCCESS) {
 		status = deliver(options->output, text, length);
+	}
 	free(text);
 	return status;
 }
@@ -108,14 +227,23 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 			options->output);
 		return EXIT_USAGE;
 	}
+	totals->top = options->top;
+	totals->profile.steps = options->steps;
+	if (!options->format->print)
+		report_export_prepare(&options->format->export, totals);
 	if (inputs_read(inputs, &(struct row_sink){ add_to_totals, totals }))
 		return EXIT_FAILURE;
+	if (options->steps.chosen && options->format->print &&
+	    !totals->profile.total.values[MEASURE_CPU] &&
+	    !totals->profile.total.values[MEASURE_BLOCKED])
+		message("note: those steps have no CPU or blocked time, and nothing else is kept "
+			"by step");
 	return print_report(options, totals);
 }
 
 int report_main(int argc, char **argv)
 {
-	struct options options = { .format = &formats[0], .output = "-" };
+	struct options options = { .format = &formats[0], .output = "-", .steps.first = 1 };
 	struct inputs inputs = { 0 };
 
 	arguments_parse(&parser, argc, argv, 0, &options);

@@ -9,6 +9,7 @@
 #include "model/text.h"
 #include "model/timestamp.h"
 #include "model/value.h"
+#include "output/json_sites.h"
 
 #define REGIONS_LISTED 100
 
@@ -144,19 +145,25 @@ static json_t *list_findings(const struct totals *totals)
 	return array;
 }
 
-static json_t *list_regions(const struct placement *placement)
+static json_t *list_regions(const struct totals *totals)
 {
-	const struct entry **regions = tally_by_weight(&placement->regions);
-	size_t count = 0;
+	const struct entry **regions = tally_by_weight(&totals->placement.regions);
+	size_t limit = totals_top(totals, REGIONS_LISTED);
+	json_t *array = json_array();
 
-	while (count < REGIONS_LISTED && regions[count] && regions[count]->weight)
-		count++;
-	regions[count] = NULL;
-	return convert_list(regions, convert_region);
+	for (size_t i = 0; i < limit && regions[i] && regions[i]->weight; i++) {
+		json_t *object = convert_region(regions[i]);
+
+		json_sites_of_region(object, totals, (const struct region_total *)regions[i]);
+		json_array_append_new(array, object);
+	}
+	free(regions);
+	return array;
 }
 
-static json_t *describe_memory(const struct placement *placement)
+static json_t *describe_memory(const struct totals *totals)
 {
+	const struct placement *placement = &totals->placement;
 	json_t *object = json_object();
 
 	set_amount(object, "first_touch_bytes", placement->first_touch_bytes);
@@ -164,7 +171,7 @@ static json_t *describe_memory(const struct placement *placement)
 	set_amount(object, "mapped_existing_bytes", placement->mapped_existing_bytes);
 	json_object_set_new(object, "matrix", by_label(&placement->matrix));
 	json_object_set_new(object, "resident", by_label(&placement->resident));
-	json_object_set_new(object, "regions", list_regions(placement));
+	json_object_set_new(object, "regions", list_regions(totals));
 	json_object_set_new(object, "threads", by_weight(&placement->threads, convert_entry));
 	json_object_set_new(object, "nodes", by_label(&placement->nodes));
 	return object;
@@ -196,7 +203,10 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	/* Zeros would claim that memory was watched. */
 	if (totals->placement.matrix.entries || totals->placement.resident.entries ||
 	    totals->placement.mapped_existing_bytes)
-		json_object_set_new(object, "memory", describe_memory(&totals->placement));
+		json_object_set_new(object, "memory", describe_memory(totals));
+	json_object_set_new(object, "sites", json_sites(totals));
+	json_object_set_new(object, "heap_sizes", by_label(&totals->heap_sizes));
+	json_object_set_new(object, "footprints", json_footprints(totals));
 	json_object_set_new(object, "mappings", by_weight(&totals->mappings, convert_entry));
 	json_object_set_new(object, "launches", by_weight(&totals->launches, convert_entry));
 	json_object_set_new(object, "copies", by_weight(&totals->copies, convert_entry));

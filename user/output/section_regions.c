@@ -1,4 +1,4 @@
-/* The summary's largest regions. */
+/* The summary's largest regions: who allocated and first touched each, and where it lies. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,6 +7,8 @@
 #include "output/sections.h"
 
 #define REGIONS_SHOWN 4
+#define LINES_SHOWN 2
+#define DETAIL_INDENT 15
 #define NAME_WIDTH 27
 #define PROCESS_WIDTH 22
 #define FIGURES " %11s %6s %10s\n"
@@ -25,14 +27,76 @@ static void print_process(FILE *out, const struct totals *totals, const struct e
 			    row_integer(&region->row, COL_PID), comm ? comm : "");
 }
 
-/* The later of the two measurements. */
 static struct words resident_words(const struct region_total *region)
 {
-	enum phase phase = region->measured[PHASE_END] ? PHASE_END : PHASE_ATTACH;
+	enum phase phase = region_phase(region);
 
 	if (!region->measured[phase])
 		return (struct words){ "-" };
 	return words_about(region->estimated, words_bytes(region->resident_bytes[phase]));
+}
+
+static void print_allocator(FILE *out, const struct totals *totals, const struct entry *region)
+{
+	const struct site *site = site_table_find(totals->sites, &region->row);
+	char *label = site_frame_words(site_label(site));
+
+	if (site)
+		screen_paragraph(out, "    allocated", DETAIL_INDENT, "%s%s",
+				 row_boolean(&region->row, COL_SITE_ESTIMATED) ? "~" : "", label);
+	free(label);
+}
+
+static void print_touches(FILE *out, const struct region_total *region)
+{
+	struct region_lines lines = region_lines_ranked(&region->touches, false);
+	const char *margin = "    touched";
+	size_t shown = 0;
+
+	for (size_t i = 0; i < lines.count && shown < LINES_SHOWN; i++) {
+		const struct region_line *line = &lines.items[i];
+
+		/* A header that malloc wrote is not worth a line. */
+		if (!site_of(line->ref) || line->amount < lines.amount / 100)
+			continue;
+
+		char *label = site_frame_words(site_of(line->ref)->label);
+		char *threads = region_line_threads(line);
+
+		screen_paragraph(
+			out, shown++ ? "" : margin, DETAIL_INDENT, "%s (%s%s%s)", label,
+			words_about(line->estimated, words_share(line->amount, lines.amount)).text,
+			threads ? ", " : "", threads ? threads : "");
+		free(threads);
+		free(label);
+	}
+	region_lines_clear(&lines);
+}
+
+static bool has_several_nodes(const struct totals *totals)
+{
+	return tally_count(&totals->placement.nodes) > tally_count(&totals->recordings);
+}
+
+static void print_nodes(FILE *out, const struct region_total *region)
+{
+	enum phase phase = region_phase(region);
+	char *list = NULL;
+
+	for (size_t i = 0; i < region->node_count; i++) {
+		uint64_t bytes = region->nodes[i].bytes[phase];
+
+		if (bytes)
+			screen_list(&list, ", ", "node %" PRId64 " (%s)", region->nodes[i].node,
+				    words_about(region->estimated,
+						words_share(bytes, region->resident_bytes[phase]))
+					    .text);
+	}
+	if (list)
+		screen_paragraph(out, phase == PHASE_END ? "    lies on" : "    lay on",
+				 DETAIL_INDENT, "%s%s", list,
+				 phase == PHASE_END ? "" : " at the attach");
+	free(list);
 }
 
 static void print_region(FILE *out, const struct totals *totals, const struct entry *region)
@@ -50,22 +114,26 @@ static void print_region(FILE *out, const struct totals *totals, const struct en
 		touched ? words_share(entry_amount(region, COL_REMOTE_BYTES), touched).text : "-",
 		resident_words(total).text);
 	free(name);
+	print_allocator(out, totals, region);
+	print_touches(out, total);
+	if (has_several_nodes(totals))
+		print_nodes(out, total);
 }
 
 void section_regions(FILE *out, const struct totals *totals)
 {
 	const struct entry **regions = tally_by_weight(&totals->placement.regions);
-	size_t count = 0;
+	size_t count = 0, shown = totals_top(totals, REGIONS_SHOWN);
 
 	while (regions[count] && regions[count]->weight)
 		count++;
 	if (count) {
-		screen_heading(out, NAME_WIDTH, "Regions", REGIONS_SHOWN,
+		screen_heading(out, NAME_WIDTH, "Regions", shown,
 			       count + totals->placement.regions.dropped);
 		fprintf(out, " %-*s" FIGURES, PROCESS_WIDTH, "process", "first touch", "remote",
 			"resident");
 	}
-	for (size_t i = 0; i < count && i < REGIONS_SHOWN; i++)
+	for (size_t i = 0; i < count && i < shown; i++)
 		print_region(out, totals, regions[i]);
 	free(regions);
 }

@@ -11,6 +11,9 @@
 void section_steps(FILE *out, const struct totals *totals);
 void section_nodes(FILE *out, const struct totals *totals);
 void section_regions(FILE *out, const struct totals *totals);
+void section_touch_sites(FILE *out, const struct totals *totals);
+void section_heap(FILE *out, const struct totals *totals);
+void section_cpu_sites(FILE *out, const struct totals *totals);
 void section_calls(FILE *out, const struct totals *totals);
 void section_devices(FILE *out, const struct totals *totals);
 void section_collectives(FILE *out, const struct totals *totals);
