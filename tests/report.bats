@@ -1,27 +1,8 @@
 # report and schema, on small recordings whose answers are known by construction.
 
 load helpers
+load made_up
 bats_require_minimum_version 1.5.0
-
-MIB=1048576
-
-# row KIND FIELDS: a line of a recording; FIELDS is the inside of a JSON object.
-row() {
-	printf '{"kind":"%s","timestamp":"2026-01-02T03:04:05Z","host":"%s",%s}\n' "$1" "${host-n1}" "$2"
-}
-
-# header NAME
-header() {
-	row header '"format":1,"recording":"'"$1"'","version":"0","kernel":"6.1","command_line":[],
-		"target":"pid 42","interval_ns":1000000000,"sources":[{"name":"memory",
-		"method":"tracepoints","blind":["hugetlb pages"]},{"name":"calls","off":"no uprobes"}]' |
-		jq -c .
-}
-
-# end_row [LOST]
-end_row() {
-	row end '"reason":"duration","duration_ns":10000000000,"lost":'"${1-0}"',"cpu_ns":5000000,"peak_memory_bytes":8388608'
-}
 
 # touched CPU_NODE PAGE_NODE MIB
 touched() {
@@ -54,20 +35,6 @@ job() {
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	job >job.jsonl
-}
-
-# reports ARGUMENT...: succeeds, leaving the streams in out and err.
-reports() {
-	"$STEPSCOPE" report "$@" >out 2>err || fail "report $* failed:" "$(<err)"
-}
-
-# refuses STATUS REGEX ARGUMENT...: stepscope says only one line, which matches.
-refuses() {
-	local expected=$1 pattern=$2 status=0
-	shift 2
-	"$STEPSCOPE" "$@" >out 2>err || status=$?
-	same "$status $(wc -l <err) $(wc -c <out)" "$expected 1 0" || fail "$(<err)"
-	contains err "^stepscope: .*$pattern"
 }
 
 fits_a_screen() {
@@ -294,7 +261,7 @@ fits_a_screen() {
 	refuses 2 'no verb'
 	refuses 2 "'dance' is not a verb" dance
 	refuses 2 'name a recording' report
-	refuses 2 "'xml' is not a format; use text or json" report -f xml job.jsonl
+	refuses 2 "'xml' is not a format; use text, json, folded" report -f xml job.jsonl
 	refuses 2 "option '--loud'; see 'stepscope report --help'" report --loud job.jsonl
 	refuses 2 'requires an argument' report job.jsonl -o
 	refuses 2 "unexpected argument 'x'" schema x

@@ -21,3 +21,4 @@ void findings_clear(struct findings *findings);
 
 /* A rule reads the totals and either returns false, or fills in all but `rule`. */
 bool rule_remote_memory(const struct totals *totals, struct finding *finding);
+bool rule_remote_use(const struct totals *totals, struct finding *finding); /* a part of it */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/culprits.h"
 #include "analysis/findings.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
@@ -221,7 +222,7 @@ static json_t *list_details(const struct suspects *suspects, uint64_t remote, ui
 	return details;
 }
 
-bool rule_remote_memory(const struct totals *totals, struct finding *finding)
+static bool check_first_touches(const struct totals *totals, struct finding *finding)
 {
 	const struct placement *placement = &totals->placement;
 	uint64_t remote = placement->remote_bytes, touched = placement->first_touch_bytes;
@@ -251,5 +252,14 @@ bool rule_remote_memory(const struct totals *totals, struct finding *finding)
 	finding->evidence = give_evidence(totals, &suspects);
 	finding->advice = advise(placement, suspects.flow);
 	finding->details = list_details(&suspects, remote, touched);
+	if (suspects.region)
+		culprits_tell(totals, (const struct region_total *)suspects.region, true,
+			      &finding->evidence, finding->details);
 	return true;
+}
+
+/* Pages that landed badly are used from afar as a consequence, which needs no second finding. */
+bool rule_remote_memory(const struct totals *totals, struct finding *finding)
+{
+	return check_first_touches(totals, finding) || rule_remote_use(totals, finding);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/quantities.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
 #include "model/message.h"
@@ -20,6 +21,17 @@ void arguments_error(const struct argp_state *state, const char *format, ...)
 	va_end(arguments);
 	message("%s; see '%s --help'", cause, state->name);
 	exit(EXIT_USAGE);
+}
+
+uint32_t arguments_count(const struct argp_state *state, const char *what, const char *text,
+			 uint32_t min, uint32_t max)
+{
+	uint64_t count;
+
+	if (!parse_count(text, &count) || count < min || count > max)
+		arguments_error(state, "%s takes a whole number from %u to %u, not '%s'", what, min,
+				max, text);
+	return (uint32_t)count;
 }
 
 /* Without an error stream, argp neither prints its second line nor exits. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <argp.h>
+#include <stdint.h>
 
 /*
  * Parses a verb's arguments (argv[0] is the verb), or ends the program: with 0 after --help, with
@@ -13,3 +14,7 @@ void arguments_parse(const struct argp *argp, int argc, char **argv, unsigned in
 /* For a parser, in place of argp_error(): prints the text and where help is, and exits. */
 void arguments_error(const struct argp_state *state, const char *format, ...)
 	__attribute__((format(printf, 2, 3), noreturn));
+
+/* A whole number within the bounds, or such an error about the option `what`. */
+uint32_t arguments_count(const struct argp_state *state, const char *what, const char *text,
+			 uint32_t min, uint32_t max);

@@ -100,12 +100,7 @@ static void set_target(struct argp_state *state, enum target_mode mode)
 
 static uint32_t count_of(struct argp_state *state, const char *what, const char *text, uint32_t max)
 {
-	uint64_t count;
-
-	if (!parse_count(text, &count) || count < 1 || count > max)
-		arguments_error(state, "%s takes a whole number from 1 to %u, not '%s'", what, max,
-				text);
-	return (uint32_t)count;
+	return arguments_count(state, what, text, 1, max);
 }
 
 static void add_pids(struct argp_state *state, struct target *target, const char *list)

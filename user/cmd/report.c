@@ -1,6 +1,5 @@
 /* The verb report: summarises recordings. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,7 +7,6 @@
 #include "cmd/arguments.h"
 #include "cmd/deliver.h"
 #include "cmd/inputs.h"
-#include "cmd/quantities.h"
 #include "cmd/report_export.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
@@ -49,18 +47,6 @@ struct options {
 	char **recordings;
 	int recording_count;
 };
-
-static uint64_t count_of(const struct argp_state *state, const char *option, const char *text,
-			 uint64_t least, uint64_t most)
-{
-	uint64_t count;
-
-	if (!parse_count(text, &count) || count < least || count > most)
-		arguments_error(state,
-				"%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-				option, least, most, text);
-	return count;
-}
 
 static bool is_terminal(const char *path)
 {
@@ -125,15 +111,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->measure = argument;
 		return 0;
 	case OPTION_TOP:
-		options->top = count_of(state, "--top", argument, 1, MAX_TOP);
+		options->top = arguments_count(state, "--top", argument, 1, MAX_TOP);
 		return 0;
 	case OPTION_START_STEP:
 		options->steps.first =
-			(int64_t)count_of(state, "--start-step", argument, 0, MAX_STEP);
+			(int64_t)arguments_count(state, "--start-step", argument, 0, MAX_STEP);
 		options->steps.chosen = true;
 		return 0;
 	case OPTION_STEPS:
-		options->step_count = count_of(state, "--steps", argument, 1, MAX_STEP);
+		options->step_count = arguments_count(state, "--steps", argument, 1, MAX_STEP);
 		options->steps.chosen = true;
 		return 0;
 	case ARGP_KEY_END:
@@ -243,7 +229,7 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 
 int report_main(int argc, char **argv)
 {
-	struct options options = { .format = &formats[0], .output = "-", .steps.first = 1 };
+	struct options options = { .format = &formats[0], .output = "-" };
 	struct inputs inputs = { 0 };
 
 	arguments_parse(&parser, argc, argv, 0, &options);

@@ -1,0 +1,94 @@
+/* The rule remote_memory, second case: a large region is used from another node than its own. */
+#include <stdlib.h>
+
+#include "analysis/culprits.h"
+#include "analysis/findings.h"
+#include "analysis/words.h"
+#include "model/alloc.h"
+
+/* docs/findings.md explains these. */
+#define LEAST_REGION_BYTES (16 << 20)
+#define LEAST_REMOTE_SAMPLES 32
+#define LEAST_REMOTE_SHARE 0.2
+#define SERIAL_SHARE 0.9
+
+struct use {
+	const struct region_total *worst;
+	size_t regions;
+	uint64_t samples, remote;
+};
+
+/* Regions are judged together, since one of huge pages yields few samples. */
+static struct use suspect_regions(const struct placement *placement)
+{
+	struct use use = { 0 };
+
+	for (const struct entry *entry = placement->regions.entries; entry;
+	     entry = entry->hh.next) {
+		const struct region_total *region = (const struct region_total *)entry;
+		const struct region_lines *accesses = &region->accesses;
+
+		if (entry->weight < LEAST_REGION_BYTES || !accesses->remote ||
+		    (double)accesses->remote < LEAST_REMOTE_SHARE * (double)accesses->amount)
+			continue;
+		use.regions++;
+		use.samples = amount_sum(use.samples, accesses->amount);
+		use.remote = amount_sum(use.remote, accesses->remote);
+		if (!use.worst || accesses->remote > use.worst->accesses.remote)
+			use.worst = region;
+	}
+	return use;
+}
+
+static char *advise(const struct region_total *region)
+{
+	struct region_lines touches = region_lines_ranked(&region->touches, false);
+	const struct region_line *first = touches.items;
+	bool seen = touches.amount >= region->entry.weight / 2;
+	bool serial = seen && first->thread_count == 1 &&
+		      (double)first->amount >= SERIAL_SHARE * (double)touches.amount;
+
+	region_lines_clear(&touches);
+	if (serial)
+		return alloc_string(
+			"One thread initialised it, and a page lands on the node of the thread "
+			"that touches it first. Initialise it in parallel, with the threads and "
+			"schedule that use it, and pin them (OMP_PROC_BIND=true). If all threads "
+			"use all of it, interleave it (numactl --interleave=all).");
+	return alloc_printf(
+		"Let each thread first touch the part that it uses, and pin the threads. If all "
+		"threads use all of it, interleave it (numactl --interleave=all).%s",
+		seen ? ""
+		     : " It was filled before the trace; trace the job from its start to see by "
+		       "which line.");
+}
+
+bool rule_remote_use(const struct totals *totals, struct finding *finding)
+{
+	struct use use = suspect_regions(&totals->placement);
+
+	if (!use.worst || use.remote < LEAST_REMOTE_SAMPLES)
+		return false;
+
+	const struct entry *worst = &use.worst->entry;
+	char *region = words_region(worst), *process = words_process(totals, worst);
+
+	finding->summary = alloc_printf(
+		"%s of the %s sampled accesses to %s large region%s came from a remote node (~%s).",
+		words_count(use.remote).text, words_count(use.samples).text,
+		words_count(use.regions).text, use.regions == 1 ? "" : "s",
+		words_share(use.remote, use.samples).text);
+	finding->evidence = alloc_printf("Worst region: %s of %s, %s.", region, process,
+					 words_bytes(worst->weight).text);
+	finding->advice = advise(use.worst);
+	finding->details =
+		json_pack("{sI sI ss sI sI}", "accesses", (json_int_t)use.samples,
+			  "remote_accesses", (json_int_t)use.remote, "host", worst->row.host, "pid",
+			  (json_int_t)row_integer(&worst->row, COL_PID), "region",
+			  (json_int_t)row_integer(&worst->row, COL_REGION));
+	culprits_tell(totals, use.worst, false, &finding->evidence, finding->details);
+	culprits_tell_access(use.worst, &finding->evidence, finding->details);
+	free(process);
+	free(region);
+	return true;
+}
