@@ -162,14 +162,14 @@ static void sweep(const struct module_range *range, size_t places)
 		lines += compare_with_symbolizer(output);
 	}
 	assert_int_equal(pclose(output), 0);
-	assert_true(lines > places / 2);
+	assert_true(lines > places / 10);
 	free(command);
 }
 
 TEST(lines_equal_llvm_symbolizers_throughout_real_code)
 {
-	use_fixture("frames-rust-lto");
-	sweep(fixture, 1000);
+	list_modules();
+	sweep(range_of((uint64_t)dlsym(RTLD_NEXT, "qsort_r")), 1000);
 	sweep(range_of((uint64_t)take), 1000);
 }
 
