@@ -98,6 +98,7 @@ static bool filter_system_calls(void)
 		LOAD(nr),
 		ALLOW_IF(SYS_recvmsg),
 		ALLOW_IF(SYS_sendmsg),
+		ALLOW_IF(SYS_ppoll),
 		ALLOW_IF(SYS_close),
 		ALLOW_IF(SYS_fstat),
 		ALLOW_IF(SYS_newfstatat),

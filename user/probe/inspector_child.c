@@ -229,6 +229,7 @@ int inspector_main(int argc __attribute__((unused)), char **argv __attribute__((
 		if (packet_send(PARENT, &server.reply, -1, PACKET_NO_DEADLINE) != 0)
 			_exit(EXIT_FAILURE);
 		packet_clear(&server.reply);
+		module_server_idle(&server.modules, PARENT);
 	}
 	_exit(EXIT_SUCCESS);
 }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
 
 /* Beyond this, modules are closed to leave the next one most of what the child may have. */
 #define KEPT_BYTES (256 << 20)
+/* A mapping keeps a deleted file on its disk, and its file system mounted. */
+#define IDLE_SECONDS 30
 
 struct open_module {
 	uint64_t number;
@@ -212,4 +215,16 @@ void module_server_answer(struct module_server *server, enum request kind, int f
 	packet_put(reply, kind == REQUEST_RULES || has_all_dwarf(module));
 	packet_append(reply, &results);
 	packet_clear(&results);
+}
+
+void module_server_idle(struct module_server *server, int socket)
+{
+	struct pollfd request = { .fd = socket, .events = POLLIN };
+
+	if (server->count == 0 ||
+	    ppoll(&request, 1, &(struct timespec){ .tv_sec = IDLE_SECONDS }, NULL) != 0)
+		return;
+	while (server->count > 0)
+		close_module(take_module(server, 0));
+	malloc_trim(0);
 }

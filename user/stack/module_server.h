@@ -15,3 +15,6 @@ struct module_server {
 /* For REQUEST_RULES and REQUEST_SOURCE. Takes the descriptor. */
 void module_server_answer(struct module_server *server, enum request kind, int fd,
 			  struct packet *request, struct packet *reply);
+
+/* Returns at the next request, or closes the modules when none has come for a while. */
+void module_server_idle(struct module_server *server, int socket);

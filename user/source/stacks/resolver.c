@@ -115,6 +115,8 @@ static void serve(struct resolver *resolver, struct request *requests)
 			layouts_get(resolver->layouts, each->owner, each->clock);
 		free(each);
 	}
+	for (char *text; (text = unwinder_take_warning(resolver->unwinder));)
+		naming_warn(resolver->naming, text);
 	for (char *text; (text = python_frames_take_warning(resolver->python));)
 		naming_warn(resolver->naming, text);
 }
