@@ -12,8 +12,7 @@ extern void bpf_task_release(struct task_struct *task) __ksym __weak;
 static __s32 sleeper_pid;
 static __u64 sleeper_thread_pointer;
 
-static __always_inline __attribute__((unused)) long read_sleeper(void *to, __u32 size,
-								 const void *from)
+static __always_inline long read_sleeper(void *to, __u32 size, const void *from)
 {
 	struct task_struct *task = with_python ? bpf_task_from_pid(sleeper_pid) : NULL;
 
