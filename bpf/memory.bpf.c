@@ -2,6 +2,7 @@
  * The memory source. The loader picks the programs named fentry_* or those named tp_*; the others
  * serve both methods. This file holds the hooks that placement and mappings have in common.
  */
+#include "bpf/code_list.bpf.h"
 #include "bpf/memory_fentry.bpf.h"
 #include "bpf/memory_mapping.bpf.h"
 #include "bpf/memory_tracepoint.bpf.h"

@@ -37,7 +37,8 @@ enum mapping_op {
 	OP_BRK,
 	OP_SHMAT,
 	OP_SHMDT,
-	OP_FOUND, /* no call: a mapping that exec made, or that was there before */
+	OP_FOUND,  /* no call: a mapping that exec made, or that was there before */
+	OP_THREAD, /* no call: `start` is a thread's stack pointer, and `end` its thread pointer */
 };
 
 #define MAPPING_FAILED 0x01
@@ -47,6 +48,10 @@ enum mapping_op {
 #define MAPPING_HEAP 0x10
 #define MAPPING_PATH_CUT 0x20
 #define MAPPING_RESERVE 0x40 /* addresses for later use, as an arena of malloc is */
+#define MAPPING_DATA 0x80    /* large, and perhaps the .data or .bss of a program or library */
+
+/* Two of the largest base pages, so that a variable has one to itself. */
+#define VARIABLE_MIN_BYTES (128 << 10)
 
 /* glibc moves the break by 128 KiB more than it needs, so this much is for a large block. */
 #define LARGE_BREAK_BYTES (2ULL * ALLOCATION_MIN_BYTES)

@@ -51,7 +51,10 @@ static __always_inline void mapping_lost(struct traced_process *process, bool co
 
 static __always_inline void draft_send(struct mapping_record *draft, struct traced_process *process)
 {
-	if (bpf_ringbuf_output(&ss_ring, draft, draft_size(draft), ring_wakeup()))
+	/* The file of global variables can be opened only while the process lives. */
+	__u64 wakeup = draft->flags & MAPPING_DATA ? BPF_RB_FORCE_WAKEUP : ring_wakeup();
+
+	if (bpf_ringbuf_output(&ss_ring, draft, draft_size(draft), wakeup))
 		mapping_lost(process, draft->flags & MAPPING_COUNTED, CAUSE_RING_FULL);
 }
 
@@ -107,6 +110,22 @@ static __noinline int describe_file(struct mapping_record *draft, struct file *f
 	draft->flags |= MAPPING_PATH_CUT;
 	bpf_loop(MAX_PATH_STEPS, path_step, &walk, 0);
 	return 0;
+}
+
+/* For a private and writable mapping. Mappings must be passed in rising order. */
+static __always_inline void mark_data(struct mapping_record *draft, __u64 *data_end)
+{
+	bool is_data = draft->path_bytes || draft->start == *data_end;
+
+	if (draft->path_bytes)
+		*data_end = draft->end;
+	if (is_data && draft->end - draft->start >= VARIABLE_MIN_BYTES - (1ULL << page_shift))
+		draft->flags |= MAPPING_DATA;
+}
+
+static __always_inline bool is_private_and_writable(struct vm_area_struct *vma)
+{
+	return (BPF_CORE_READ(vma, vm_flags) & (VM_WRITE | VM_SHARED)) == VM_WRITE;
 }
 
 static __always_inline void describe_vma(struct mapping_record *draft, struct vm_area_struct *vma)
@@ -213,6 +232,9 @@ static __noinline int mapping_exit(struct traced_thread *thread, struct pt_regs 
 	} else if (op == OP_MMAP) {
 		draft->start = result;
 		describe_mmap(draft, task, regs);
+		if ((argument4(regs) & (MAP_TYPE | MAP_FIXED)) == (MAP_PRIVATE | MAP_FIXED) &&
+		    argument3(regs) & PROT_WRITE)
+			mark_data(draft, &state->data_end);
 	} else if (op == OP_SHMAT) {
 		struct vm_area_struct *vma = own_vma_at(result);
 
@@ -258,6 +280,8 @@ static long next_neighbour(__u32 index, struct neighbour_walk *walk)
 		return 1;
 	}
 	describe_vma(draft, vma);
+	if (is_private_and_writable(vma))
+		mark_data(draft, &memory_of(walk->thread)->data_end);
 	walk->address = walk->downwards ? draft->start - 1 : draft->end;
 	draft_send(draft, walk->process);
 	return 0;
@@ -301,6 +325,45 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	return 0;
 }
 
+static __always_inline void report_stack(struct task_struct *task)
+{
+	struct traced_thread *thread = thread_of(task);
+	struct traced_process *process = thread ? process_at(thread->identity) : NULL;
+
+	if (!process || task->pid == task->tgid || memory_of(thread)->stack_told)
+		return;
+
+	struct mapping_record *draft = draft_begin(thread, OP_THREAD);
+
+	if (!draft)
+		return;
+	draft->start = stack_pointer((struct pt_regs *)bpf_task_pt_regs(task));
+	draft->end = thread_pointer(task);
+	draft->exit_clock = __sync_fetch_and_add(&process->layout, 1) + 1;
+	memory_of(thread)->stack_told =
+		!bpf_ringbuf_output(&ss_ring, draft, MAPPING_RECORD_BYTES, ring_wakeup());
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	report_stack(child);
+	return 0;
+}
+
+/* For the threads that were there before their process was traced. */
+SEC("iter/task")
+int report_stacks(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+
+	if (task)
+		report_stack(task);
+	return 0;
+}
+
+__u64 listed_data_end;
+
 /* Lists the mappings of the process that the loader names. */
 SEC("iter/task_vma")
 int list_mappings(struct bpf_iter__task_vma *ctx)
@@ -316,6 +379,8 @@ int list_mappings(struct bpf_iter__task_vma *ctx)
 
 	if (draft) {
 		describe_vma(draft, vma);
+		if (is_private_and_writable(vma))
+			mark_data(draft, &listed_data_end);
 		bpf_seq_write(ctx->meta->seq, draft, draft_size(draft));
 	}
 	return 0;

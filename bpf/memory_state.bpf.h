@@ -47,10 +47,11 @@ struct place {
 struct memory_state {
 	__u64 call_clock; /* at the entry of the mapping call that is under way; else 0 */
 	__u64 old_break;
+	__u64 data_end; /* of its latest writable mapping of a file, which a .bss may follow */
 	__u64 fresh_start, fresh_end; /* shared pages that it has allocated but not yet mapped */
 	__u64 fault_address;
 	__u32 fault_number;
-	bool swapping_in, migrating;
+	bool swapping_in, migrating, stack_told;
 	struct located located;
 	struct candidate earlier, latest;
 	__u32 debt; /* for checks of the stack */

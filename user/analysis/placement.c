@@ -212,6 +212,17 @@ static void add_first_touch(struct placement *placement, const struct row *row)
 	}
 }
 
+/* Regions that went at different times have no sum, and one that came again replaces itself. */
+static void add_last_seen(struct placement *placement, const struct row *row)
+{
+	struct region_total *region = current_region(placement, row);
+
+	if (region->last_number != row_integer(row, COL_REGION))
+		region->last_bytes = 0;
+	region->last_number = row_integer(row, COL_REGION);
+	region->last_bytes += row_integer(row, COL_BYTES);
+}
+
 static void add_resident(struct placement *placement, const struct row *row)
 {
 	const char *name = row_text(row, COL_PHASE);
@@ -219,6 +230,8 @@ static void add_resident(struct placement *placement, const struct row *row)
 	bool estimated = row_boolean(row, COL_ESTIMATED);
 	enum phase phase = 0;
 
+	if (name && strcmp(name, "last") == 0 && bytes > 0 && row_has(row, COL_REGION))
+		add_last_seen(placement, row);
 	while (name && phase < PHASE_COUNT && strcmp(name, phase_names[phase]) != 0)
 		phase++;
 	if (phase == PHASE_COUNT || bytes < 0)

@@ -21,6 +21,8 @@ struct region_total {
 	struct entry entry; /* its latest region row, first_touch_bytes and remote_bytes */
 	uint64_t resident_bytes[PHASE_COUNT];
 	bool measured[PHASE_COUNT];
+	uint64_t last_bytes; /* resident shortly before it went; 0 if unknown */
+	int64_t last_number; /* of the region row that this is from */
 	bool estimated;
 	uint64_t remapped; /* later regions with just these addresses, whose totals it has too */
 	bool moved;	   /* all of it, and its totals with it */

@@ -77,7 +77,8 @@ static const struct field region[] = {
 	ALWAYS(START, LABEL, "First address"),
 	ALWAYS(END, LABEL, "First address past it"),
 	ALWAYS(BACKING, LABEL, "anon, shmem, file or hugetlb"),
-	MAYBE(NAME, LABEL, "Path of its file, or [heap], [stack] and the like"),
+	MAYBE(NAME, LABEL, "Path of its file, symbol of its global array, or [heap], [stack], [stack of thread TID]"),
+	MAYBE(MODULE, LABEL, "For a global array, its program or library"),
 	MAYBE(MOVED_FROM, LABEL, "The region that mremap moved here"),
 	SITE,
 };
@@ -107,7 +108,8 @@ static const struct field mapped_existing[] = {
 static const struct field resident[] = {
 	PROCESS_OR_OTHER,
 	MAYBE(REGION, LABEL, "The region"),
-	ALWAYS(PHASE, LABEL, "attach or end"),
+	ALWAYS(PHASE, LABEL, "attach, end, or last: the latest sample of a large region that was gone before the end"),
+	MAYBE(START_NS, GAUGE, "For phase last, when the sample was taken"),
 	ALWAYS(NODE, LABEL, "Node on which the pages lie"),
 	ALWAYS(BYTES, GAUGE, "Resident memory; a shared page counts in each process that maps it"),
 	MAYBE(ESTIMATED, LABEL, "True where bytes is scaled up from a sample of the pages"),
@@ -478,12 +480,12 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_NODE] = KIND(node, "A NUMA node of the host"),
 	[KIND_PROCESS] = KIND(process, "A traced process, before the first row about it"),
 	[KIND_SITE] = KIND(site, "A call stack, once. It may come after the rows that refer to it"),
-	[KIND_REGION] = KIND(region, "What one mapping call created, or a mapping found at the attach, "
-				     "before the first row about it. It is written again if it grows"),
+	[KIND_REGION] = KIND(region, "What one mapping call created, a mapping found at the attach, a large block or a global "
+				     "array, before the first row about it. It is written again if it changes"),
 	[KIND_FIRST_TOUCH] = KIND(first_touch, "New pages, per thread, region, node pair and interval"),
 	[KIND_MAPPED_EXISTING] = KIND(mapped_existing, "Shared or cached pages that were mapped but not "
 						       "allocated, per thread, region, node pair and interval"),
-	[KIND_RESIDENT] = KIND(resident, "Where a region's pages lie, at the attach and at the end"),
+	[KIND_RESIDENT] = KIND(resident, "Where a region's pages lie, at the attach and at the end, or lay before it went"),
 	[KIND_THREAD] = KIND(thread, "Where a thread may run and allocate, when it is first seen and after each change"),
 	[KIND_RANGE_POLICY] = KIND(range_policy, "A memory policy on a range of addresses"),
 	[KIND_DEVICE_NODE] = KIND(device_node, "A GPU or RDMA adapter that a process has open, once"),

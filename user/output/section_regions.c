@@ -31,6 +31,8 @@ static struct words resident_words(const struct region_total *region)
 {
 	enum phase phase = region_phase(region);
 
+	if (phase != PHASE_END && region->last_bytes)
+		return words_about(true, words_bytes(region->last_bytes));
 	if (!region->measured[phase])
 		return (struct words){ "-" };
 	return words_about(region->estimated, words_bytes(region->resident_bytes[phase]));

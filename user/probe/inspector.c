@@ -25,6 +25,8 @@
 #define FAILED_FILES 16
 #define DEBUG_SEARCHES 2 /* in a request: for a debug file, and for what that shares with others \
 			  */
+#define ADDRESS_LIMIT (1ULL << 57)
+#define VARIABLE_NAME_LIMIT 256
 
 struct inspector {
 	struct inspector_process child;
@@ -401,6 +403,38 @@ enum place_outcome inspector_ask(struct inspector *inspector, const struct inspe
 	*fault = text ? alloc_string(text) : NULL;
 	call_end(&call);
 	return outcome;
+}
+
+char *inspector_variables(struct inspector *inspector, const struct inspected_file *file,
+			  uint64_t min_size, struct variables *variables)
+{
+	struct call call = call_begin(inspector, file, REQUEST_VARIABLES);
+	struct packet *packet = &call.packet;
+	char *warning = NULL;
+
+	packet_put(packet, min_size);
+	if (call_run(&call)) {
+		uint64_t taken = 0;
+
+		for (size_t left = packet_get_below(packet, MAX_VARIABLES + 1); left; left--) {
+			struct variable *each =
+				ARRAY_PUSH(variables->items, variables->count, variables->capacity);
+
+			each->position = packet_get_below(packet, ADDRESS_LIMIT);
+			each->size = packet_get_below(packet, ADDRESS_LIMIT);
+			each->name = alloc_printf("%.*s", VARIABLE_NAME_LIMIT,
+						  packet_get_string(packet));
+			packet->bad |= each->position < taken || each->size < min_size;
+			taken = each->position + each->size;
+		}
+		if (!call_check(&call))
+			variables_clear(variables);
+	}
+	if (call.failure)
+		warning = alloc_printf("cannot read %s: %s, so its global arrays have no names",
+				       file->path, call.failure);
+	call_end(&call);
+	return warning;
 }
 
 char *inspector_demangle(struct inspector *inspector, const char *symbol)

@@ -8,6 +8,7 @@
 
 #include "probe/sites.h"
 #include "probe/symbols.h"
+#include "probe/variables.h"
 
 struct inspector;
 
@@ -74,6 +75,10 @@ bool inspector_allows_return(struct inspector *inspector, const struct inspected
 /* Returns whether the file defines a variable of exactly that name. */
 bool inspector_data_symbol(struct inspector *inspector, const struct inspected_file *file,
 			   const char *name, struct data_symbol *symbol);
+
+/* As variables_find(). Returns NULL, or a warning to free(). */
+char *inspector_variables(struct inspector *inspector, const struct inspected_file *file,
+			  uint64_t min_size, struct variables *variables);
 
 /* The name with parameters, to free(); a copy of `symbol` if it cannot be demangled. */
 char *inspector_demangle(struct inspector *inspector, const char *symbol);

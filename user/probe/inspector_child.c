@@ -150,6 +150,20 @@ static void answer_data(struct symbols *symbols, struct packet *request, struct 
 	packet_put(reply, first->p_offset);
 }
 
+static void answer_variables(struct symbols *symbols, struct packet *request, struct packet *reply)
+{
+	struct variables found = { 0 };
+
+	variables_find(&found, symbols_file(symbols), packet_get(request));
+	packet_put(reply, found.count);
+	for (size_t i = 0; i < found.count; i++) {
+		packet_put(reply, found.items[i].position);
+		packet_put(reply, found.items[i].size);
+		packet_put_string(reply, found.items[i].name);
+	}
+	variables_clear(&found);
+}
+
 static void put_demangled(struct packet *reply, const char *symbol)
 {
 	char *name = symbol ? symbol_name(symbol, NAME_SIGNATURE) : NULL;
@@ -201,6 +215,8 @@ static void answer(struct server *server, int fd)
 			answer_find(file.symbols, request, reply);
 		else if (kind == REQUEST_NEAR)
 			answer_near(file.symbols, request, reply);
+		else if (kind == REQUEST_VARIABLES)
+			answer_variables(file.symbols, request, reply);
 		else if (kind == REQUEST_RETURN)
 			answer_return(file.symbols, request, reply);
 		else

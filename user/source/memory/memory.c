@@ -2,19 +2,23 @@
 #include <stdlib.h>
 
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "source/ledger.h"
 #include "source/memory/hooks.h"
+#include "source/memory/last_seen.h"
 #include "source/memory/resident.h"
 #include "source/memory/touches.h"
 #include "source/sums.h"
 
 #define SWEEP_PASSES 64
+#define NAMES_WAIT_NS (5 * NS_PER_S)
 
 struct memory {
 	struct trace *trace;
 	struct memory_bpf *bpf;
 	struct spaces *spaces;
 	struct touches *touches;
+	struct last_seen *last_seen;
 	struct sums *calls;
 };
 
@@ -80,13 +84,9 @@ static uint64_t bytes_of(struct memory *memory, struct process *process,
 					       : call->old_start - call->old_end;
 }
 
-static void on_mapping(void *state, struct process *process, const struct record *record,
-		       size_t size)
+static void on_mapping(struct memory *memory, struct process *process,
+		       const struct mapping_record *call)
 {
-	const struct mapping_record *call = (const struct mapping_record *)record;
-	struct memory *memory = state;
-
-	(void)size;
 	if (call->flags & MAPPING_COUNTED) {
 		struct call_key key = { trace_label(memory->trace, process), call->op };
 		struct call_value *value = sums_value(memory->calls, &key);
@@ -97,7 +97,20 @@ static void on_mapping(void *state, struct process *process, const struct record
 		ledger_count(memory->trace->ledger, process, call->epoch, STEP_MAPPINGS, 1);
 	}
 	spaces_apply(memory->spaces, process, call);
-	touches_settle(memory->touches, process, (int)record->tid);
+	touches_settle(memory->touches, process, (int)call->record.tid);
+}
+
+static void on_record(void *state, struct process *process, const struct record *record,
+		      size_t size)
+{
+	struct memory *memory = state;
+
+	(void)size;
+	if (record->type == RECORD_MAPPING)
+		on_mapping(memory, process, (const struct mapping_record *)record);
+	else
+		spaces_apply_block(memory->spaces, process,
+				   (const struct allocation_record *)record);
 }
 
 static void on_run(void *state, const struct news *news)
@@ -123,6 +136,7 @@ static void begin(void *state)
 {
 	struct memory *memory = state;
 
+	spaces_await_names(memory->spaces, NAMES_WAIT_NS);
 	resident_scan(memory->trace, memory->spaces, "attach");
 }
 
@@ -140,6 +154,8 @@ static void sweep(void *state)
 			break;
 	}
 	spaces_sweep(memory->spaces);
+	spaces_await_names(memory->spaces, 0);
+	last_seen_sample(memory->last_seen);
 }
 
 static void collect(void *state)
@@ -147,6 +163,7 @@ static void collect(void *state)
 	struct memory *memory = state;
 
 	touches_collect(memory->touches);
+	last_seen_collect(memory->last_seen);
 	sums_flush(memory->calls, memory->trace);
 }
 
@@ -154,6 +171,9 @@ static void finish(void *state)
 {
 	struct memory *memory = state;
 
+	spaces_await_names(memory->spaces, NAMES_WAIT_NS);
+	touches_stop_waiting(memory->touches);
+	last_seen_finish(memory->last_seen);
 	resident_scan(memory->trace, memory->spaces, "end");
 	for (struct process *each = tracker_processes(memory->trace->tracker); each;
 	     each = each->hh.next)
@@ -171,6 +191,7 @@ static void stop(void *state)
 
 	sums_free(memory->calls);
 	touches_free(memory->touches);
+	last_seen_free(memory->last_seen);
 	spaces_free(memory->spaces);
 	memory->trace->spaces = NULL;
 	memory_bpf__destroy(memory->bpf);
@@ -188,9 +209,12 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 	memory->trace = trace;
 	memory->bpf = bpf;
-	memory->spaces = spaces_new(trace, bpf->progs.list_mappings);
+	memory->spaces =
+		spaces_new(trace, (struct listers){ bpf->progs.list_mappings, bpf->progs.list_code,
+						    bpf->progs.report_stacks });
 	trace->spaces = memory->spaces;
 	memory->touches = touches_new(trace, memory->spaces, bpf->rodata->cpu_words);
+	memory->last_seen = last_seen_new(trace, memory->spaces);
 	memory->calls = sums_new(&per_operation, trace->settings->max_keys);
 	ledger_measure(trace->ledger, STEP_FIRST_TOUCH_BYTES);
 	ledger_measure(trace->ledger, STEP_REMOTE_BYTES);
@@ -200,12 +224,12 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 const struct source memory_source = {
 	.name = "memory",
-	.records = 1 << RECORD_MAPPING,
+	.records = 1 << RECORD_MAPPING | 1 << RECORD_ALLOCATION,
 	.units = 1 << UNIT_FIRST_TOUCH | 1 << UNIT_MAPPED_EXISTING,
 	.start = start,
 	.process_began = process_began,
 	.process_forgotten = process_forgotten,
-	.event = on_mapping,
+	.event = on_record,
 	.entry = on_run,
 	.begin = begin,
 	.sweep = sweep,

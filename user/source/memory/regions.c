@@ -44,15 +44,36 @@ struct region *region_hold(struct region *region)
 	return region;
 }
 
+/* For a region that holds no other. */
+static void release_part(struct region *part)
+{
+	if (part && --part->references == 0) {
+		free(part->name);
+		free(part);
+	}
+}
+
 void region_release(struct region *region)
 {
 	while (region && --region->references == 0) {
-		struct region *source = region->moved_from;
+		/* No region has both. */
+		struct region *source = region->whole ? region->whole : region->moved_from;
 
+		for (size_t i = 0; i < region->part_count; i++)
+			release_part(region->parts[i]);
+		free(region->parts);
 		free(region->name);
 		free(region);
 		region = source;
 	}
+}
+
+void region_keep(struct region *region, bool held)
+{
+	if (region && held)
+		region_hold(region);
+	else
+		region_release(region);
 }
 
 static bool is_named(const struct region *region, const char *name)
@@ -60,8 +81,7 @@ static bool is_named(const struct region *region, const char *name)
 	return region->name && strcmp(region->name, name) == 0;
 }
 
-/* The caller holds the result. */
-static struct region *region_new(struct regions *regions, const struct area *area)
+struct region *region_new(uint32_t key, int pid, const struct area *area)
 {
 	struct region *region = alloc_zeroed(1, sizeof(*region));
 
@@ -72,9 +92,17 @@ static struct region *region_new(struct regions *regions, const struct area *are
 		.name = area->name ? alloc_string(area->name) : NULL,
 		.site = area->site,
 		.references = 1,
-		.key = regions->key,
-		.pid = regions->pid,
+		.key = key,
+		.pid = pid,
 	};
+	return region;
+}
+
+/* The caller holds the result. */
+static struct region *add_region(struct regions *regions, const struct area *area)
+{
+	struct region *region = region_new(regions->key, regions->pid, area);
+
 	if (is_named(region, STACK_NAME) && !regions->stack)
 		regions->stack = region_hold(region);
 	if (is_named(region, HEAP_NAME) && !regions->heap)
@@ -114,7 +142,7 @@ static void add_present(struct regions *regions, struct piece value)
 	if (value.start < region->start || value.end > region->end) {
 		region->start = value.start < region->start ? value.start : region->start;
 		region->end = value.end > region->end ? value.end : region->end;
-		region->grown = true;
+		region->changed = true;
 	}
 	*piece = value;
 	piece->died = NEVER;
@@ -168,6 +196,8 @@ void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64
 		if (piece->born > clock)
 			continue;
 		cut.died = clock;
+		if (clock < cut.region->first_cut)
+			cut.region->first_cut = clock;
 		tdelete(piece, &regions->present, compare);
 		add_past(regions, cut);
 		if (before.start < before.end)
@@ -202,7 +232,7 @@ static void replace(struct regions *regions, struct region *region, uint64_t sta
 
 void regions_map(struct regions *regions, const struct area *area, uint64_t clock)
 {
-	struct region *region = region_new(regions, area);
+	struct region *region = add_region(regions, area);
 
 	replace(regions, region, area->start, area->end, clock);
 	region_release(region);
@@ -210,7 +240,7 @@ void regions_map(struct regions *regions, const struct area *area, uint64_t cloc
 
 void regions_fill(struct regions *regions, const struct area *area)
 {
-	struct region *region = region_new(regions, area);
+	struct region *region = add_region(regions, area);
 
 	occupy(regions, region, area->start, area->end, 0);
 	region_release(region);
@@ -276,6 +306,33 @@ struct region *regions_find_next(struct regions *regions, uint64_t address, uint
 	return answer(piece_at(regions, address, clock, true), address, end);
 }
 
+void regions_carve(struct regions *regions, const struct area *area, uint64_t clock)
+{
+	const struct piece *piece = piece_at(regions, area->start, clock, false);
+
+	if (!piece)
+		return;
+
+	struct region *carved = region_new(regions->key, regions->pid, area);
+
+	carved->whole = region_hold(piece->region->whole ? piece->region->whole : piece->region);
+	replace(regions, carved, area->start, area->end, clock);
+	region_release(carved);
+}
+
+void regions_give_back(struct regions *regions, struct region *carved, uint64_t clock)
+{
+	const struct piece *piece;
+
+	region_hold(carved);
+	for (uint64_t at = carved->start; (piece = first_within(regions, at, carved->end));) {
+		at = piece->end;
+		if (piece->region == carved)
+			replace(regions, carved->whole, piece->start, at, clock);
+	}
+	region_release(carved);
+}
+
 bool regions_remap(struct regions *regions, const struct mapping_record *call,
 		   struct site_label site)
 {
@@ -290,7 +347,7 @@ bool regions_remap(struct regions *regions, const struct mapping_record *call,
 		replace(regions, old, call->old_end, call->end, call->exit_clock);
 	} else if (old) {
 		struct area area = { call->start, call->end, old->backing, old->name, site };
-		struct region *moved = region_new(regions, &area);
+		struct region *moved = add_region(regions, &area);
 
 		/* A buffer that moves for ever must not hold all its earlier places. */
 		moved->moves = (old->moves + 1) % MAX_MOVES;
@@ -338,23 +395,37 @@ void regions_visit(const struct regions *regions,
 	twalk_r(regions->present, visit_node, &(struct visitor){ visit, context });
 }
 
-static void inherit_piece(struct regions *regions, const struct piece *piece, uint64_t date)
+static struct region *copy_of(struct regions *regions, struct region *original,
+			      struct region *whole)
 {
-	struct region *original = piece->region;
+	struct area area = { original->start, original->end, original->backing, original->name,
+			     original->site };
 	struct copy *copy;
 
+	HASH_FIND_PTR(regions->copies, &original, copy);
+	if (copy)
+		return copy->region;
+	copy = alloc_zeroed(1, sizeof(*copy));
+	copy->original = region_hold(original);
+	copy->region = add_region(regions, &area);
+	copy->region->whole = whole ? region_hold(whole) : NULL;
+	copy->region->named_once = original->named_once;
+	copy->region->thread = original->thread;
+	copy->region->owner = original->owner;
+	copy->region->origin = original->origin;
+	HASH_ADD_PTR(regions->copies, original, copy);
+	return copy->region;
+}
+
+static void inherit_piece(struct regions *regions, const struct piece *piece, uint64_t date)
+{
 	if (piece->born > date)
 		return;
-	HASH_FIND_PTR(regions->copies, &original, copy);
-	if (!copy) {
-		copy = alloc_zeroed(1, sizeof(*copy));
-		copy->original = region_hold(original);
-		copy->region = region_new(
-			regions, &(struct area){ original->start, original->end, original->backing,
-						 original->name, original->site });
-		HASH_ADD_PTR(regions->copies, original, copy);
-	}
-	occupy(regions, copy->region, piece->start, piece->end, 0);
+
+	struct region *whole = piece->region->whole;
+
+	whole = whole ? copy_of(regions, whole, NULL) : NULL;
+	occupy(regions, copy_of(regions, piece->region, whole), piece->start, piece->end, 0);
 }
 
 static void forget_copies(struct regions *regions)

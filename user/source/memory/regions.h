@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #include "bpf/memory.h"
 #include "source/stacks/stacks.h"
@@ -20,16 +21,25 @@ struct region {
 	struct region *moved_from; /* or NULL */
 	struct site_label site;
 	unsigned int references, moves;
+	uint64_t first_cut; /* the earliest date at which it lost addresses; its reader resets it */
+
+	struct region *whole; /* from which it was carved, or NULL */
+	bool named_once;      /* by a block that filled it */
+	int thread;	      /* whose stack it is, or 0 */
+
+	/* For the data of a program or library; see globals.h. */
+	const struct catalog_entry *owner;
+	uint64_t origin;
+	struct region **parts; /* by variable; NULL until it is needed */
+	size_t part_count;
+	const char *module; /* of such a part */
 
 	/* For the writer of rows. */
 	uint32_t key;
 	int pid;
 	uint64_t number; /* 0 until its row is written */
-	bool grown;	 /* since then */
+	bool changed;	 /* since then */
 };
-
-struct region *region_hold(struct region *region);
-void region_release(struct region *region);
 
 /* What is mapped. */
 struct area {
@@ -38,6 +48,23 @@ struct area {
 	const char *name;
 	struct site_label site;
 };
+
+/* The caller holds the result. */
+struct region *region_new(uint32_t key, int pid, const struct area *area);
+struct region *region_hold(struct region *region);
+void region_release(struct region *region);
+/* Holds or releases a region, which may be NULL, as the key of a sum. */
+void region_keep(struct region *region, bool held);
+
+static inline uint64_t page_round_down(uint64_t address)
+{
+	return address & -(uint64_t)getpagesize();
+}
+
+static inline uint64_t page_round_up(uint64_t address)
+{
+	return page_round_down(address + (uint64_t)getpagesize() - 1);
+}
 
 #define HEAP_NAME "[heap]"
 #define STACK_NAME "[stack]"
@@ -59,6 +86,10 @@ void regions_inherit(struct regions *regions, const struct regions *parent, uint
 
 void regions_map(struct regions *regions, const struct area *area, uint64_t clock);
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock);
+
+/* Makes a region of mapped addresses, until they are unmapped or given back. */
+void regions_carve(struct regions *regions, const struct area *area, uint64_t clock);
+void regions_give_back(struct regions *regions, struct region *carved, uint64_t clock);
 
 /* mremap, from the old addresses as they were at `entry_clock`. False if those are unknown. */
 bool regions_remap(struct regions *regions, const struct mapping_record *call,

@@ -1,4 +1,4 @@
-/* Asks the kernel where the target's pages lie now, and writes `resident` rows. */
+/* Writes the `resident` rows of all regions, at the attach and at the end. */
 #pragma once
 
 #include "source/memory/spaces.h"

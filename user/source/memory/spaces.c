@@ -3,13 +3,15 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "model/alloc.h"
 #include "model/clock.h"
+#include "source/memory/blocks.h"
+#include "source/memory/globals.h"
 #include "target/threads.h"
 
 #define CUT_MARK "..."
+#define MAX_CODE_LISTS 256 /* for a process, between two sweeps */
 #define NAME_SIZE (PATH_BYTES + NAME_BYTES + sizeof(CUT_MARK))
 
 struct space {
@@ -27,12 +29,15 @@ struct space {
 	uint32_t lender;
 	uint64_t fork_date;
 	bool swept;
+	unsigned int code_lists;
 	UT_hash_handle hh;
 };
 
 struct spaces {
 	struct trace *trace;
-	struct bpf_program *lister;
+	struct listers listers;
+	struct catalog *catalog;
+	bool has_unseen_threads;
 	struct space *table;
 	int64_t attached_ns;
 	uint64_t regions_written;
@@ -120,6 +125,38 @@ static void drop_mismatches(struct regions *regions, const struct area *area, ui
 	}
 }
 
+/* A process's code, which is listed when it is first needed. */
+struct code {
+	struct code_files files;
+	bool listed;
+};
+
+static void find_owner(struct spaces *spaces, struct space *space,
+		       const struct mapping_record *mapping, uint64_t clock, struct code *code)
+{
+	if (!(mapping->flags & MAPPING_DATA) || space->process->ended)
+		return;
+
+	uint64_t unused;
+	struct region *region = regions_find(space->regions, mapping->start, clock, &unused);
+
+	if (!region || region->owner)
+		return;
+	if (!code->listed && space->code_lists++ < MAX_CODE_LISTS) {
+		code_files_list(&code->files, spaces->listers.code, space->process->pid,
+				space->key);
+		code->listed = true;
+	}
+	if (code->listed)
+		globals_assign(region, &code->files, spaces->catalog);
+}
+
+static void code_clear(struct code *code)
+{
+	if (code->listed)
+		code_files_clear(&code->files);
+}
+
 /*
  * Records that are still in the ring may describe changes that this has seen already. Applying
  * them again does no harm, since what is listed here counts as older than any call.
@@ -130,12 +167,17 @@ static void list_mappings(struct spaces *spaces, struct space *space)
 	bool repair = space->listed_ns || space->stale;
 	uint64_t clock = shared->layout, listed_end = 0;
 	char name[NAME_SIZE], *output;
+	struct code code = { 0 };
 
+	if (repair)
+		blocks_remove_all(space->regions, clock);
+	spaces->has_unseen_threads = true;
 	space->stale = false;
 	shared->layout_stale = 0;
 	space->listed_ns = monotonic_ns();
 
-	ssize_t size = threads_iterate(spaces->lister, space->process->pid, (void **)&output);
+	ssize_t size =
+		threads_iterate(spaces->listers.mappings, space->process->pid, (void **)&output);
 
 	for (ssize_t at = 0; at < size;) {
 		struct mapping_record mapping;
@@ -155,8 +197,10 @@ static void list_mappings(struct spaces *spaces, struct space *space)
 			drop_mismatches(space->regions, &area, clock);
 		}
 		regions_fill(space->regions, &area);
+		find_owner(spaces, space, &mapping, clock, &code);
 		listed_end = area.end;
 	}
+	code_clear(&code);
 	free(output);
 }
 
@@ -217,13 +261,6 @@ uint64_t spaces_clock(struct spaces *spaces, const struct process *process, uint
 	return near + (uint64_t)(int64_t)(int32_t)(low_half - (uint32_t)near);
 }
 
-static uint64_t page_round_up(uint64_t address)
-{
-	uint64_t page = (uint64_t)getpagesize();
-
-	return (address + page - 1) / page * page;
-}
-
 void spaces_apply(struct spaces *spaces, struct process *process, const struct mapping_record *call)
 {
 	struct space *space = completed(spaces, find(spaces, process->key));
@@ -231,6 +268,7 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 	char name[NAME_SIZE];
 	struct area area = area_of(call, name);
 	struct region *segment;
+	struct code code = { 0 };
 	uint64_t unused;
 
 	if (call->flags & MAPPING_FAILED)
@@ -258,11 +296,44 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 		regions_move_break(regions, page_round_up(call->old_start),
 				   page_round_up(call->old_end), call->entry_clock,
 				   call->exit_clock);
+		area.start = page_round_up(call->old_start);
+		area.end = page_round_up(call->old_end);
+		area.name = HEAP_NAME;
+		if (area.site.number)
+			regions_carve(regions, &area, call->exit_clock);
 		break;
 	case OP_FOUND:
 		regions_fill(regions, &area);
 		break;
+	case OP_THREAD:
+		blocks_name_stack(regions, (int)call->record.tid, call->start, call->end,
+				  call->exit_clock);
+		break;
 	}
+	find_owner(spaces, space, call, call->exit_clock, &code);
+	code_clear(&code);
+}
+
+void spaces_apply_block(struct spaces *spaces, struct process *process,
+			const struct allocation_record *block)
+{
+	struct regions *regions = spaces_regions(spaces, process);
+
+	if (block->freed)
+		blocks_remove(regions, block->start, block->bytes, block->clock);
+	else
+		blocks_add(regions, block->start, block->bytes,
+			   stacks_site(spaces->trace, block->ticket), block->clock);
+}
+
+void spaces_await_names(struct spaces *spaces, int64_t limit_ns)
+{
+	if (spaces->has_unseen_threads) {
+		spaces->has_unseen_threads = false;
+		program_iterate(spaces->listers.stacks, 0, NULL);
+		tracker_drain(spaces->trace->tracker);
+	}
+	catalog_wait(spaces->catalog, limit_ns);
 }
 
 void spaces_sweep(struct spaces *spaces)
@@ -274,6 +345,7 @@ void spaces_sweep(struct spaces *spaces)
 		if (shared && (space->swept || space->stale))
 			completed(spaces, space);
 		space->swept = true;
+		space->code_lists = 0;
 		if (shared)
 			space->clock = shared->layout;
 		if (shared && shared->layout_stale)
@@ -289,7 +361,7 @@ static void put_region(struct spaces *spaces, struct region *region, const struc
 
 	if (!region->number)
 		region->number = ++spaces->regions_written;
-	region->grown = false;
+	region->changed = false;
 	row_init(&row, KIND_REGION);
 	row_set_process(&row, (struct process_label){ region->key, region->pid });
 	row_set_integer(&row, COL_REGION, (int64_t)region->number);
@@ -297,6 +369,7 @@ static void put_region(struct spaces *spaces, struct region *region, const struc
 	row_set_hex(&row, COL_END, region->end);
 	row_set_text(&row, COL_BACKING, backing_name(region->backing));
 	row_set_text(&row, COL_NAME, region->name);
+	row_set_text(&row, COL_MODULE, region->module);
 	row_set_site(&row, region->site);
 	if (source)
 		row_set_integer(&row, COL_MOVED_FROM, (int64_t)source->number);
@@ -319,7 +392,7 @@ int64_t spaces_announce(struct spaces *spaces, struct region *region)
 
 	if (source && !source->number)
 		put_region(spaces, source, written_source(source));
-	if (!region->number || region->grown)
+	if (!region->number || region->changed)
 		put_region(spaces, region, source);
 	return (int64_t)region->number;
 }
@@ -327,25 +400,29 @@ int64_t spaces_announce(struct spaces *spaces, struct region *region)
 struct region *spaces_find(struct spaces *spaces, const struct process *process, uint64_t address,
 			   uint64_t clock)
 {
-	uint64_t unused;
+	struct regions *regions = spaces_regions_at(spaces, process, address, address + 1);
+	uint64_t end;
 
-	return regions_find(spaces_regions_at(spaces, process, address, address + 1), address,
-			    clock, &unused);
+	return globals_find(regions_find(regions, address, clock, &end), address, &end);
 }
 
-struct spaces *spaces_new(struct trace *trace, struct bpf_program *lister)
+struct spaces *spaces_new(struct trace *trace, struct listers listers)
 {
 	struct spaces *spaces = alloc_zeroed(1, sizeof(*spaces));
 
 	spaces->trace = trace;
-	spaces->lister = lister;
+	spaces->listers = listers;
+	spaces->catalog = catalog_new(trace);
 	spaces->attached_ns = monotonic_ns();
 	return spaces;
 }
 
 void spaces_free(struct spaces *spaces)
 {
-	while (spaces && spaces->table)
+	if (!spaces)
+		return;
+	while (spaces->table)
 		remove_space(spaces, spaces->table);
+	catalog_free(spaces->catalog);
 	free(spaces);
 }

@@ -7,8 +7,12 @@
 
 struct spaces;
 
-/* `lister` is the iterator that lists a process's mappings. */
-struct spaces *spaces_new(struct trace *trace, struct bpf_program *lister);
+/* The iterators over a process's mappings, over its code, and over all threads' stacks. */
+struct listers {
+	struct bpf_program *mappings, *code, *stacks;
+};
+
+struct spaces *spaces_new(struct trace *trace, struct listers listers);
 void spaces_free(struct spaces *spaces);
 
 void spaces_add(struct spaces *spaces, struct process *process);
@@ -28,6 +32,12 @@ uint64_t spaces_clock(struct spaces *spaces, const struct process *process, uint
 
 void spaces_apply(struct spaces *spaces, struct process *process,
 		  const struct mapping_record *call);
+
+void spaces_apply_block(struct spaces *spaces, struct process *process,
+			const struct allocation_record *block);
+
+/* Learns the names of threads' stacks, and waits up to `limit_ns` for those of global arrays. */
+void spaces_await_names(struct spaces *spaces, int64_t limit_ns);
 
 /* To be called at each sweep. Reads anew the mappings of processes whose records were lost. */
 void spaces_sweep(struct spaces *spaces);

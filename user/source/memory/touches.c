@@ -6,7 +6,10 @@
 
 #include "model/alloc.h"
 #include "source/ledger.h"
+#include "source/memory/globals.h"
 #include "source/sums.h"
+
+#define MAX_UNNAMED (1 << 18)
 
 struct key {
 	struct process_label process;
@@ -30,12 +33,22 @@ struct waiting {
 	uint64_t bytes;
 };
 
+/* Pages of a program's or library's data, whose symbols are being read. It holds the region. */
+struct unnamed {
+	struct key key;
+	uint64_t start, end;
+	bool estimated;
+};
+
 struct touches {
 	struct trace *trace;
 	struct spaces *spaces;
 	struct sums *sums[2]; /* by unit */
 	struct waiting *waiting;
 	size_t waiting_count, waiting_capacity;
+	struct unnamed *unnamed;
+	size_t unnamed_count, unnamed_capacity;
+	bool impatient;
 	uint64_t page_size;
 	bool knows_affinity;
 };
@@ -57,12 +70,7 @@ static void fold(void *key, int times)
 
 static void hold(const void *key, bool held)
 {
-	struct region *region = ((const struct key *)key)->region;
-
-	if (region && held)
-		region_hold(region);
-	else
-		region_release(region);
+	region_keep(((const struct key *)key)->region, held);
 }
 
 static void put(void *context, const void *key_bytes, const void *value_bytes, bool folded)
@@ -100,8 +108,37 @@ static const struct sums_type per_placement = {
 	.put = put,
 };
 
+static void count_by_variable(struct touches *touches, const struct unnamed *pages)
+{
+	struct key key = pages->key;
+
+	for (uint64_t at = pages->start, end; at < pages->end; at = end) {
+		end = pages->end;
+		key.region = globals_find(pages->key.region, at, &end);
+
+		struct sum *value = sums_value(touches->sums[key.unit], &key);
+
+		value->bytes += end - at;
+		value->estimated += pages->estimated ? end - at : 0;
+	}
+}
+
+static void count_named(struct touches *touches)
+{
+	for (size_t i = touches->unnamed_count; i--;) {
+		struct unnamed *pages = &touches->unnamed[i];
+
+		if (globals_are_pending(pages->key.region) && !touches->impatient)
+			continue;
+		count_by_variable(touches, pages);
+		region_release(pages->key.region);
+		*pages = touches->unnamed[--touches->unnamed_count];
+	}
+}
+
 static void count(struct touches *touches, struct process *process, int tid,
-		  const struct journal_entry *run, struct region *region, uint64_t bytes)
+		  const struct journal_entry *run, struct region *region, uint64_t address,
+		  uint64_t bytes)
 {
 	struct site_label site = stacks_site(touches->trace, TOUCH_TICKET(run->second));
 	struct key key = {
@@ -122,10 +159,15 @@ static void count(struct touches *touches, struct process *process, int tid,
 		key.backing =
 			region && region->backing == BACKING_SHMEM ? BACKING_SHMEM : BACKING_ANON;
 
-	struct sum *value = sums_value(touches->sums[run->unit], &key);
+	struct unnamed pages = { key, address, address + bytes, site.estimated };
 
-	value->bytes += bytes;
-	value->estimated += site.estimated ? bytes : 0;
+	if (globals_are_pending(region) && touches->unnamed_count < MAX_UNNAMED) {
+		region_hold(region);
+		*ARRAY_PUSH(touches->unnamed, touches->unnamed_count, touches->unnamed_capacity) =
+			pages;
+	} else {
+		count_by_variable(touches, &pages);
+	}
 }
 
 static void wait_for_call(struct touches *touches, struct process *process, int tid,
@@ -160,7 +202,8 @@ void touches_settle(struct touches *touches, struct process *process, int tid)
 			spaces_clock(touches->spaces, process, TOUCH_CLOCK(pages->run.second)),
 			&unused);
 
-		count(touches, process, pages->tid, &pages->run, region, pages->bytes);
+		count(touches, process, pages->tid, &pages->run, region, pages->run.first,
+		      pages->bytes);
 		*pages = touches->waiting[--touches->waiting_count];
 	}
 }
@@ -181,12 +224,12 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 			ledger_count(ledger, process, run->epoch, STEP_REMOTE_BYTES, bytes);
 	}
 	if (!run->first) {
-		count(touches, process, tid, run, NULL, bytes);
+		count(touches, process, tid, run, NULL, 0, bytes);
 	} else if (run->flags & TOUCH_IN_CALL) {
 		struct region *region = regions_find_next(regions, address, clock, &end);
 
 		if (region)
-			count(touches, process, tid, run, region, bytes);
+			count(touches, process, tid, run, region, address, bytes);
 		else
 			wait_for_call(touches, process, tid, run, bytes);
 	} else {
@@ -197,13 +240,19 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 			if (!region)
 				end = address + touches->page_size;
 			end = end < run_end ? end : run_end;
-			count(touches, process, tid, run, region, end - address);
+			count(touches, process, tid, run, region, address, end - address);
 		}
 	}
 }
 
+void touches_stop_waiting(struct touches *touches)
+{
+	touches->impatient = true;
+}
+
 void touches_collect(struct touches *touches)
 {
+	count_named(touches);
 	for (size_t unit = 0; unit < ARRAY_SIZE(touches->sums); unit++)
 		sums_flush(touches->sums[unit], touches);
 }
@@ -227,6 +276,9 @@ void touches_free(struct touches *touches)
 		return;
 	for (size_t unit = 0; unit < ARRAY_SIZE(touches->sums); unit++)
 		sums_free(touches->sums[unit]);
+	for (size_t i = 0; i < touches->unnamed_count; i++)
+		region_release(touches->unnamed[i].key.region);
+	free(touches->unnamed);
 	free(touches->waiting);
 	free(touches);
 }

@@ -17,4 +17,7 @@ void touches_add(struct touches *touches, struct process *process, int tid,
  */
 void touches_settle(struct touches *touches, struct process *process, int tid);
 
+/* Pages of global arrays wait for their file's symbols. From now on they do not. */
+void touches_stop_waiting(struct touches *touches);
+
 void touches_collect(struct touches *touches);
