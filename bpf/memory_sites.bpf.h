@@ -53,6 +53,16 @@ static __always_inline __u64 top_of_stack(struct pt_regs *regs)
 	return word;
 }
 
+/* The debt up to which a fault is worth a check: the likelier a new stack, the more. */
+static __always_inline __u32 debt_limit(const struct place *place, __u32 page, __u16 stamp)
+{
+	if (!place)
+		return MAX_DEBT;
+	if (page && place->next != page)
+		return MAX_DEBT * 3 / 4;
+	return place->stamp != stamp ? MAX_DEBT / 4 : 0;
+}
+
 /* The ticket for `count` pages from page number `page`, which is 0 where it is not known yet. */
 __verified_once int touch_ticket(struct traced_thread *thread, __u32 page, __u32 count, __u32 clock)
 {
@@ -68,17 +78,17 @@ __verified_once int touch_ticket(struct traced_thread *thread, __u32 page, __u32
 	__u64 exact = known_step(rough, top_of_stack(regs));
 	struct place *place = place_find(state, exact);
 	__u16 stamp = clock + now;
-	bool broken = !place || place->stamp != stamp || (page && place->next != page);
+	__u32 limit = debt_limit(place, page, stamp);
 
 	place = place ?: place_find(state, rough);
 	if (state->debt)
 		state->debt--;
-	if (place && place->faults < SITE_PERIOD - 1 && (!broken || state->debt > MAX_DEBT)) {
+	if (place && place->faults < SITE_PERIOD - 1 && state->debt >= limit) {
 		place->faults++;
 		place->next = page + count;
 		return place->ticket ? place->ticket | STACK_ESTIMATED : 0;
 	}
-	if (place && broken && state->debt <= MAX_DEBT)
+	if (place && state->debt < limit)
 		state->debt += CHECK_PRICE;
 
 	struct place checked = { .next = page + count, .stamp = stamp };

@@ -109,7 +109,7 @@ first_touch_bytes() {
 	finish triad
 	reap trace
 	check_sites trace - 'rows("resident") | map(select(.phase == "last" and .bytes > 8 * 1048576))
-		| (length | equals(3)), (.[] | .estimated, (.bytes / 1048576 | between(15; 17)))'
+		| .[].estimated, (sum(.bytes) / 1048576 | between(47; 49))'
 	"$STEPSCOPE" report -f json trace.jsonl >report.json
-	same "$(jq '[.. | .resident_last_bytes? | select(. > 8 * 1048576)] | length' report.json)" 3
+	jq -e '[.. | .resident_last_bytes? | numbers] | add >= 47 * 1048576' report.json
 }

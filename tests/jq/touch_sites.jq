@@ -68,3 +68,16 @@ def fortran_agrees($temporary; $module_array; $common_block):
       | select(place_of($region) == "temporary.f90:\($temporary)")
       | touched($region)["temporary.f90:\($temporary)"]))
   | between($bytes - 4096; $bytes + 4096);
+
+# Each of the triad's three arrays of 32 MiB is shared evenly among `threads` threads and nodes.
+def triad_agrees($allocating; $initialising; $threads):
+  def even(part): group_by(part) | map(sum(.bytes) * $threads / 1048576 | round)
+    | map(select(. > 0)) | equals([range($threads) | 32]);
+  . as $rows
+  | $allocating[] as $line
+  | rows("region") | map(. as $region | select($rows | place_of($region) == "triad.c:\($line)"))
+  | (length | equals(1)),
+    (.[0] as $region | $rows
+     | (touched($region)["triad.c:\($initialising)"] / 1048576 | round | equals(32)),
+       (within($region; "first_touch") | even(.tid), even(.page_node)),
+       (within($region; "resident") | map(select(.phase == "end")) | even(.node)));

@@ -24,7 +24,8 @@
 
 /* Each of these notes its own line, so a use must fit on one. */
 #define ALLOCATE(call) (allocated = __LINE__, (char *)(call))
-#define MAP(bytes, flags) ALLOCATE(mmap(fresh_address(), bytes, PROT_READ | PROT_WRITE, (flags) | ANON, -1, 0))
+#define MAP(bytes, flags) \
+	ALLOCATE(mmap(fresh_address(), bytes, PROT_READ | PROT_WRITE, (flags) | ANON, -1, 0))
 #define ANON (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE)
 #define TOUCH(bytes, action) (touched[__LINE__] += (bytes), (void)(action))
 #define WRITE(address) TOUCH(PAGE, *(volatile char *)(address) = 1)
@@ -42,7 +43,8 @@ static void expect(const char *name, const char *start)
 {
 	const char *comma = "";
 
-	printf("{\"case\":\"%s\",\"start\":\"%#" PRIxPTR "\",\"tid\":%d,\"allocated\":%d,\"touched\":{",
+	printf("{\"case\":\"%s\",\"start\":\"%#" PRIxPTR
+	       "\",\"tid\":%d,\"allocated\":%d,\"touched\":{",
 	       name, (uintptr_t)start, gettid(), allocated);
 	for (size_t line = 0; line < LENGTH(touched); line++) {
 		if (touched[line])

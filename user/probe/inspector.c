@@ -23,8 +23,9 @@
 
 #define TIME_LIMIT_NS (10 * NS_PER_S)
 #define FAILED_FILES 16
-#define DEBUG_SEARCHES 2 /* in a request: for a debug file, and for what that shares with others \
-			  */
+#define DEBUG_SEARCHES                                                            \
+	2 /* in a request: for a debug file, and for what that shares with others \
+	   */
 #define ADDRESS_LIMIT (1ULL << 57)
 #define VARIABLE_NAME_LIMIT 256
 

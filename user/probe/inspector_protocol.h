@@ -5,14 +5,14 @@
 enum request {
 	/* count, (symbol, with_exits)... -> SONAME, per query: indirect, (1, match)..., 0 */
 	REQUEST_FIND,
-	REQUEST_NEAR,	  /* name -> count, (name, distance)... */
-	REQUEST_NAME_AT,  /* offset -> name */
-	REQUEST_DATA,	  /* name -> found, address, size, first segment's address and offset */
-	REQUEST_RETURN,	  /* offset -> allowed */
-	REQUEST_RULES,	  /* module's number, offset -> as rules_reader_put() */
-	REQUEST_SOURCE,	  /* module's number, offset -> count, (function, file, line)... */
+	REQUEST_NEAR,	   /* name -> count, (name, distance)... */
+	REQUEST_NAME_AT,   /* offset -> name */
+	REQUEST_DATA,	   /* name -> found, address, size, first segment's address and offset */
+	REQUEST_RETURN,	   /* offset -> allowed */
+	REQUEST_RULES,	   /* module's number, offset -> as rules_reader_put() */
+	REQUEST_SOURCE,	   /* module's number, offset -> count, (function, file, line)... */
 	REQUEST_VARIABLES, /* least size -> count, (position, size, name)... */
-	REQUEST_DEMANGLE, /* name -> name */
+	REQUEST_DEMANGLE,  /* name -> name */
 };
 
 /*

@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# The sites of regions and first touches, by both methods, on two nodes.
+#
+# guest: -k 6.1
+# guest: -k 6.12
+# shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
+
+load ../helpers
+load ../touch_sites
+
+setup_file() {
+	setup
+	echo 0 >/proc/sys/kernel/numa_balancing
+	echo never >/sys/kernel/mm/transparent_hugepage/enabled
+	export OMP_NUM_THREADS=2 OMP_PROC_BIND=true
+	start touch_sites "$WORKLOADS/liblibrary_array.so"
+	start temporary
+	for name in serial parallel; do
+		spawn $name "$WORKLOADS/triad" $name 96 2 keep
+		await_line $name 'waiting: ready'
+	done
+	attach_both -s memory,stacks \
+		-p "${pid[touch_sites]},${pid[temporary]},${pid[serial]},${pid[parallel]}"
+	for name in touch_sites temporary serial parallel; do play $name; done
+	detach fentry tracepoint
+	for name in touch_sites temporary serial parallel; do
+		for method in fentry tracepoint; do
+			jq -c "select(.pid == null or .pid == ${pid[$name]})" $method.jsonl >$name.$method.jsonl
+		done
+		finish $name
+	done
+}
+
+# by_both NAME WORKLOAD FILTER
+by_both() {
+	check_sites "$1.fentry" "${@:2}"
+	check_sites "$1.tracepoint" "${@:2}"
+}
+
+@test "each line has its bytes, and each region its line" {
+	by_both touch_sites touch_sites 'lossless, mapped_cases_agree($truth)'
+}
+
+@test "global arrays and threads' stacks have their names" {
+	by_both touch_sites touch_sites 'globals_agree($truth), thread_stacks_agree($truth)'
+}
+
+@test "Fortran: a hidden temporary, a module array and a COMMON block" {
+	check_fortran temporary.fentry
+	check_fortran temporary.tracepoint
+}
+
+# triad NAME THREADS: each array was initialised by so many threads, and lies on so many nodes.
+triad() {
+	by_both "$1" - "triad_agrees([$(marked triad.c allocates | paste -sd,)];
+		$(marked triad.c initialises); $2)"
+}
+
+@test "a triad's arrays, initialised serially, have their lines and lie on one node" {
+	triad serial 1
+}
+
+@test "initialised in parallel, half of each lies with each thread" {
+	triad parallel 2
+}
