@@ -108,7 +108,7 @@ annotate() {
 	reports ranks/a.jsonl
 	same "$(awk 'length > 80' out)" ""
 	contains out '^    allocated  app.c:10 main$'
-	contains out '^    touched    app.c:21 fill \(~80%, 2 threads\)$'
+	contains out '^    touched    ~app.c:21 fill \(80%, 2 threads\)$'
 	contains out '^    lies on    node 0 \(40%\), node 1 \(60%\)$'
 	contains out '^  app.c:21 fill +~80.0 MiB +80% +75% +2$'
 	contains out '^  20% has an estimated site, and 20% has none$'

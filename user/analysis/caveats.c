@@ -49,6 +49,10 @@ json_t *caveats_estimates(const struct totals *totals)
 	if (has_inferred_sites(&totals->profile))
 		json_array_append_new(list,
 				      json_string("some sites are inferred from sampled stacks"));
+	if (figures_estimate(&totals->profile.total, MEASURE_PEAK))
+		json_array_append_new(
+			list,
+			json_string("live heap bytes miss blocks that were lost or not followed"));
 	if (totals->profile.total.values[MEASURE_CPU])
 		json_array_append_new(list, json_string("CPU time by line is sampled"));
 	return list;
@@ -92,8 +96,10 @@ static void add_coverage(json_t *list, const struct profile *profile, enum measu
 {
 	char *coverage = words_coverage(profile_coverage(profile, id), profile->total.values[id]);
 
-	if (measures[id].sampled)
-		json_array_append_new(list, json_sprintf("%s is sampled", measures[id].name));
+	if (figures_estimate(&profile->total, id))
+		json_array_append_new(list,
+				      json_sprintf("%s is %s", measures[id].name,
+						   measures[id].sampled ? "sampled" : "inexact"));
 	if (coverage)
 		json_array_append_new(list, json_sprintf("%s: %s", measures[id].name, coverage));
 	free(coverage);

@@ -23,6 +23,7 @@ static void merge_span(struct footprint_span *into, const struct footprint_span 
 		into->bytes[gauge] = MAX(into->bytes[gauge], from->bytes[gauge]);
 		into->known[gauge] |= from->known[gauge];
 	}
+	into->estimated |= from->estimated;
 	into->end_ns = MAX(into->end_ns, from->end_ns);
 }
 
@@ -38,7 +39,7 @@ static void double_spans(struct footprint_total *total)
 void footprints_add(struct tally *footprints, const struct row *row, int64_t origin_ns)
 {
 	struct footprint_total *total = (struct footprint_total *)tally_get(footprints, row);
-	struct footprint_span span = { 0 };
+	struct footprint_span span = { .estimated = row_boolean(row, COL_ESTIMATED) };
 
 	if (__builtin_sub_overflow(row->timestamp_ns, origin_ns, &span.end_ns) || span.end_ns < 1)
 		span.end_ns = 1;

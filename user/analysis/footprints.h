@@ -18,6 +18,7 @@ extern const enum column_id footprint_columns[FOOTPRINT_GAUGES];
 struct footprint_span {
 	uint64_t bytes[FOOTPRINT_GAUGES];
 	bool known[FOOTPRINT_GAUGES];
+	bool estimated; /* the requested bytes */
 	int64_t end_ns; /* of its last row, from the header; 0 where it has none */
 };
 

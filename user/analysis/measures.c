@@ -91,6 +91,11 @@ bool figures_have(const struct figures *figures, enum measure_id id)
 	return figures->present >> id & 1;
 }
 
+bool figures_estimate(const struct figures *figures, enum measure_id id)
+{
+	return figures->inexact >> id & 1;
+}
+
 bool figures_of_row(struct figures *figures, const struct row *row)
 {
 	*figures = (struct figures){ 0 };
@@ -100,6 +105,8 @@ bool figures_of_row(struct figures *figures, const struct row *row)
 		if (measure->kind != row->kind || !row_has(row, measure->column))
 			continue;
 		figures->present |= 1U << id;
+		if (measure->sampled || row_boolean(row, COL_ESTIMATED))
+			figures->inexact |= 1U << id;
 		if (!measure->applies || measure->applies(row))
 			figures->values[id] = MAX(0, row_integer(row, measure->column));
 	}
@@ -121,4 +128,5 @@ void figures_merge(struct figures *into, const struct figures *from)
 			*value = figures_have(into, id) ? MIN(*value, other) : other;
 	}
 	into->present |= from->present;
+	into->inexact |= from->inexact;
 }

@@ -57,6 +57,7 @@ extern const struct measure measures[FIGURE_COUNT];
 struct figures {
 	uint64_t values[FIGURE_COUNT];
 	uint32_t present; /* a bit for each that some row had */
+	uint32_t inexact; /* and for each that is sampled, or that a row called estimated */
 };
 
 /* MEASURE_COUNT for a name that is none. */
@@ -69,6 +70,7 @@ enum measure_id measure_default(const struct figures *total);
 bool figures_of_row(struct figures *figures, const struct row *row);
 void figures_merge(struct figures *into, const struct figures *from);
 bool figures_have(const struct figures *figures, enum measure_id id);
+bool figures_estimate(const struct figures *figures, enum measure_id id);
 
 static inline uint64_t amount_sum(uint64_t a, uint64_t b)
 {

@@ -63,7 +63,8 @@ static json_t *describe_measure(const struct totals *totals, enum measure_id id)
 	json_t *object = json_object(), *array = json_array();
 
 	set_amount(object, "total", profile->total.values[id]);
-	json_object_set_new(object, "sampled", json_boolean(measures[id].sampled));
+	json_object_set_new(object, "approximate",
+			    json_boolean(figures_estimate(&profile->total, id)));
 	if (measures[id].by_step && profile->steps.chosen)
 		set_amount(object, "first_step", profile->steps.first);
 	if (measures[id].by_step && profile->steps.chosen && profile->steps.last < INT64_MAX)
@@ -94,6 +95,8 @@ static json_t *convert_span(const struct footprint_span *span)
 	json_t *object = json_object();
 
 	set_amount(object, "end_ns", span->end_ns);
+	if (span->estimated)
+		json_object_set_new(object, "estimated", json_true());
 	for (enum footprint_gauge gauge = 0; gauge < FOOTPRINT_GAUGES; gauge++)
 		if (span->known[gauge])
 			set_amount(object, columns[footprint_columns[gauge]].name,

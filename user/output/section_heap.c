@@ -29,6 +29,7 @@ static void print_totals(FILE *out, const struct totals *totals)
 {
 	const struct figures *total = &totals->profile.total;
 	const uint64_t *values = total->values;
+	bool inexact = figures_estimate(total, MEASURE_PEAK);
 	char *list = NULL;
 
 	screen_list(&list, "", "%s allocations of %s; %s temporary; %s reallocs",
@@ -40,8 +41,8 @@ static void print_totals(FILE *out, const struct totals *totals)
 		screen_list(&list, "; ", "%s %s; still live %s in %s blocks",
 			    tally_count(&totals->footprints) > 1 ? "the processes' peaks sum to"
 								 : "peak",
-			    words_bytes(values[MEASURE_PEAK]).text,
-			    words_bytes(values[MEASURE_LIVE]).text,
+			    words_about(inexact, words_bytes(values[MEASURE_PEAK])).text,
+			    words_about(inexact, words_bytes(values[MEASURE_LIVE])).text,
 			    words_count(values[DETAIL_LIVE_BLOCKS]).text);
 	fputc('\n', out);
 	screen_paragraph(out, "Heap", SECTION_INDENT, "%s", list);
@@ -112,8 +113,7 @@ static void print_ranking(FILE *out, const struct totals *totals, const struct r
 			  struct interner *shown)
 {
 	const struct figures *total = &totals->profile.total;
-	struct top_sites top =
-		top_sites_of(&totals->profile, ranking->measure, totals_top(totals, SITES_SHOWN));
+	struct top_sites top = site_lines_top(totals, ranking->measure);
 	bool first = ranking == rankings, headed = false;
 
 	for (size_t i = 0; i < top.count; i++) {
@@ -186,10 +186,13 @@ static void print_footprint(FILE *out, const struct totals *totals, const struct
 		fprintf(out, " %10s", words_duration(spans[i].end_ns).text);
 	for (enum footprint_gauge gauge = 0; gauge < FOOTPRINT_GAUGES; gauge++) {
 		fprintf(out, "\n" ROW_NAME, names[gauge]);
-		for (size_t i = 0; i < count; i++)
-			fprintf(out, " %10s",
-				spans[i].known[gauge] ? words_bytes(spans[i].bytes[gauge]).text
-						      : "-");
+		for (size_t i = 0; i < count; i++) {
+			struct words bytes =
+				words_about(gauge == FOOTPRINT_REQUESTED && spans[i].estimated,
+					    words_bytes(spans[i].bytes[gauge]));
+
+			fprintf(out, " %10s", spans[i].known[gauge] ? bytes.text : "-");
+		}
 	}
 	fputc('\n', out);
 }

@@ -8,6 +8,7 @@
 
 #define REGIONS_SHOWN 4
 #define LINES_SHOWN 2
+#define LEAST_DETAILED_BYTES (1 << 20)
 #define DETAIL_INDENT 15
 #define NAME_WIDTH 27
 #define PROCESS_WIDTH 22
@@ -58,17 +59,17 @@ static void print_touches(FILE *out, const struct region_total *region)
 	for (size_t i = 0; i < lines.count && shown < LINES_SHOWN; i++) {
 		const struct region_line *line = &lines.items[i];
 
-		/* A header that malloc wrote is not worth a line. */
-		if (!site_of(line->ref) || line->amount < lines.amount / 100)
+		/* Such as the header that malloc wrote. */
+		if (!site_of(line->ref) || line->amount < lines.amount / 20)
 			continue;
 
 		char *label = site_frame_words(site_of(line->ref)->label);
 		char *threads = region_line_threads(line);
 
-		screen_paragraph(
-			out, shown++ ? "" : margin, DETAIL_INDENT, "%s (%s%s%s)", label,
-			words_about(line->estimated, words_share(line->amount, lines.amount)).text,
-			threads ? ", " : "", threads ? threads : "");
+		screen_paragraph(out, shown++ ? "" : margin, DETAIL_INDENT, "%s%s (%s%s%s)",
+				 line->estimated ? "~" : "", label,
+				 words_share(line->amount, lines.amount).text, threads ? ", " : "",
+				 threads ? threads : "");
 		free(threads);
 		free(label);
 	}
@@ -116,6 +117,8 @@ static void print_region(FILE *out, const struct totals *totals, const struct en
 		touched ? words_share(entry_amount(region, COL_REMOTE_BYTES), touched).text : "-",
 		resident_words(total).text);
 	free(name);
+	if (region->weight < LEAST_DETAILED_BYTES && !totals->top)
+		return;
 	print_allocator(out, totals, region);
 	print_touches(out, total);
 	if (has_several_nodes(totals))

@@ -56,8 +56,7 @@ static char *title_of(const struct list *list, const struct profile *profile)
 static void print_list(FILE *out, const struct totals *totals, const struct list *list)
 {
 	uint64_t total = totals->profile.total.values[list->measure];
-	struct top_sites top =
-		top_sites_of(&totals->profile, list->measure, totals_top(totals, SITES_SHOWN));
+	struct top_sites top = site_lines_top(totals, list->measure);
 
 	/* First touches have a section of their own, which says all where no stack was taken. */
 	if (top.count || (total && list != &touches)) {

@@ -6,8 +6,20 @@
 #include "model/text.h"
 #include "output/screen.h"
 
+#define SITES_SHOWN 5
+
 /* Branches below this part of their line are left out. */
 #define LEAST_BRANCH 20
+
+struct top_sites site_lines_top(const struct totals *totals, enum measure_id id)
+{
+	struct top_sites top = top_sites_of(&totals->profile, id, totals_top(totals, SITES_SHOWN));
+	uint64_t least = totals->top ? 0 : totals->profile.total.values[id] / 100;
+
+	while (top.count > 1 && top.items[top.count - 1].amount < least)
+		top.count--;
+	return top;
+}
 
 void site_lines_label(FILE *out, size_t width, const struct top_site *site)
 {
@@ -27,7 +39,7 @@ void site_lines_label(FILE *out, size_t width, const struct top_site *site)
 
 struct words site_lines_figure(const struct top_site *site, enum measure_id id)
 {
-	return words_about(site->estimated || measures[id].sampled,
+	return words_about(site->estimated || figures_estimate(&site->figures, id),
 			   words_measure(id, site->figures.values[id]));
 }
 
