@@ -145,6 +145,19 @@ main (app.c:11);fill (app.c:21);[estimated] $((40 * MIB))
 	contains err 'note: lost: 34 allocations \(heap: ring_full\)$'
 }
 
+@test "stacks that differ only in an address are one folded line" {
+	{
+		header a
+		site 1 0 '{"function":"f","module":"/a","offset":"0x10"}'
+		site 2 0 '{"function":"f","module":"/a","offset":"0x20"}'
+		heap 1 1 10
+		heap 2 1 5
+	} >twice.jsonl
+	reports -f folded twice.jsonl
+	same "$(<out)" "f 15"
+	contains err 'note: the recording has no end row'
+}
+
 @test "--top sets the length of the lists" {
 	reports --top 1 ranks
 	contains out '^On a CPU ~180 ms, by line \(top 1 of 2\)'

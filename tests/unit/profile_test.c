@@ -210,6 +210,16 @@ static void serial_initialisation_is_found_by_its_accesses(void **state __attrib
 	expect(triad(16 * MIB - 1, 1, 50, 50), NULL);
 }
 
+static void hinting_faults_are_not_added_to_the_pmus_samples(void **state __attribute__((unused)))
+{
+	struct totals *totals = triad(16 * MIB, 1, 50, 50);
+
+	feed(totals, KIND_ACCESS,
+	     "'key':1,'region':1,'cpu_node':0,'page_node':0,'method':'hinting_faults','samples':"
+	     "999");
+	expect(totals, "(~50%, by the PMU)");
+}
+
 static void a_long_footprint_keeps_its_spike_in_place(void **state __attribute__((unused)))
 {
 	struct footprint_span spans[4];
@@ -243,6 +253,7 @@ int main(void)
 		cmocka_unit_test(a_moved_region_keeps_its_largest_line_among_many),
 		cmocka_unit_test(another_line_at_the_same_address_is_another_region),
 		cmocka_unit_test(serial_initialisation_is_found_by_its_accesses),
+		cmocka_unit_test(hinting_faults_are_not_added_to_the_pmus_samples),
 		cmocka_unit_test(a_long_footprint_keeps_its_spike_in_place),
 	};
 

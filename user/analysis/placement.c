@@ -254,6 +254,22 @@ static void add_resident(struct placement *placement, const struct row *row)
 	}
 }
 
+/* The methods' samples cannot be added, and the PMU's are the truer. */
+static void add_access(struct placement *placement, const struct row *row)
+{
+	bool by_pmu = row_text(row, COL_METHOD) && !strcmp(row_text(row, COL_METHOD), "pmu");
+
+	if (!row_has(row, COL_REGION) || by_pmu < placement->by_pmu)
+		return;
+	if (by_pmu > placement->by_pmu)
+		for (struct entry *entry = placement->regions.entries; entry;
+		     entry = entry->hh.next)
+			region_lines_clear(&((struct region_total *)entry)->accesses);
+	placement->by_pmu = by_pmu;
+	region_lines_add(&current_region(placement, row)->accesses, placement->sites, row,
+			 COL_SAMPLES);
+}
+
 void placement_add(struct placement *placement, const struct row *row)
 {
 	switch (row->kind) {
@@ -267,9 +283,7 @@ void placement_add(struct placement *placement, const struct row *row)
 		add_first_touch(placement, row);
 		break;
 	case KIND_ACCESS:
-		if (row_has(row, COL_REGION))
-			region_lines_add(&current_region(placement, row)->accesses,
-					 placement->sites, row, COL_SAMPLES);
+		add_access(placement, row);
 		break;
 	case KIND_MAPPED_EXISTING:
 		placement->mapped_existing_bytes += row_integer(row, COL_BYTES);

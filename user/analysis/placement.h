@@ -38,6 +38,7 @@ struct placement {
 	struct site_table *sites; /* borrowed */
 	uint64_t first_touch_bytes, remote_bytes, mapped_existing_bytes;
 	bool estimated;		/* some resident memory was sampled */
+	bool by_pmu;		/* the regions' accesses; else they are hinting faults */
 	struct tally nodes;	/* recording, node: cpus, memory_bytes */
 	struct tally matrix;	/* cpu_node, page_node: bytes */
 	struct tally resident;	/* phase, node: bytes, estimated */

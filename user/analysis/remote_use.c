@@ -70,22 +70,24 @@ bool rule_remote_use(const struct totals *totals, struct finding *finding)
 	if (!use.worst || use.remote < LEAST_REMOTE_SAMPLES)
 		return false;
 
+	bool by_pmu = totals->placement.by_pmu;
 	const struct entry *worst = &use.worst->entry;
 	char *region = words_region(worst), *process = words_process(totals, worst);
 
-	finding->summary = alloc_printf(
-		"%s of the %s sampled accesses to %s large region%s came from a remote node (~%s).",
-		words_count(use.remote).text, words_count(use.samples).text,
-		words_count(use.regions).text, use.regions == 1 ? "" : "s",
-		words_share(use.remote, use.samples).text);
+	finding->summary = alloc_printf("%s of the %s sampled accesses to %s large region%s came "
+					"from a remote node (~%s, by %s).",
+					words_count(use.remote).text, words_count(use.samples).text,
+					words_count(use.regions).text, use.regions == 1 ? "" : "s",
+					words_share(use.remote, use.samples).text,
+					by_pmu ? "the PMU" : "hinting faults");
 	finding->evidence = alloc_printf("Worst region: %s of %s, %s.", region, process,
 					 words_bytes(worst->weight).text);
 	finding->advice = advise(use.worst);
-	finding->details =
-		json_pack("{sI sI ss sI sI}", "accesses", (json_int_t)use.samples,
-			  "remote_accesses", (json_int_t)use.remote, "host", worst->row.host, "pid",
-			  (json_int_t)row_integer(&worst->row, COL_PID), "region",
-			  (json_int_t)row_integer(&worst->row, COL_REGION));
+	finding->details = json_pack(
+		"{ss sI sI ss sI sI}", "method", by_pmu ? "pmu" : "hinting_faults", "accesses",
+		(json_int_t)use.samples, "remote_accesses", (json_int_t)use.remote, "host",
+		worst->row.host, "pid", (json_int_t)row_integer(&worst->row, COL_PID), "region",
+		(json_int_t)row_integer(&worst->row, COL_REGION));
 	culprits_tell(totals, use.worst, false, &finding->evidence, finding->details);
 	culprits_tell_access(use.worst, &finding->evidence, finding->details);
 	free(process);
