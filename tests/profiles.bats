@@ -116,7 +116,7 @@ annotate() {
 	contains out '^  app.c:10 main +1 +128 MiB +100% +0 B$'
 	contains out '^  list.c:5 grow +400 +1.86 KiB +0% +9 B$'
 	contains out '^    1 B to 8 B; mean life 2.00 us; 50% temporary; 40 reallocs in 4 chains,'
-	contains out '^    from app.c:12 main 63%, app.c:13 main 37%$'
+	contains out '^    from app.c:12 main 75%, app.c:13 main 25%$'
 	contains out '^Sizes from +4 B +128 MiB$'
 	contains out '^  requested +128 MiB$'
 	contains out '^  virtual +-$'
