@@ -1,6 +1,6 @@
 /* The one program behind every uprobe. */
-#include "bpf/calls_code.bpf.h"
 #include "bpf/calls_fetch.bpf.h"
+#include "bpf/code.bpf.h"
 #include "bpf/steps.bpf.h"
 
 const volatile struct step_name step_names[STEP_NAMES];

@@ -58,7 +58,7 @@ struct traced_process {
 	__u32 parent_key, origin;
 	__u64 start_ns, end_ns;
 	__u64 end_faults; /* at its end, or at the end of the trace */
-	__u32 code_stale; /* news of its code or of its threads was lost */
+	__u32 code_stale; /* news of its code or threads was lost; a bit for each source */
 	__u32 window;
 	char comm[16];
 	__u64 has_row;	  /* set by user space; the idle processes of a whole system have none */

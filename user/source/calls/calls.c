@@ -7,10 +7,10 @@
 #include "model/alloc.h"
 #include "source/calls/activity.h"
 #include "source/calls/bindings.h"
-#include "source/calls/prober.h"
 #include "source/calls/step_rows.h"
 #include "source/calls/unmatched.h"
 #include "source/ledger.h"
+#include "source/probing/prober.h"
 
 #define MAX_HINTS 8
 
@@ -18,6 +18,7 @@ struct calls {
 	struct trace *trace;
 	struct calls_bpf *bpf;
 	struct prober *prober;
+	struct plans *plans;
 	struct lookups *lookups;
 	struct call_rows *rows;
 	struct activities *activities;
@@ -46,17 +47,6 @@ static void on_hit(void *state, const struct hit *hit)
 	activities_take(((struct calls *)state)->activities, hit);
 }
 
-static void update_stale(struct calls *calls, bool all, int64_t since_ns)
-{
-	for (struct process *each = tracker_processes(calls->trace->tracker); each;
-	     each = each->hh.next) {
-		if (each->shared && (all || each->shared->code_stale)) {
-			each->shared->code_stale = 0;
-			prober_update(calls->prober, each, since_ns, 0);
-		}
-	}
-}
-
 /* Probes that would slow the job too much are attached only as the window of steps comes near. */
 static void allow_dear(struct calls *calls, int64_t since_ns)
 {
@@ -64,7 +54,7 @@ static void allow_dear(struct calls *calls, int64_t since_ns)
 		return;
 	calls->with_dear = true;
 	prober_allow_dear(calls->prober);
-	update_stale(calls, true, since_ns);
+	prober_update_stale(calls->prober, calls->trace->tracker, true, since_ns);
 }
 
 static void on_record(void *state, struct process *process, const struct record *record,
@@ -177,7 +167,8 @@ static void sweep(void *state)
 {
 	struct calls *calls = state;
 
-	update_stale(calls, false, calls->trace->interval_end_ns);
+	prober_update_stale(calls->prober, calls->trace->tracker, false,
+			    calls->trace->interval_end_ns);
 	pass_on_news(calls);
 }
 
@@ -205,7 +196,8 @@ static bool verify(void *state)
 
 	prepare(calls);
 	calls->verified = true;
-	return unmatched_check(calls->trace, calls->prober, calls->bpf->progs.list_code);
+	return unmatched_check(calls->trace, calls->plans, prober_inspector(calls->prober),
+			       calls->bpf->progs.list_code);
 }
 
 static bool is_done(void *state)
@@ -256,7 +248,7 @@ static void finish(void *state)
 
 	prepare(calls);
 	activities_put_pending(calls->activities);
-	unmatched_report(calls->trace, prober_plans(calls->prober));
+	unmatched_report(calls->trace, calls->plans);
 	if (!step_rows_exist(&calls->steps) &&
 	    (!calls->trace->settings->probe_count || trace_has_step_probe(calls->trace)))
 		suggest_steps(calls);
@@ -276,6 +268,7 @@ static void stop(void *state)
 	struct calls *calls = state;
 
 	prober_free(calls->prober);
+	plans_free(calls->plans);
 	activities_free(calls->activities);
 	hits_clear(&calls->hits);
 	call_rows_free(calls->rows);
@@ -284,6 +277,11 @@ static void stop(void *state)
 	calls->trace->bindings = NULL;
 	calls_bpf__destroy(calls->bpf);
 	free(calls);
+}
+
+static const struct plan *plan_for(void *state, const struct code_file *file, int root_fd)
+{
+	return plans_for(((struct calls *)state)->plans, file, root_fd);
 }
 
 static int load(struct calls *calls, enum method method)
@@ -305,9 +303,20 @@ static int load(struct calls *calls, enum method method)
 		return error;
 	step_rows_set_limits(trace);
 	trace->bindings = bindings_new(trace->settings, bpf_map__fd(bpf->maps.recipes));
-	calls->prober = prober_new((struct prober_setup){ trace, programs, bpf->progs.list_code,
-							  trace->target->mode == TARGET_ALL });
-	return calls->prober ? 0 : -errno;
+	calls->prober = prober_new((struct prober_setup){
+		.plan_for = plan_for,
+		.context = calls,
+		.stale_bit = 1 << SOURCE_calls,
+		.programs = programs,
+		.lister = bpf->progs.list_code,
+		.file_wide = trace->target->mode == TARGET_ALL,
+		.expects_probes = trace->settings->probe_count,
+	});
+	if (!calls->prober)
+		return -errno;
+	calls->plans =
+		plans_new(trace, prober_inspector(calls->prober), prober_warn, calls->prober);
+	return 0;
 }
 
 static void *start(struct trace *trace, enum method method, struct source_status *status)

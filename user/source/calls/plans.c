@@ -6,19 +6,7 @@
 
 #include "model/alloc.h"
 #include "source/calls/recognise.h"
-
-#define MAX_FILES 16384
-
-struct file_key {
-	struct file_identity identity;
-	uint64_t probes; /* a digest of those that apply, which depends on the file's path */
-};
-
-struct planned_file {
-	struct file_key key;
-	struct plan plan;
-	UT_hash_handle hh;
-};
+#include "source/probing/plan_cache.h"
 
 struct plans {
 	const struct trace_settings *settings;
@@ -26,7 +14,7 @@ struct plans {
 	void (*warn)(void *context, char *text);
 	void *context;
 	struct recogniser *recogniser;
-	struct planned_file *files;
+	struct plan_cache cache;
 	struct probe_outcome *outcomes;
 	struct query *queries; /* for the file at hand */
 	size_t *asked;	       /* the probe behind each */
@@ -109,21 +97,12 @@ static void make_plan(struct plans *plans, const struct inspected_file *file, si
 	plan_finish(plan);
 }
 
-static void forget_oldest(struct plans *plans)
-{
-	struct planned_file *planned = plans->files;
-
-	HASH_REMOVE(plans->files, planned);
-	free(planned->plan.sites);
-	free(planned);
-}
-
 const struct plan *plans_for(struct plans *plans, const struct code_file *file, int root_fd)
 {
 	static const struct plan nothing;
-	struct file_key key = { .identity = file->identity };
-	struct planned_file *planned;
+	uint64_t probes = 0; /* a digest of those that apply, which depends on the file's path */
 	size_t count = 0;
+	bool is_new;
 
 	for (size_t i = 0; i < plans->settings->probe_count; i++) {
 		const struct probe *probe = &plans->settings->probes[i];
@@ -134,21 +113,17 @@ const struct plan *plans_for(struct plans *plans, const struct code_file *file, 
 							probe->role != PROBE_LAUNCH ||
 								plans->settings->time_launches };
 		plans->asked[count++] = i;
-		key.probes = (key.probes + i + 1) * 0x9e3779b97f4a7c15ULL;
+		probes = (probes + i + 1) * 0x9e3779b97f4a7c15ULL;
 	}
 	if (!count && !plans->settings->runtimes)
 		return &nothing;
-	HASH_FIND(hh, plans->files, &key, sizeof(key), planned);
-	if (planned)
-		return &planned->plan;
-	if (HASH_COUNT(plans->files) >= MAX_FILES)
-		forget_oldest(plans);
-	planned = alloc_zeroed(1, sizeof(*planned));
-	planned->key = key;
-	HASH_ADD(hh, plans->files, key, sizeof(key), planned);
-	make_plan(plans, &(struct inspected_file){ file->fd, root_fd, file->path }, count,
-		  &planned->plan);
-	return &planned->plan;
+
+	struct plan *plan = plan_cache_get(&plans->cache, file, probes, &is_new);
+
+	if (is_new)
+		make_plan(plans, &(struct inspected_file){ file->fd, root_fd, file->path }, count,
+			  plan);
+	return plan;
 }
 
 const struct probe_outcome *plans_outcome(const struct plans *plans, size_t probe)
@@ -182,8 +157,7 @@ void plans_free(struct plans *plans)
 {
 	if (!plans)
 		return;
-	while (plans->files)
-		forget_oldest(plans);
+	plan_cache_clear(&plans->cache);
 	for (size_t i = 0; i < plans->settings->probe_count; i++) {
 		free(plans->outcomes[i].searched);
 		free(plans->outcomes[i].refusal);

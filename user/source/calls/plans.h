@@ -1,7 +1,7 @@
 /* Works out, once per file, which instructions to probe and what a hit on each means. */
 #pragma once
 
-#include "source/calls/plan.h"
+#include "source/probing/plan.h"
 #include "source/trace.h"
 #include "target/code.h"
 

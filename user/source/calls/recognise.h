@@ -1,7 +1,7 @@
 /* Finds the known runtimes' functions in a file, and adds them to its plan. */
 #pragma once
 
-#include "source/calls/plan.h"
+#include "source/probing/plan.h"
 #include "source/trace.h"
 
 struct recogniser;

@@ -65,10 +65,10 @@ static char *remedy_for(struct trace *trace, struct inspector *inspector,
 	return remedy;
 }
 
-bool unmatched_check(struct trace *trace, const struct prober *prober, struct bpf_program *lister)
+bool unmatched_check(struct trace *trace, const struct plans *plans, struct inspector *inspector,
+		     struct bpf_program *lister)
 {
 	const struct trace_settings *settings = trace->settings;
-	const struct plans *plans = prober_plans(prober);
 
 	for (size_t i = 0; i < settings->probe_count; i++) {
 		const struct probe_outcome *outcome = plans_outcome(plans, i);
@@ -82,7 +82,7 @@ bool unmatched_check(struct trace *trace, const struct prober *prober, struct bp
 			return false;
 		}
 
-		char *remedy = remedy_for(trace, prober_inspector(prober), lister, spec);
+		char *remedy = remedy_for(trace, inspector, lister, spec);
 
 		message("%s has no function %s; %s", spec->file ? outcome->searched : "the target",
 			spec->symbol, remedy);

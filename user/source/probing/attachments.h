@@ -2,7 +2,8 @@
 #pragma once
 
 #include "probe/uprobes.h"
-#include "source/calls/plans.h"
+#include "source/probing/plan.h"
+#include "target/code.h"
 
 struct attachments;
 

@@ -18,7 +18,7 @@ static __always_inline int code_changed(__u64 address)
 
 	record_fill(&news.record, RECORD_CODE, thread);
 	if (bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP))
-		process->code_stale = 1;
+		process->code_stale = ~0U;
 	return 0;
 }
 

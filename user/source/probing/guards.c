@@ -1,5 +1,5 @@
 /* Keeps probed files from being rewritten under their probes. */
-#include "source/calls/guards.h"
+#include "source/probing/guards.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -47,6 +47,8 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 	guard->inode = file->identity.inode;
 	guard->watch = -1;
 	guard->fd = reopen_to_read(file->fd);
+	/* Each prober has its own guards, and only one would read a signal to the process. */
+	fcntl(guard->fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() });
 	guard->leased = fcntl(guard->fd, F_SETLEASE, F_RDLCK) == 0;
 	if (!guard->leased)
 		guard->watch = inotify_add_watch(guards->inotify_fd, path, IN_MODIFY);

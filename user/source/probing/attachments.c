@@ -1,12 +1,13 @@
 /* The probes that are in place, by process and file. */
-#include "source/calls/attachments.h"
+#include "source/probing/attachments.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #include "model/alloc.h"
 #include "model/clock.h"
-#include "source/calls/guards.h"
+#include "model/table.h"
+#include "source/probing/guards.h"
 
 /* Probes for everyone keep their file's mount busy, so they outlast its last user by only this. */
 #define MAX_UNUSED_NS (60 * NS_PER_S)

@@ -1,5 +1,5 @@
 /* A thread that keeps each traced process's code probed. */
-#include "source/calls/prober.h"
+#include "source/probing/prober.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -12,7 +12,7 @@
 
 #include "model/alloc.h"
 #include "model/clock.h"
-#include "source/calls/attachments.h"
+#include "source/probing/attachments.h"
 
 #define MAX_RETURN_SITES 64 /* in one request */
 #define MAX_MAPPINGS 32
@@ -42,7 +42,6 @@ struct prober {
 	pthread_t thread;
 	int wake_fd;
 	struct inspector *inspector;
-	struct plans *plans;
 	struct attachments *attachments;
 	struct plain *plain;
 	bool has_own_probes; /* any process has needed some */
@@ -72,7 +71,7 @@ static void tell(struct prober *prober, struct prober_news value)
 	pthread_mutex_unlock(&prober->lock);
 }
 
-static void warn(void *prober, char *text)
+void prober_warn(void *prober, char *text)
 {
 	tell(prober, (struct prober_news){ .type = NEWS_WARNING, .text = text });
 }
@@ -100,7 +99,8 @@ static bool has_recipes(const struct plan *plan)
 static bool probe_file(struct prober *prober, const struct request *request,
 		       const struct code_files *files, const struct code_file *file)
 {
-	const struct plan *plan = plans_for(prober->plans, file, files->root_fd);
+	const struct plan *plan =
+		prober->setup.plan_for(prober->setup.context, file, files->root_fd);
 	struct owner process = { request->key, request->pid, files->thread, prober->with_dear };
 	ssize_t for_all = 0;
 
@@ -113,10 +113,11 @@ static bool probe_file(struct prober *prober, const struct request *request,
 	ssize_t error = for_all < 0 ? for_all : own;
 
 	if (error < 0 && error != -ESRCH && error != -ESTALE)
-		warn(prober,
-		     alloc_printf("cannot probe %s in some process (%s), so its calls there are "
-				  "missing; check stepscope's limit on open files",
-				  file->path, strerror((int)-error)));
+		prober_warn(
+			prober,
+			alloc_printf("cannot probe %s in some process (%s), so its calls there are "
+				     "missing; check stepscope's limit on open files",
+				     file->path, strerror((int)-error)));
 	if (for_all || own)
 		tell_blind(prober, request, file->path);
 	prober->has_own_probes |= own != 0;
@@ -177,8 +178,7 @@ static bool may_have_missed(const struct prober *prober, const struct request *r
 		is_gone |= !code_files_at(files, request->mappings[i], &(uint64_t){ 0 });
 	if (!request->since_ns || !is_gone || find_plain(prober, request->forked_from))
 		return false;
-	return prober->has_own_probes ||
-	       (!prober->setup.file_wide && prober->setup.trace->settings->probe_count);
+	return prober->has_own_probes || (!prober->setup.file_wide && prober->setup.expects_probes);
 }
 
 static void serve(struct prober *prober, const struct request *request)
@@ -193,10 +193,12 @@ static void serve(struct prober *prober, const struct request *request)
 	if (request->ended_ns)
 		attachments_drop(prober->attachments, request->key);
 	if (files.error)
-		warn(prober,
-		     alloc_printf("cannot open a file that the job has mapped (%s), so nothing in "
-				  "it is probed; check stepscope's limit on open files",
-				  strerror(files.error)));
+		prober_warn(
+			prober,
+			alloc_printf(
+				"cannot open a file that the job has mapped (%s), so nothing in "
+				"it is probed; check stepscope's limit on open files",
+				strerror(files.error)));
 	if (files.thread) {
 		attachments_prune(prober->attachments, request->key, &files);
 		for (size_t i = 0; i < request->return_count; i++)
@@ -308,6 +310,19 @@ void prober_update(struct prober *prober, const struct process *process, int64_t
 	request_send(prober);
 }
 
+void prober_update_stale(struct prober *prober, const struct tracker *tracker, bool all,
+			 int64_t since_ns)
+{
+	uint32_t bit = prober->setup.stale_bit;
+
+	for (struct process *each = tracker_processes(tracker); each; each = each->hh.next) {
+		if (each->shared && (all || each->shared->code_stale & bit)) {
+			__atomic_fetch_and(&each->shared->code_stale, ~bit, __ATOMIC_SEQ_CST);
+			prober_update(prober, each, since_ns, 0);
+		}
+	}
+}
+
 void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
 			    uint16_t probe)
 {
@@ -336,11 +351,6 @@ void prober_wait(struct prober *prober)
 	while (prober->requests || prober->busy)
 		pthread_cond_wait(&prober->idle, &prober->lock);
 	pthread_mutex_unlock(&prober->lock);
-}
-
-const struct plans *prober_plans(const struct prober *prober)
-{
-	return prober->plans;
 }
 
 struct inspector *prober_inspector(const struct prober *prober)
@@ -376,7 +386,6 @@ static void destroy(struct prober *prober)
 	while (prober->plain)
 		set_plain(prober, prober->plain->key, false);
 	attachments_free(prober->attachments);
-	plans_free(prober->plans);
 	inspector_free(prober->inspector);
 	if (prober->wake_fd >= 0)
 		close(prober->wake_fd);
@@ -389,7 +398,6 @@ struct prober *prober_new(struct prober_setup setup)
 
 	prober->setup = setup;
 	prober->inspector = inspector_new();
-	prober->plans = plans_new(setup.trace, prober->inspector, warn, prober);
 	prober->attachments = attachments_new(setup.programs);
 	prober->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	pthread_mutex_init(&prober->lock, NULL);

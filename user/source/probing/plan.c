@@ -1,5 +1,5 @@
 /* The instructions of one file that are to be probed. */
-#include "source/calls/plan.h"
+#include "source/probing/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +31,12 @@ static bool has_site(const struct plan *plan, const struct site *wanted, bool of
 	return false;
 }
 
+void plan_add_site(struct plan *plan, const struct site *site)
+{
+	if (!has_site(plan, site, false))
+		*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = *site;
+}
+
 bool match_has_exits(const struct match *match)
 {
 	return match->sites.refusal == SITES_PROVED;
@@ -59,8 +65,7 @@ void plan_add(struct plan *plan, const struct match *match, struct site entry, b
 	for (size_t i = 0; timed && i < sites->exit_count; i++) {
 		site.offset = sites->exits[i].offset;
 		site.cookie.action = exit_actions[sites->exits[i].kind];
-		if (!has_site(plan, &site, false))
-			*ARRAY_PUSH(plan->sites, plan->count, plan->capacity) = site;
+		plan_add_site(plan, &site);
 	}
 }
 

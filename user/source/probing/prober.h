@@ -2,15 +2,21 @@
 #pragma once
 
 #include "probe/uprobes.h"
-#include "source/calls/plans.h"
+#include "source/probing/plan.h"
+#include "target/code.h"
+#include "target/tracker.h"
 
 struct prober;
 
 struct prober_setup {
-	const struct trace *trace; /* the thread uses its settings and bindings only */
+	/* Runs in the thread. The result must live until the next call. */
+	const struct plan *(*plan_for)(void *context, const struct code_file *file, int root_fd);
+	void *context;
+	uint32_t stale_bit; /* its own, of a process's code_stale */
 	struct uprobe_programs programs;
 	struct bpf_program *lister;
-	bool file_wide; /* every process is traced, so probes need not be per process */
+	bool file_wide;	     /* every process is traced, so probes need not be per process */
+	bool expects_probes; /* a process that ends unexamined has probably had calls */
 };
 
 enum news_type {
@@ -43,6 +49,9 @@ void prober_free(struct prober *prober);
 /* The process's code or threads have changed at `since_ns`; `address` is the new code's, or 0. */
 void prober_update(struct prober *prober, const struct process *process, int64_t since_ns,
 		   uint64_t address);
+/* Updates the processes whose news was lost, or all. */
+void prober_update_stale(struct prober *prober, const struct tracker *tracker, bool all,
+			 int64_t since_ns);
 /* A timed function will return to `address`, past the exits that are probed. */
 void prober_add_return_site(struct prober *prober, const struct process *process, uint64_t address,
 			    uint16_t probe);
@@ -51,10 +60,12 @@ void prober_allow_dear(struct prober *prober);
 void prober_drop(struct prober *prober, const struct process *process);
 
 /* Returns when the thread has done all that it was asked. Until the next request, the caller may
- * use these. */
+ * use this. */
 void prober_wait(struct prober *prober);
-const struct plans *prober_plans(const struct prober *prober);
 struct inspector *prober_inspector(const struct prober *prober);
+
+/* For plan_for(). Takes over the text, and makes it news. */
+void prober_warn(void *prober, char *text);
 
 /* The oldest news, or NULL. */
 struct prober_news *prober_take_news(struct prober *prober);

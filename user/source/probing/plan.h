@@ -22,6 +22,9 @@ struct plan {
 /* Whether the function can be timed. */
 bool match_has_exits(const struct match *match);
 
+/* Adds one site, unless it is there. */
+void plan_add_site(struct plan *plan, const struct site *site);
+
 /* Adds a function's entry, and its exits if `timed`; but nothing if it is there under another name.
  */
 void plan_add(struct plan *plan, const struct match *match, struct site entry, bool timed);

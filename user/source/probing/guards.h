@@ -11,7 +11,7 @@
 
 struct guards;
 
-/* Blocks SIGIO, so it must come before any thread is started. */
+/* Blocks SIGIO, so it must come before any thread is started. One thread holds and polls. */
 struct guards *guards_new(void);
 void guards_free(struct guards *guards);
 
