@@ -83,6 +83,9 @@ enum unit {
 	UNIT_STEPS,
 	UNIT_CPU_SAMPLES,
 	UNIT_WAITS,
+	UNIT_ALLOCATIONS,
+	UNIT_ALLOCATED_BYTES,
+	UNIT_FREES,
 	UNIT_PROCESSES,
 	UNIT_THREADS,
 	UNIT_COUNT,
@@ -93,6 +96,7 @@ enum cause {
 	CAUSE_RING_FULL,
 	CAUSE_PROCESS_TABLE_FULL,
 	CAUSE_NO_MEMORY,
+	CAUSE_RETURN_UNSEEN,
 	CAUSE_COUNT
 };
 
@@ -105,6 +109,7 @@ enum record_type {
 	RECORD_RANGE_POLICY,
 	RECORD_MIGRATION,
 	RECORD_DEVICE,
+	RECORD_HEAP,
 	RECORD_STEP,
 	RECORD_BOUNDARY,
 	RECORD_TEXT,
@@ -175,6 +180,7 @@ struct traced_thread {
 	__u64 numa[3];
 	__u64 calls[12];
 	__u64 python[2];
+	__u64 heap[21];
 	struct journal journal;
 };
 

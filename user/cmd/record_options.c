@@ -20,6 +20,7 @@
 #define MAX_STEP_RATE 1000000
 #define MAX_STACKS 1000000
 #define MAX_SAMPLE_RATE 1000
+#define MAX_BLOCKS (1U << 30)
 #define MAX_PROBES 2000
 #define OPERATORS_BIT (1U << SOURCE_COUNT) /* in -s, but a part of the calls source */
 
@@ -46,6 +47,7 @@ enum {
 	OPTION_MAX_KEYS,
 	OPTION_MAX_STEP_RATE,
 	OPTION_MAX_STACKS,
+	OPTION_MAX_BLOCKS,
 };
 
 /* clang-format off */
@@ -83,6 +85,7 @@ static const struct argp_option option_table[] = {
 	{ "max-keys", OPTION_MAX_KEYS, "N", 0, "Rows of a kind per interval, beyond which the smallest are folded (4096)", 0 },
 	{ "max-step-rate", OPTION_MAX_STEP_RATE, "N", 0, "Steps a second, beyond which they are summarised (1000)", 0 },
 	{ "max-stacks", OPTION_MAX_STACKS, "N", 0, "Stacks copied a second for each purpose, beyond which sites are estimated (1000)", 0 },
+	{ "max-blocks", OPTION_MAX_BLOCKS, "N", 0, "Live blocks that the heap source follows, beyond which it only counts (3000000)", 0 },
 	{ "verbose", 'v', NULL, 0, "Show why the kernel rejects a program", 0 },
 	{ 0 },
 };
@@ -350,6 +353,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_MAX_STEP_RATE:
 		settings->max_step_rate = count_of(state, "--max-step-rate", text, MAX_STEP_RATE);
 		break;
+	case OPTION_MAX_BLOCKS:
+		settings->max_blocks = count_of(state, "--max-blocks", text, MAX_BLOCKS);
+		break;
 	case OPTION_MAX_STACKS:
 		settings->max_stacks = count_of(state, "--max-stacks", text, MAX_STACKS);
 		break;
@@ -397,6 +403,7 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 			.max_keys = 4096,
 			.max_step_rate = 1000,
 			.max_stacks = 1000,
+			.max_blocks = 3000000,
 			.runtimes = true,
 		},
 	};

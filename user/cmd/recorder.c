@@ -94,8 +94,7 @@ static bool take_command(struct recorder *recorder, int *status)
 
 	int failure = command_release(
 		recorder->command,
-		recorder->trace.bindings || recorder->trace.stacks ? prepare_sources : NULL,
-		recorder);
+		sources_need_preparing(&recorder->sources) ? prepare_sources : NULL, recorder);
 
 	if (failure) {
 		*status = failure;

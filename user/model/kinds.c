@@ -200,6 +200,8 @@ static const struct field heap[] = {
 	MAYBE(REALLOCS, COUNTER, "Allocations that resized a block"),
 	MAYBE(REALLOC_CHAINS, COUNTER, "Those of them that were a block's first resizing"),
 	MAYBE(LONGEST_CHAIN, GAUGE, "The most times that one block had been resized"),
+	MAYBE(ERRORS, COUNTER, "Calls that returned no block; they are not among the allocations"),
+	MAYBE(UNFOLLOWED, COUNTER, "Allocations beyond --max-blocks, which no free and no live figure includes"),
 };
 
 static const struct field heap_sizes[] = {
@@ -217,6 +219,7 @@ static const struct field heap_live[] = {
 	ALWAYS(PHASE, LABEL, "peak, the moment of the process's most requested bytes; or end"),
 	ALWAYS(BLOCKS, GAUGE, "Blocks that were allocated within the trace, and live then"),
 	ALWAYS(BYTES, GAUGE, "Their bytes"),
+	MAYBE(ESTIMATED, LABEL, "True where losses or --max-blocks have left these inexact"),
 };
 
 static const struct field footprint[] = {
@@ -226,6 +229,7 @@ static const struct field footprint[] = {
 	MAYBE(PEAK_REQUESTED_BYTES, GAUGE, "The most of them during the interval"),
 	MAYBE(VIRTUAL_BYTES, GAUGE, "Size of the address space"),
 	MAYBE(RESIDENT_BYTES, GAUGE, "Resident memory"),
+	MAYBE(ESTIMATED, LABEL, "True where losses or --max-blocks have left the requested bytes inexact"),
 };
 
 static const struct field cpu_sample[] = {
@@ -284,6 +288,8 @@ static const struct field step[] = {
 	MAYBE(MAPPINGS, COUNTER, "Calls counted in mapping rows"),
 	MAYBE(LAUNCHES, COUNTER, "Calls counted in launch rows"),
 	MAYBE(IOCTLS, COUNTER, "Calls counted in ioctl rows"),
+	MAYBE(ALLOCATIONS, COUNTER, "Blocks counted in heap rows"),
+	MAYBE(ALLOCATED_BYTES, COUNTER, "Bytes requested for them"),
 	MAYBE(COLLECTIVES, COUNTER, "Calls counted in collective rows"),
 	MAYBE(COLLECTIVE_BYTES, COUNTER, "Their bytes, where known"),
 	MAYBE(TOKENS, COUNTER, "Tokens in the batch that the boundary function was given"),
@@ -456,7 +462,7 @@ static const struct field note[] = {
 
 static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
-	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory or recursion"),
+	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory, return_unseen or recursion"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
 			    "migrated_bytes, policy_changes, "
 			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes or probe_hits"),

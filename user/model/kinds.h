@@ -24,6 +24,7 @@ enum column_role {
 /* A name has one type and one unit in every kind: X(identifier, name, type, unit). */
 /* clang-format off */
 #define COLUMNS(X) \
+	X(ALLOCATED_BYTES, "allocated_bytes", INTEGER, "bytes") \
 	X(ALLOCATIONS, "allocations", INTEGER, "") \
 	X(ALLOWED_NODES, "allowed_nodes", TEXT, "") \
 	X(API, "api", TEXT, "") \
@@ -174,6 +175,7 @@ enum column_role {
 	X(TRUNCATED, "truncated", BOOLEAN, "") \
 	X(UNFINISHED, "unfinished", INTEGER, "") \
 	X(UNINTERRUPTIBLE, "uninterruptible", BOOLEAN, "") \
+	X(UNFOLLOWED, "unfollowed", INTEGER, "") \
 	X(UNIT, "unit", TEXT, "") \
 	X(UNLISTED, "unlisted", INTEGER, "") \
 	X(UNTIMED, "untimed", INTEGER, "") \

@@ -21,6 +21,9 @@ static const struct {
 	[UNIT_STEPS] = { "calls", "steps", false },
 	[UNIT_CPU_SAMPLES] = { "cpu", "samples", false },
 	[UNIT_WAITS] = { "cpu", "waits", false },
+	[UNIT_ALLOCATIONS] = { "heap", "allocations", false },
+	[UNIT_ALLOCATED_BYTES] = { "heap", "allocated_bytes", false },
+	[UNIT_FREES] = { "heap", "frees", false },
 	[UNIT_PROCESSES] = { "target", "processes", false },
 	[UNIT_THREADS] = { "target", "threads", false },
 };
@@ -29,6 +32,7 @@ static const char *const causes[CAUSE_COUNT] = {
 	[CAUSE_RING_FULL] = "ring_full",
 	[CAUSE_PROCESS_TABLE_FULL] = "process_table_full",
 	[CAUSE_NO_MEMORY] = "no_memory",
+	[CAUSE_RETURN_UNSEEN] = "return_unseen",
 };
 
 struct loss {

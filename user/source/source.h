@@ -73,6 +73,7 @@ struct source {
 	X(calls) \
 	X(python) \
 	X(cpu) \
+	X(heap) \
 	X(counters)
 /* clang-format on */
 

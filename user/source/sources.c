@@ -159,6 +159,14 @@ void sources_stop(struct source_set *set)
 	}
 }
 
+bool sources_need_preparing(const struct source_set *set)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (set->items[i].state && set->items[i].source->prepare)
+			return true;
+	return false;
+}
+
 bool sources_verify(struct source_set *set)
 {
 	for (struct running_source *each = set->items; each < set->items + SOURCE_COUNT; each++)

@@ -31,6 +31,8 @@ struct tracker_listener sources_listener(struct source_set *set);
 int sources_start(struct source_set *set, unsigned int wanted);
 void sources_stop(struct source_set *set);
 
+/* Whether a command must be held at its start, until its code is probed. */
+bool sources_need_preparing(const struct source_set *set);
 bool sources_verify(struct source_set *set);
 bool sources_are_done(struct source_set *set);
 

@@ -30,6 +30,7 @@ struct trace_settings {
 	uint32_t max_step_rate;
 	uint32_t sample_rate; /* 0 for the default */
 	uint32_t max_stacks;  /* copies a second, for each purpose */
+	uint32_t max_blocks;  /* live ones of the heap, in all processes */
 	bool windowed;
 	uint64_t first_step, steps; /* the window; 0 steps for no end */
 	bool events, time_launches, operators;

@@ -4,8 +4,8 @@
 #include "source/calls/plans.h"
 
 /* At the attach. Prints the first error and returns false, or notes the probes that wait. */
-bool unmatched_check(struct trace *trace, const struct plans *plans,
-		     struct inspector *inspector, struct bpf_program *lister);
+bool unmatched_check(struct trace *trace, const struct plans *plans, struct inspector *inspector,
+		     struct bpf_program *lister);
 
 /* At the end. Notes the probes that waited in vain. */
 void unmatched_report(struct trace *trace, const struct plans *plans);

@@ -1,0 +1,241 @@
+/* The heap source: the calls of malloc and its kin, from uprobes. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "bpf/heap.skel.h"
+#include "model/alloc.h"
+#include "source/heap/allocators.h"
+#include "source/heap/heaps.h"
+#include "source/heap/probe_cost.h"
+#include "source/ledger.h"
+#include "source/source.h"
+
+struct heap_source {
+	struct trace *trace;
+	struct heap_bpf *bpf;
+	struct prober *prober;
+	struct allocators *allocators;
+	struct heaps *heaps;
+	struct detacher *detacher;
+	struct probe_cost cost;
+	bool verified; /* until then nothing is counted, or the command is held */
+};
+
+static void on_record(void *state, struct process *process, const struct record *record,
+		      size_t size)
+{
+	const struct code_record *code = (const struct code_record *)record;
+	struct heap_source *heap = state;
+
+	(void)size;
+	if (record->type == RECORD_HEAP)
+		heaps_take(heap->heaps, process, (const struct heap_record *)record);
+	else if (!process->ended)
+		prober_update(heap->prober, process, (int64_t)code->time_ns, code->address);
+}
+
+static void process_began(void *state, struct process *process)
+{
+	struct heap_source *heap = state;
+
+	prober_update(heap->prober, process, process->start_ns, 0);
+	if (heap->trace->target->mode != TARGET_ALL)
+		heaps_begin(heap->heaps, process);
+}
+
+static void process_ended(void *state, struct process *process)
+{
+	prober_drop(((struct heap_source *)state)->prober, process);
+}
+
+static void pass_on_news(struct heap_source *heap)
+{
+	for (struct prober_news *news; (news = prober_take_news(heap->prober));) {
+		if (news->type == NEWS_WARNING)
+			trace_note(heap->trace, "heap", "%s", news->text);
+		else if (news->type == NEWS_BLIND && heap->verified)
+			trace_put_blind(heap->trace, news->key, news->text, news->since_ns,
+					news->until_ns);
+		prober_news_free(news);
+	}
+}
+
+static void sweep(void *state)
+{
+	struct heap_source *heap = state;
+
+	prober_update_stale(heap->prober, heap->trace->tracker, false,
+			    heap->trace->interval_end_ns);
+	pass_on_news(heap);
+}
+
+static void swept(void *state, int64_t until_ns)
+{
+	heaps_end_processes(((struct heap_source *)state)->heaps, until_ns);
+}
+
+static void prepare(void *state)
+{
+	struct heap_source *heap = state;
+
+	sweep(heap);
+	prober_wait(heap->prober);
+	pass_on_news(heap);
+}
+
+static bool verify(void *state)
+{
+	prepare(state);
+	((struct heap_source *)state)->verified = true;
+	return true;
+}
+
+static void begin(void *state)
+{
+	struct heap_source *heap = state;
+	double emulated = (double)heap->cost.emulated_ns / 1e3;
+	double stepped = (double)heap->cost.stepped_ns / 1e3;
+
+	if (!heap->cost.stepped_ns)
+		trace_note(heap->trace, "heap",
+			   "the heap source slows each malloc and free; its cost could not be "
+			   "measured");
+	else
+		trace_note(heap->trace, "heap",
+			   "the heap source adds about %.1f us to each malloc and %.1f us to each "
+			   "free, "
+			   "as measured now; jemalloc and tcmalloc may pay %.1f us more for either",
+			   emulated + stepped, emulated,
+			   stepped > emulated ? stepped - emulated : 0);
+}
+
+static void collect(void *state)
+{
+	heaps_collect(((struct heap_source *)state)->heaps);
+}
+
+static void finish(void *state)
+{
+	struct heap_source *heap = state;
+
+	prepare(heap);
+	heaps_note_survivors(heap->heaps);
+	if (!allocators_were_found(heap->allocators))
+		trace_note(heap->trace, "heap",
+			   "no malloc was found in the job's code, so there are no heap rows; a "
+			   "statically linked program needs its symbols or a debug file");
+}
+
+static uint64_t missed(void *state)
+{
+	return programs_missed(((struct heap_source *)state)->bpf->obj);
+}
+
+static void stop(void *state)
+{
+	struct heap_source *heap = state;
+
+	prober_free(heap->prober);
+	detacher_free(heap->detacher);
+	allocators_free(heap->allocators);
+	heaps_free(heap->heaps);
+	heap_bpf__destroy(heap->bpf);
+	free(heap);
+}
+
+static const struct plan *plan_for(void *state, const struct code_file *file, int root_fd)
+{
+	return allocators_plan(((struct heap_source *)state)->allocators, file, root_fd);
+}
+
+static int load(struct heap_source *heap, enum method method)
+{
+	struct trace *trace = heap->trace;
+	struct heap_bpf *bpf = heap->bpf = heap_bpf__open();
+
+	if (!bpf)
+		return -errno;
+
+	struct uprobe_programs programs = { bpf->progs.on_probe, bpf->progs.on_multi_probe };
+
+	uprobe_programs_fit(programs);
+	/* Every source hears of the new code that the calls source's hooks see. */
+	if (trace->bindings) {
+		bpf_program__set_autoload(bpf->progs.fentry_mmap, false);
+		bpf_program__set_autoload(bpf->progs.tp_syscall_exit, false);
+		bpf_program__set_autoload(bpf->progs.on_thread_exit, false);
+	}
+
+	int error = tracker_load_source(trace->tracker, bpf->skeleton, method);
+
+	if (error)
+		return error;
+	heap->prober = prober_new((struct prober_setup){
+		.plan_for = plan_for,
+		.context = heap,
+		.stale_bit = 1 << SOURCE_heap,
+		.programs = programs,
+		.lister = bpf->progs.list_code,
+		.expects_probes = true,
+	});
+	if (!heap->prober)
+		return -errno;
+	heap->allocators = allocators_new(heap->prober);
+	heap->detacher = detacher_new();
+	heap->cost = probe_cost_measure(programs, heap->detacher);
+	return 0;
+}
+
+static void *start(struct trace *trace, enum method method, struct source_status *status)
+{
+	struct heap_source *heap = alloc_zeroed(1, sizeof(*heap));
+
+	heap->trace = trace;
+	heap->heaps = heaps_new(trace);
+
+	int error = load(heap, method);
+
+	if (error) {
+		stop(heap);
+		errno = -error;
+		return NULL;
+	}
+	ledger_measure(trace->ledger, STEP_ALLOCATIONS);
+	ledger_measure(trace->ledger, STEP_ALLOCATED_BYTES);
+	*status = (struct source_status){
+		"uprobe",
+		{ "blocks from before the attach or a fork",
+		  "allocations within a job's own pools" },
+	};
+	return heap;
+}
+
+static const char *check(const struct trace_settings *settings)
+{
+	(void)settings;
+#ifdef __x86_64__
+	return NULL;
+#else
+	return "the returns of functions can be probed on x86-64 only";
+#endif
+}
+
+const struct source heap_source = {
+	.name = "heap",
+	.on_request = true,
+	.records = 1 << RECORD_HEAP | 1 << RECORD_CODE,
+	.check = check,
+	.start = start,
+	.process_began = process_began,
+	.process_ended = process_ended,
+	.event = on_record,
+	.prepare = prepare,
+	.verify = verify,
+	.begin = begin,
+	.sweep = sweep,
+	.swept = swept,
+	.collect = collect,
+	.finish = finish,
+	.missed = missed,
+	.stop = stop,
+};

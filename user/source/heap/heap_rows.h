@@ -1,0 +1,22 @@
+/* Sums what the accounts report, and writes the heap, heap_sizes and heap_live rows. */
+#pragma once
+
+#include "source/heap/account.h"
+
+struct heap_rows;
+
+struct heap_rows *heap_rows_new(struct trace *trace);
+void heap_rows_free(struct heap_rows *rows);
+
+void heap_rows_count_allocation(struct heap_rows *rows, struct process_label process,
+				const struct allocation *allocation,
+				const struct allocated *result);
+void heap_rows_count_failure(struct heap_rows *rows, struct process_label process,
+			     struct allocator_call by);
+void heap_rows_count_release(struct heap_rows *rows, struct process_label process,
+			     struct release release);
+void heap_rows_collect(struct heap_rows *rows);
+
+/* What a process held at its peak, and holds at `end_ns`. */
+void heap_rows_put_live(struct heap_rows *rows, struct process_label process,
+			struct account *account, int64_t end_ns, bool estimated);
