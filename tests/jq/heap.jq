@@ -1,0 +1,28 @@
+# What the heap rows of a recording add up to.
+include "recording";
+
+# The rows of one thread, in the terms of the heap workload's lines.
+def thread_sums($tid):
+  map(select(.tid == $tid)) as $own
+  | ($own | rows("heap"))
+  | {allocations: sum(.allocations), bytes: sum(.bytes), frees: sum(.frees),
+     freed_bytes: sum(.freed_bytes), temporaries: sum(.temporaries), errors: sum(.errors),
+     reallocs: sum(.reallocs), realloc_chains: sum(.realloc_chains),
+     longest_chain: (map(.longest_chain) | max),
+     min_bytes: (map(.min_bytes | values) | min), max_bytes: (map(.max_bytes) | max),
+     large: (sum(.bytes) / 70000 | floor),
+     live_bytes: ($own | rows("heap_live") | map(select(.phase == "end")) | sum(.bytes))};
+
+def scenes_agree($truth; $count):
+  ($truth | length | equals($count)),
+  ($truth[] as $scene | thread_sums($scene.tid) as $got
+   | [$scene.scene, ($scene.sums | with_entries(.value = $got[.key]))]
+   | equals([$scene.scene, $scene.sums]));
+
+def live($phase): rows("heap_live") | map(select(.phase == $phase)) | [sum(.blocks), sum(.bytes)];
+def allocated($kind): rows($kind) | [sum(.allocations), sum(.bytes)];
+
+def sites_at($file; $line):
+  [rows("site")[] | select(.line == $line and (.file | endswith($file))) | .site];
+def at_line($file; $line):
+  sites_at($file; $line) as $sites | map(select(.site | IN($sites[])));
