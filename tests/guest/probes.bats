@@ -8,6 +8,7 @@
 
 load ../helpers
 load ../probed
+load ../heap
 
 # in_namespace NAME SETUP VERB...: runs a script in a mount namespace that SETUP has arranged.
 in_namespace() {
@@ -108,6 +109,10 @@ counted() {
 		-- "$WORKLOADS/timed" recursion leaving exceptions migration
 	check_calls trace accounts \
 		'ranges_agree($truth; ["descend", "through_plt", "may_throw", "suspend"])'
+}
+
+@test "every form of malloc and new is counted once" {
+	every_form_is_counted heap '' -s heap
 }
 
 @test "a job that rewrites its own library and calls it at once is unharmed" {

@@ -5,7 +5,7 @@
 
 #include "model/alloc.h"
 #include "model/table.h"
-#include "source/heap/blocks.h"
+#include "source/heap/block_table.h"
 
 #define RESERVED_FROM_BYTES 4096
 #define SHARE_COST 2 /* in blocks, which is about the memory that it takes */
@@ -34,7 +34,7 @@ struct account {
 	struct account_budget *budget;
 	struct account_totals totals;
 	uint64_t peaks;
-	struct blocks blocks;
+	struct block_table blocks;
 	struct share *shares;
 	struct thread *threads;
 };
@@ -163,7 +163,7 @@ struct allocated account_allocate(struct account *account, const struct allocati
 	};
 
 	result.displaced =
-		let_go_unseen(account, blocks_take(&account->blocks, allocation->address));
+		let_go_unseen(account, block_table_take(&account->blocks, allocation->address));
 	result.followed = has_room(account->budget, allocation->bytes);
 	account->totals.incomplete |= !result.followed;
 	thread->latest = allocation->address;
@@ -173,14 +173,14 @@ struct allocated account_allocate(struct account *account, const struct allocati
 	struct block block = { allocation->address, allocation->bytes, result.resizes,
 			       allocation->time_ns, share_for(account, thread, allocation->by) };
 
-	blocks_add(&account->blocks, &block);
+	block_table_add(&account->blocks, &block);
 	hold(account, &block);
 	return result;
 }
 
 struct release account_release(struct account *account, uint64_t address, int64_t time_ns)
 {
-	return let_go_freed(account, blocks_take(&account->blocks, address), time_ns);
+	return let_go_freed(account, block_table_take(&account->blocks, address), time_ns);
 }
 
 struct release account_resizing(struct account *account, int tid, uint64_t address)
@@ -188,7 +188,7 @@ struct release account_resizing(struct account *account, int tid, uint64_t addre
 	struct thread *thread = thread_for(account, tid);
 	struct release unfinished = let_go_unseen(account, thread->resizing);
 
-	thread->resizing = blocks_take(&account->blocks, address);
+	thread->resizing = block_table_take(&account->blocks, address);
 	return unfinished;
 }
 
@@ -200,9 +200,10 @@ struct release account_not_resized(struct account *account, int tid, uint64_t ad
 	if (freed || !block.address)
 		return let_go_freed(account, block, time_ns);
 
-	struct release displaced = let_go_unseen(account, blocks_take(&account->blocks, address));
+	struct release displaced =
+		let_go_unseen(account, block_table_take(&account->blocks, address));
 
-	blocks_add(&account->blocks, &block);
+	block_table_add(&account->blocks, &block);
 	return displaced;
 }
 
@@ -264,6 +265,6 @@ void account_free(struct account *account)
 	if (!account)
 		return;
 	forget(account, true);
-	blocks_clear(&account->blocks);
+	block_table_clear(&account->blocks);
 	free(account);
 }

@@ -1,5 +1,5 @@
 /* A table of live blocks by address, with linear probing. */
-#include "source/heap/blocks.h"
+#include "source/heap/block_table.h"
 
 #include <stdlib.h>
 
@@ -8,13 +8,13 @@
 
 #define MIN_CAPACITY 16
 
-static size_t home_of(const struct blocks *blocks, uint64_t address)
+static size_t home_of(const struct block_table *blocks, uint64_t address)
 {
 	return table_hash(&address, sizeof(address)) & (blocks->capacity - 1);
 }
 
 /* The address's slot, or the empty one that it would get. */
-static size_t place_of(const struct blocks *blocks, uint64_t address)
+static size_t place_of(const struct block_table *blocks, uint64_t address)
 {
 	size_t place = home_of(blocks, address);
 
@@ -23,9 +23,9 @@ static size_t place_of(const struct blocks *blocks, uint64_t address)
 	return place;
 }
 
-static void resize(struct blocks *blocks, size_t capacity)
+static void resize(struct block_table *blocks, size_t capacity)
 {
-	struct blocks old = *blocks;
+	struct block_table old = *blocks;
 
 	blocks->slots = alloc_zeroed(capacity, sizeof(*blocks->slots));
 	blocks->capacity = capacity;
@@ -35,7 +35,7 @@ static void resize(struct blocks *blocks, size_t capacity)
 	free(old.slots);
 }
 
-void blocks_add(struct blocks *blocks, const struct block *block)
+void block_table_add(struct block_table *blocks, const struct block *block)
 {
 	if (blocks->count >= blocks->capacity / 4 * 3)
 		resize(blocks, blocks->capacity ? 2 * blocks->capacity : MIN_CAPACITY);
@@ -44,7 +44,7 @@ void blocks_add(struct blocks *blocks, const struct block *block)
 }
 
 /* Moves up the blocks that were placed past the gap, so that a search still reaches them. */
-static void close_gap(struct blocks *blocks, size_t gap)
+static void close_gap(struct block_table *blocks, size_t gap)
 {
 	size_t mask = blocks->capacity - 1;
 
@@ -58,7 +58,7 @@ static void close_gap(struct blocks *blocks, size_t gap)
 	blocks->slots[gap] = (struct block){ 0 };
 }
 
-struct block blocks_take(struct blocks *blocks, uint64_t address)
+struct block block_table_take(struct block_table *blocks, uint64_t address)
 {
 	if (!blocks->count)
 		return (struct block){ 0 };
@@ -74,8 +74,8 @@ struct block blocks_take(struct blocks *blocks, uint64_t address)
 	return block;
 }
 
-void blocks_clear(struct blocks *blocks)
+void block_table_clear(struct block_table *blocks)
 {
 	free(blocks->slots);
-	*blocks = (struct blocks){ 0 };
+	*blocks = (struct block_table){ 0 };
 }

@@ -15,13 +15,13 @@ struct block {
 };
 
 /* Start from zeroes. */
-struct blocks {
+struct block_table {
 	struct block *slots;
 	size_t count, capacity;
 };
 
 /* The address must not be in the table. */
-void blocks_add(struct blocks *blocks, const struct block *block);
+void block_table_add(struct block_table *blocks, const struct block *block);
 /* Takes a block out. The result has no address where there was none. */
-struct block blocks_take(struct blocks *blocks, uint64_t address);
-void blocks_clear(struct blocks *blocks);
+struct block block_table_take(struct block_table *blocks, uint64_t address);
+void block_table_clear(struct block_table *blocks);
