@@ -28,7 +28,7 @@ static void use_fixture(const char *build)
 static void name_stack(const struct module *module)
 {
 	frames_clear(&frames);
-	for (size_t i = 0; i < return_count; i++)
+	for (size_t i = 0; fixture && i < return_count; i++)
 		if (range_of((uint64_t)returns[i]) == fixture)
 			namer_name(namer, module,
 				   (uint64_t)returns[i] - 1 - fixture->start + fixture->offset,

@@ -79,6 +79,7 @@ TEST(python_packages_and_the_interpreter_are_passed_over)
 	       PYTHON("wrapper", CONDA "/lib/python3.12/contextlib.py"),
 	       NATIVE("_PyEval_Vector", "/build/Python/ceval.c", CONDA "/bin/python3.12"),
 	       PYTHON("__init__", "<string>"), PYTHON("*train", "train.py"));
+	EXPECT(PYTHON(NULL, NULL), PYTHON("*addpackage", "<frozen site>"));
 	EXPECT(NATIVE("*kernel", "/home/ada/ext.c", "/home/ada/ext.cpython-312.so"),
 	       PYTHON("train", "/home/ada/train.py"));
 }

@@ -216,7 +216,7 @@ TEST(debug_frame_serves_in_the_module_and_in_its_debug_file)
 
 static KEPT void recurse(int depth, size_t bytes) /* NOLINT(misc-no-recursion) */
 {
-	volatile char room[bytes];
+	volatile uint8_t room[bytes];
 
 	room[0] = 0;
 	if (depth > 0)

@@ -178,9 +178,11 @@ static bool is_installed(const char *path, struct environment environment)
 
 static enum rank rank_python(const struct frame *frame, struct environment environment)
 {
+	if (!frame->file)
+		return RANK_RUNTIME;
 	if (matches(frame->file, packages))
 		return RANK_PROGRAM;
-	if (!frame->file || matches(frame->file, python_library))
+	if (matches(frame->file, python_library))
 		return RANK_LIBRARY;
 	if (is_installed(frame->file, environment))
 		return RANK_PROGRAM;
