@@ -169,13 +169,13 @@ static void sweep(const struct module_range *range, size_t places)
 TEST(lines_equal_llvm_symbolizers_throughout_real_code)
 {
 	list_modules();
-	sweep(range_of((uint64_t)dlsym(RTLD_NEXT, "qsort_r")), 1000);
+	sweep(range_of((uint64_t)dlsym(dlopen("libc.so.6", RTLD_LAZY), "qsort_r")), 1000);
 	sweep(range_of((uint64_t)take), 1000);
 }
 
 TEST(libc_is_named_from_debians_debug_package)
 {
-	uint64_t address = (uint64_t)dlsym(RTLD_NEXT, "qsort_r");
+	uint64_t address = (uint64_t)dlsym(dlopen("libc.so.6", RTLD_LAZY), "qsort_r");
 	const struct module_range *range;
 
 	list_modules();
