@@ -63,3 +63,14 @@ triad() {
 @test "initialised in parallel, half of each lies with each thread" {
 	triad parallel 2
 }
+
+@test "the report names the allocating line, the initialising line and the nodes" {
+	"$STEPSCOPE" report serial.fentry.jsonl >serial.text
+	"$STEPSCOPE" report parallel.tracepoint.jsonl >parallel.text
+	for name in serial parallel; do
+		contains $name.text "allocated .*triad.c:$(marked triad.c allocates | head -n 1)"
+		contains $name.text "touched .*triad.c:$(marked triad.c initialises)"
+	done
+	contains serial.text 'lies on +node 0 \(100%\)$'
+	contains parallel.text 'lies on +node 0 \(50[.0-9]*%\), node 1 \(50[.0-9]*%\)$'
+}

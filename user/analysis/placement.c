@@ -13,7 +13,7 @@
 /* Ends a chain of moves that a damaged recording has closed into a ring. */
 #define MOVES_FOLLOWED 64
 
-const char *const phase_names[PHASE_COUNT] = { "attach", "end" };
+const char *const phase_names[PHASE_COUNT] = { "attach", "end", "last" };
 
 static void release_region(struct entry *entry)
 {
@@ -127,7 +127,7 @@ static void move_region(struct region_total *from, struct region_total *to)
 {
 	hand_over(&from->entry, &to->entry, COL_FIRST_TOUCH_BYTES);
 	hand_over(&from->entry, &to->entry, COL_REMOTE_BYTES);
-	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+	for (enum phase phase = 0; phase < PHASE_LAST; phase++) {
 		to->resident_bytes[phase] += from->resident_bytes[phase];
 		to->measured[phase] |= from->measured[phase];
 		from->resident_bytes[phase] = 0;
@@ -212,15 +212,15 @@ static void add_first_touch(struct placement *placement, const struct row *row)
 	}
 }
 
-/* Regions that went at different times have no sum, and one that came again replaces itself. */
-static void add_last_seen(struct placement *placement, const struct row *row)
+/* A buffer that was moved, or mapped again, is seen anew. */
+static void forget_last_seen(struct region_total *region, int64_t number)
 {
-	struct region_total *region = current_region(placement, row);
-
-	if (region->last_number != row_integer(row, COL_REGION))
-		region->last_bytes = 0;
-	region->last_number = row_integer(row, COL_REGION);
-	region->last_bytes += row_integer(row, COL_BYTES);
+	if (region->last_number == number)
+		return;
+	region->last_number = number;
+	region->resident_bytes[PHASE_LAST] = 0;
+	for (size_t i = 0; i < region->node_count; i++)
+		region->nodes[i].bytes[PHASE_LAST] = 0;
 }
 
 static void add_resident(struct placement *placement, const struct row *row)
@@ -230,22 +230,24 @@ static void add_resident(struct placement *placement, const struct row *row)
 	bool estimated = row_boolean(row, COL_ESTIMATED);
 	enum phase phase = 0;
 
-	if (name && strcmp(name, "last") == 0 && bytes > 0 && row_has(row, COL_REGION))
-		add_last_seen(placement, row);
 	while (name && phase < PHASE_COUNT && strcmp(name, phase_names[phase]) != 0)
 		phase++;
 	if (phase == PHASE_COUNT || bytes < 0)
 		return;
 
-	struct entry *node = tally_get(&placement->resident, row);
+	if (phase != PHASE_LAST) {
+		struct entry *node = tally_get(&placement->resident, row);
 
-	entry_add(node, COL_BYTES, bytes);
-	if (estimated)
-		entry_copy(node, row, COL_ESTIMATED);
-	placement->estimated |= estimated;
+		entry_add(node, COL_BYTES, bytes);
+		if (estimated)
+			entry_copy(node, row, COL_ESTIMATED);
+		placement->estimated |= estimated;
+	}
 	if (row_has(row, COL_REGION)) {
 		struct region_total *region = current_region(placement, row);
 
+		if (phase == PHASE_LAST)
+			forget_last_seen(region, row_integer(row, COL_REGION));
 		region->resident_bytes[phase] += bytes;
 		add_to_node(region, row_integer(row, COL_NODE), phase, bytes);
 		region->measured[phase] = true;
@@ -309,7 +311,9 @@ uint64_t placement_growth(const struct placement *placement, const struct row *r
 
 enum phase region_phase(const struct region_total *region)
 {
-	return region->measured[PHASE_END] ? PHASE_END : PHASE_ATTACH;
+	if (region->measured[PHASE_END])
+		return PHASE_END;
+	return region->measured[PHASE_LAST] ? PHASE_LAST : PHASE_ATTACH;
 }
 
 const struct entry *placement_cell(const struct placement *placement, int64_t cpu_node,

@@ -7,6 +7,7 @@
 enum phase {
 	PHASE_ATTACH,
 	PHASE_END,
+	PHASE_LAST, /* each region at its own time, so these have no sum */
 	PHASE_COUNT
 };
 
@@ -21,8 +22,7 @@ struct region_total {
 	struct entry entry; /* its latest region row, first_touch_bytes and remote_bytes */
 	uint64_t resident_bytes[PHASE_COUNT];
 	bool measured[PHASE_COUNT];
-	uint64_t last_bytes; /* resident shortly before it went; 0 if unknown */
-	int64_t last_number; /* of the region row that this is from */
+	int64_t last_number; /* of the region row that PHASE_LAST is from */
 	bool estimated;
 	uint64_t remapped; /* later regions with just these addresses, whose totals it has too */
 	bool moved;	   /* all of it, and its totals with it */
@@ -59,7 +59,7 @@ void placement_add(struct placement *placement, const struct row *row);
 /* The bytes that a region row adds to the earlier rows of its region. Ask before adding it. */
 uint64_t placement_growth(const struct placement *placement, const struct row *row);
 
-/* The later of its measurements; see `measured`. */
+/* The latest of its measurements; see `measured`. */
 enum phase region_phase(const struct region_total *region);
 
 /* These return NULL where nothing was recorded. */

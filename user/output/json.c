@@ -105,8 +105,8 @@ static json_t *convert_region(const struct entry *entry)
 		set_amount(object, "resident_attach_bytes", region->resident_bytes[PHASE_ATTACH]);
 	if (region->measured[PHASE_END])
 		set_amount(object, "resident_end_bytes", region->resident_bytes[PHASE_END]);
-	if (region->last_bytes)
-		set_amount(object, "resident_last_bytes", region->last_bytes);
+	if (region->measured[PHASE_LAST])
+		set_amount(object, "resident_last_bytes", region->resident_bytes[PHASE_LAST]);
 	if (region->remapped)
 		set_amount(object, "times_mapped", region->remapped + 1);
 	if (region->estimated)

@@ -87,7 +87,7 @@ static void print_matrix(FILE *out, const struct placement *placement, const str
 		snprintf(label, sizeof(label), "from CPU node %" PRId64, axis->nodes[cpu]);
 		print_cells(out, axis, label, cells);
 	}
-	for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+	for (enum phase phase = 0; phase < PHASE_LAST; phase++) {
 		for (size_t i = 0; i < axis->count; i++)
 			cells[i] = placement_resident(placement, phase, axis->nodes[i]);
 		snprintf(label, sizeof(label), "resident at %s", phase_names[phase]);

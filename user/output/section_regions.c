@@ -32,8 +32,6 @@ static struct words resident_words(const struct region_total *region)
 {
 	enum phase phase = region_phase(region);
 
-	if (phase != PHASE_END && region->last_bytes)
-		return words_about(true, words_bytes(region->last_bytes));
 	if (!region->measured[phase])
 		return (struct words){ "-" };
 	return words_about(region->estimated, words_bytes(region->resident_bytes[phase]));
@@ -83,6 +81,7 @@ static bool has_several_nodes(const struct totals *totals)
 
 static void print_nodes(FILE *out, const struct region_total *region)
 {
+	static const char *const when[PHASE_COUNT] = { " at the attach", "", " when last seen" };
 	enum phase phase = region_phase(region);
 	char *list = NULL;
 
@@ -97,8 +96,7 @@ static void print_nodes(FILE *out, const struct region_total *region)
 	}
 	if (list)
 		screen_paragraph(out, phase == PHASE_END ? "    lies on" : "    lay on",
-				 DETAIL_INDENT, "%s%s", list,
-				 phase == PHASE_END ? "" : " at the attach");
+				 DETAIL_INDENT, "%s%s", list, when[phase]);
 	free(list);
 }
 

@@ -155,6 +155,8 @@ static void sweep(void *state)
 	}
 	spaces_sweep(memory->spaces);
 	spaces_await_names(memory->spaces, 0);
+	spaces_await_sites(memory->spaces, 0);
+	touches_sweep(memory->touches);
 	last_seen_sample(memory->last_seen);
 }
 
@@ -172,12 +174,13 @@ static void finish(void *state)
 	struct memory *memory = state;
 
 	spaces_await_names(memory->spaces, NAMES_WAIT_NS);
-	touches_stop_waiting(memory->touches);
 	last_seen_finish(memory->last_seen);
 	resident_scan(memory->trace, memory->spaces, "end");
 	for (struct process *each = tracker_processes(memory->trace->tracker); each;
 	     each = each->hh.next)
 		touches_settle(memory->touches, each, 0);
+	touches_finish(memory->touches);
+	spaces_await_sites(memory->spaces, NAMES_WAIT_NS);
 }
 
 static uint64_t missed(void *state)

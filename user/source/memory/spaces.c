@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bpf/stack.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "source/memory/blocks.h"
@@ -12,6 +13,7 @@
 
 #define CUT_MARK "..."
 #define MAX_CODE_LISTS 256 /* for a process, between two sweeps */
+#define MAX_LATE_SITES 4096
 #define NAME_SIZE (PATH_BYTES + NAME_BYTES + sizeof(CUT_MARK))
 
 struct space {
@@ -33,7 +35,15 @@ struct space {
 	UT_hash_handle hh;
 };
 
+/* A region, which is held, whose stack the unwinder had not reached in time. */
+struct late_site {
+	struct region *region;
+	uint32_t ticket;
+};
+
 struct spaces {
+	struct late_site *late;
+	size_t late_count, late_capacity;
 	struct trace *trace;
 	struct listers listers;
 	struct catalog *catalog;
@@ -261,6 +271,47 @@ uint64_t spaces_clock(struct spaces *spaces, const struct process *process, uint
 	return near + (uint64_t)(int64_t)(int32_t)(low_half - (uint32_t)near);
 }
 
+/* For the region that was made at that address and date. */
+static void expect_site(struct spaces *spaces, struct regions *regions, uint64_t address,
+			uint64_t clock, uint32_t ticket)
+{
+	uint64_t unused;
+	struct region *region = regions_find(regions, address, clock, &unused);
+
+	if (region && spaces->late_count < MAX_LATE_SITES)
+		*ARRAY_PUSH(spaces->late, spaces->late_count, spaces->late_capacity) =
+			(struct late_site){ region_hold(region), ticket };
+}
+
+static void take_late_sites(struct spaces *spaces)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < spaces->late_count; i++) {
+		struct late_site late = spaces->late[i];
+
+		if (stacks_is_pending(spaces->trace, late.ticket)) {
+			spaces->late[kept++] = late;
+			continue;
+		}
+		late.region->site = stacks_site(spaces->trace, late.ticket);
+		late.region->changed = true;
+		if (late.region->number)
+			spaces_announce(spaces, late.region);
+		region_release(late.region);
+	}
+	spaces->late_count = kept;
+}
+
+void spaces_await_sites(struct spaces *spaces, int64_t limit_ns)
+{
+	int64_t end_ns = monotonic_ns() + limit_ns;
+
+	for (take_late_sites(spaces); spaces->late_count && monotonic_ns() < end_ns;
+	     take_late_sites(spaces))
+		sleep_ns(NS_PER_MS);
+}
+
 void spaces_apply(struct spaces *spaces, struct process *process, const struct mapping_record *call)
 {
 	struct space *space = completed(spaces, find(spaces, process->key));
@@ -273,9 +324,11 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 
 	if (call->flags & MAPPING_FAILED)
 		return;
-	area.site = stacks_site(spaces->trace, call->ticket);
-	if (area.site.number && (call->op == OP_BRK || call->flags & MAPPING_RESERVE))
-		area.site.estimated = true;
+
+	bool is_shared = call->op == OP_BRK || call->flags & MAPPING_RESERVE; /* by many blocks */
+	uint32_t ticket = call->ticket && is_shared ? call->ticket | STACK_ESTIMATED : call->ticket;
+
+	area.site = stacks_site(spaces->trace, ticket);
 	switch ((enum mapping_op)call->op) {
 	case OP_MMAP:
 	case OP_SHMAT:
@@ -299,7 +352,7 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 		area.start = page_round_up(call->old_start);
 		area.end = page_round_up(call->old_end);
 		area.name = HEAP_NAME;
-		if (area.site.number)
+		if (ticket)
 			regions_carve(regions, &area, call->exit_clock);
 		break;
 	case OP_FOUND:
@@ -310,6 +363,9 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 				  call->exit_clock);
 		break;
 	}
+	if (ticket && !area.site.number &&
+	    (call->op != OP_MREMAP || call->start != call->old_start))
+		expect_site(spaces, regions, area.start, call->exit_clock, ticket);
 	find_owner(spaces, space, call, call->exit_clock, &code);
 	code_clear(&code);
 }
@@ -319,11 +375,17 @@ void spaces_apply_block(struct spaces *spaces, struct process *process,
 {
 	struct regions *regions = spaces_regions(spaces, process);
 
-	if (block->freed)
+	if (block->freed) {
 		blocks_remove(regions, block->start, block->bytes, block->clock);
-	else
-		blocks_add(regions, block->start, block->bytes,
-			   stacks_site(spaces->trace, block->ticket), block->clock);
+		return;
+	}
+
+	struct site_label site = stacks_site(spaces->trace, block->ticket);
+
+	blocks_add(regions, block->start, block->bytes, site, block->clock);
+	if (block->ticket && !site.number)
+		expect_site(spaces, regions, page_round_up(block->start), block->clock,
+			    block->ticket);
 }
 
 void spaces_await_names(struct spaces *spaces, int64_t limit_ns)
@@ -423,6 +485,9 @@ void spaces_free(struct spaces *spaces)
 		return;
 	while (spaces->table)
 		remove_space(spaces, spaces->table);
+	for (size_t i = 0; i < spaces->late_count; i++)
+		region_release(spaces->late[i].region);
+	free(spaces->late);
 	catalog_free(spaces->catalog);
 	free(spaces);
 }

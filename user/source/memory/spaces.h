@@ -39,6 +39,9 @@ void spaces_apply_block(struct spaces *spaces, struct process *process,
 /* Learns the names of threads' stacks, and waits up to `limit_ns` for those of global arrays. */
 void spaces_await_names(struct spaces *spaces, int64_t limit_ns);
 
+/* Gives regions the sites that were unwound late, and waits up to `limit_ns` for the rest. */
+void spaces_await_sites(struct spaces *spaces, int64_t limit_ns);
+
 /* To be called at each sweep. Reads anew the mappings of processes whose records were lost. */
 void spaces_sweep(struct spaces *spaces);
 

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "source/ledger.h"
 #include "source/memory/globals.h"
 #include "source/sums.h"
 
-#define MAX_UNNAMED (1 << 18)
+#define MAX_UNNAMED (1 << 16)
+#define PATIENCE_NS (20 * NS_PER_S)
 
 struct key {
 	struct process_label process;
@@ -33,11 +35,12 @@ struct waiting {
 	uint64_t bytes;
 };
 
-/* Pages of a program's or library's data, whose symbols are being read. It holds the region. */
+/* Pages whose stack is being unwound, or whose region's symbols are being read. */
 struct unnamed {
-	struct key key;
+	struct key key; /* without its site; it holds the region */
 	uint64_t start, end;
-	bool estimated;
+	uint32_t ticket;
+	int64_t since_ns;
 };
 
 struct touches {
@@ -48,7 +51,6 @@ struct touches {
 	size_t waiting_count, waiting_capacity;
 	struct unnamed *unnamed;
 	size_t unnamed_count, unnamed_capacity;
-	bool impatient;
 	uint64_t page_size;
 	bool knows_affinity;
 };
@@ -108,10 +110,18 @@ static const struct sums_type per_placement = {
 	.put = put,
 };
 
-static void count_by_variable(struct touches *touches, const struct unnamed *pages)
+static bool is_pending(const struct touches *touches, const struct unnamed *pages)
 {
+	return globals_are_pending(pages->key.region) ||
+	       stacks_is_pending(touches->trace, pages->ticket);
+}
+
+static void count_by_name(struct touches *touches, const struct unnamed *pages)
+{
+	struct site_label site = stacks_site(touches->trace, pages->ticket);
 	struct key key = pages->key;
 
+	key.site = site.number;
 	for (uint64_t at = pages->start, end; at < pages->end; at = end) {
 		end = pages->end;
 		key.region = globals_find(pages->key.region, at, &end);
@@ -119,18 +129,19 @@ static void count_by_variable(struct touches *touches, const struct unnamed *pag
 		struct sum *value = sums_value(touches->sums[key.unit], &key);
 
 		value->bytes += end - at;
-		value->estimated += pages->estimated ? end - at : 0;
+		value->estimated += site.estimated ? end - at : 0;
 	}
 }
 
-static void count_named(struct touches *touches)
+/* Counts those that are ready, and those that have waited since before `oldest_ns`. */
+static void count_named(struct touches *touches, int64_t oldest_ns)
 {
 	for (size_t i = touches->unnamed_count; i--;) {
 		struct unnamed *pages = &touches->unnamed[i];
 
-		if (globals_are_pending(pages->key.region) && !touches->impatient)
+		if (pages->since_ns >= oldest_ns && is_pending(touches, pages))
 			continue;
-		count_by_variable(touches, pages);
+		count_by_name(touches, pages);
 		region_release(pages->key.region);
 		*pages = touches->unnamed[--touches->unnamed_count];
 	}
@@ -140,12 +151,10 @@ static void count(struct touches *touches, struct process *process, int tid,
 		  const struct journal_entry *run, struct region *region, uint64_t address,
 		  uint64_t bytes)
 {
-	struct site_label site = stacks_site(touches->trace, TOUCH_TICKET(run->second));
 	struct key key = {
 		.process = trace_label(touches->trace, process),
 		.region = region,
 		.tid = tid,
-		.site = site.number,
 		.cpu_node = TOUCH_CPU_NODE(run->small),
 		.page_node = TOUCH_PAGE_NODE(run->small),
 		.unit = run->unit,
@@ -159,14 +168,15 @@ static void count(struct touches *touches, struct process *process, int tid,
 		key.backing =
 			region && region->backing == BACKING_SHMEM ? BACKING_SHMEM : BACKING_ANON;
 
-	struct unnamed pages = { key, address, address + bytes, site.estimated };
+	struct unnamed pages = { key, address, address + bytes, TOUCH_TICKET(run->second), 0 };
 
-	if (globals_are_pending(region) && touches->unnamed_count < MAX_UNNAMED) {
-		region_hold(region);
+	if (is_pending(touches, &pages) && touches->unnamed_count < MAX_UNNAMED) {
+		region_keep(region, true);
+		pages.since_ns = monotonic_ns();
 		*ARRAY_PUSH(touches->unnamed, touches->unnamed_count, touches->unnamed_capacity) =
 			pages;
 	} else {
-		count_by_variable(touches, &pages);
+		count_by_name(touches, &pages);
 	}
 }
 
@@ -245,14 +255,24 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 	}
 }
 
-void touches_stop_waiting(struct touches *touches)
+void touches_sweep(struct touches *touches)
 {
-	touches->impatient = true;
+	count_named(touches, monotonic_ns() - PATIENCE_NS);
+}
+
+void touches_finish(struct touches *touches)
+{
+	int64_t end_ns = monotonic_ns() + PATIENCE_NS;
+
+	for (touches_sweep(touches); touches->unnamed_count && monotonic_ns() < end_ns;
+	     touches_sweep(touches))
+		sleep_ns(NS_PER_MS);
+	count_named(touches, INT64_MAX);
 }
 
 void touches_collect(struct touches *touches)
 {
-	count_named(touches);
+	touches_sweep(touches);
 	for (size_t unit = 0; unit < ARRAY_SIZE(touches->sums); unit++)
 		sums_flush(touches->sums[unit], touches);
 }

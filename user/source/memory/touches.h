@@ -17,7 +17,9 @@ void touches_add(struct touches *touches, struct process *process, int tid,
  */
 void touches_settle(struct touches *touches, struct process *process, int tid);
 
-/* Pages of global arrays wait for their file's symbols. From now on they do not. */
-void touches_stop_waiting(struct touches *touches);
+/* Pages wait, for a time, for their site and for the name of their global array. */
+void touches_sweep(struct touches *touches);
+/* Returns when none waits any more. */
+void touches_finish(struct touches *touches);
 
 void touches_collect(struct touches *touches);

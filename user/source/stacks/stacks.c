@@ -64,6 +64,16 @@ struct site_label stacks_site(struct trace *trace, uint32_t ticket)
 	return (struct site_label){ site, site && ticket & STACK_ESTIMATED };
 }
 
+bool stacks_is_pending(const struct trace *trace, uint32_t ticket)
+{
+	const struct stacks *stacks = trace->stacks;
+	uint32_t copy = STACK_NUMBER(ticket);
+
+	return stacks && copy && !(ticket & STACK_IS_SITE) &&
+	       STACK_NUMBER(stacks->control->copies - copy) < RESOLVER_COPIES &&
+	       !resolver_site(stacks->resolver, copy, 0);
+}
+
 void row_set_site(struct row *row, struct site_label site)
 {
 	if (!site.number)

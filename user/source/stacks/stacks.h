@@ -15,5 +15,8 @@ struct site_label {
  */
 struct site_label stacks_site(struct trace *trace, uint32_t ticket);
 
+/* Whether the unwinder has yet to reach the ticket, so that stacks_site() would wait. */
+bool stacks_is_pending(const struct trace *trace, uint32_t ticket);
+
 /* Sets `site`, and `site_estimated` where it is. */
 void row_set_site(struct row *row, struct site_label site);
