@@ -3,8 +3,8 @@
  *
  * A place is an instruction and a stack pointer, and if possible also the word on top of the stack,
  * which in a leaf such as memset is the return address. A thread remembers a stack for each place.
- * It checks at a new place, after every SITE_PERIOD faults there, and where a run breaks. Breaks
- * are paid from a credit that faults earn, so touching at random costs few checks too.
+ * It checks at a new place, after every SITE_PERIOD pages there, and where a run breaks. Breaks
+ * are paid from a credit that pages earn, so touching at random costs few checks too.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "bpf/stack.bpf.h"
 
 #define SITE_PERIOD 64
-#define CHECK_PRICE 32 /* in faults */
+#define CHECK_PRICE 32 /* in pages */
 #define MAX_DEBT (64 * CHECK_PRICE)
 #define TICKET_LIFE_SHIFT 10 /* in jiffies: 10 s at most, well within a ticket's minute */
 
@@ -81,10 +81,9 @@ __verified_once int touch_ticket(struct traced_thread *thread, __u32 page, __u32
 	__u32 limit = debt_limit(place, page, stamp);
 
 	place = place ?: place_find(state, rough);
-	if (state->debt)
-		state->debt--;
-	if (place && place->faults < SITE_PERIOD - 1 && state->debt >= limit) {
-		place->faults++;
+	state->debt -= count < state->debt ? count : state->debt;
+	if (place && place->pages + count < SITE_PERIOD && state->debt >= limit) {
+		place->pages += count;
 		place->next = page + count;
 		return place->ticket ? place->ticket | STACK_ESTIMATED : 0;
 	}

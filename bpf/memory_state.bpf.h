@@ -39,9 +39,9 @@ struct candidate {
 /* The stack that was last found at a place in the code; see memory_sites.bpf.h. */
 struct place {
 	__u32 tag, ticket;
-	__u32 next;   /* the page that would continue its run */
-	__u16 stamp;  /* changes with time, and with the address space */
-	__u16 faults; /* since the check */
+	__u32 next;  /* the page that would continue its run */
+	__u16 stamp; /* changes with time, and with the address space */
+	__u16 pages; /* since the check */
 };
 
 struct memory_state {

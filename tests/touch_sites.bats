@@ -38,13 +38,14 @@ setup_file() {
 }
 
 @test "stacks that differ only further out are told apart within 64 pages, and marked" {
-	check_sites plain touch_sites 'case_of($truth; "two_wrappers") as $case
+	check_sites plain touch_sites 'case_of($truth; "two_wrappers", "huge_wrappers") as $case
 		| regions_at($case.start)[0] as $region
 		| touched_by($region; .[1] as $row | .[0] | site_of($row)
 			| .frames[] | select(.function == "two_wrappers").line | tostring) as $got
 		| ($got | add | equals($case.touched | add)),
 		  ($case.touched | to_entries[] | $got[.key] - .value | between(-64 * 4096; 64 * 4096)),
-		  (within($region; "first_touch") | group_by(.site)[] | any(.site_estimated))'
+		  (within($region; "first_touch") | group_by(.site)[]
+		   | any(.site_estimated or .page_size > 4096))'
 }
 
 @test "a region from before the attach has no site" {

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "source/memory/regions.h"
+#include "source/memory/blocks.h"
 
 #define PAGE 4096ULL
 #define BASE (1ULL << 32)
@@ -186,6 +186,75 @@ static void past_is_kept_for_two_sweeps(void **state)
 	regions_free(regions);
 }
 
+static struct site_label site(uint32_t number)
+{
+	return (struct site_label){ .number = number };
+}
+
+static void block_has_its_whole_pages_while_it_lives(void **state)
+{
+	struct regions *regions = regions_new(1, 1), *child = regions_new(2, 2);
+
+	(void)state;
+	regions_move_break(regions, at(0), at(60), 1, 2);
+
+	struct region *heap = find(regions, 0, 2);
+
+	blocks_add(regions, at(3) + 16, 40 * PAGE, site(7), 4);
+	regions_inherit(child, regions, 4, 0, UINT64_MAX);
+	blocks_remove(regions, at(3) + 16, 40 * PAGE, 6);
+	blocks_add(regions, at(3) + 16, 35 * PAGE, site(8), 8);
+	assert_ptr_equal(find(regions, 4, 3), heap);
+	assert_ptr_equal(find(regions, 3, 5), heap);
+	assert_int_equal(find(regions, 4, 5)->site.number, 7);
+	assert_int_equal(find(regions, 42, 5)->site.number, 7);
+	assert_ptr_equal(find(regions, 43, 5), heap);
+	assert_ptr_equal(find(regions, 4, 7), heap);
+	assert_int_equal(find(regions, 4, 9)->site.number, 8);
+	assert_ptr_equal(find(regions, 42, 9), heap);
+	blocks_remove_all(regions, 10);
+	assert_ptr_equal(find(regions, 4, 10), heap);
+
+	assert_int_equal(find(child, 4, 1)->site.number, 7);
+	blocks_remove(child, at(3) + 16, 40 * PAGE, 2);
+	assert_ptr_equal(find(child, 4, 2), find(child, 0, 2));
+	regions_free(child);
+	regions_free(regions);
+}
+
+static void first_block_that_fills_a_mapping_is_that_region(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+
+	(void)state;
+	map(regions, 0, 41, NULL, 1);
+
+	struct region *mapping = find(regions, 0, 1);
+
+	blocks_add(regions, at(0) + 16, 40 * PAGE, site(7), 2);
+	assert_ptr_equal(find(regions, 5, 2), mapping);
+	blocks_remove(regions, at(0) + 16, 40 * PAGE, 3);
+	blocks_add(regions, at(0) + 16, 40 * PAGE, site(8), 4);
+	assert_int_equal(mapping->site.number, 7);
+	assert_int_equal(find(regions, 5, 4)->site.number, 8);
+	regions_free(regions);
+}
+
+static void stack_is_named_for_each_thread_that_gets_it(void **state)
+{
+	struct regions *regions = regions_new(1, 1);
+
+	(void)state;
+	map(regions, 0, 60, NULL, 1);
+	blocks_name_stack(regions, 10, at(8), at(9), 2);
+	assert_null(find(regions, 8, 2)->name);
+	blocks_name_stack(regions, 11, at(58), at(59), 3);
+	blocks_name_stack(regions, 12, at(58), at(59), 5);
+	assert_string_equal(find(regions, 8, 4)->name, "[stack of thread 11]");
+	assert_string_equal(find(regions, 8, 5)->name, "[stack of thread 12]");
+	regions_free(regions);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -196,6 +265,9 @@ int main(void)
 		cmocka_unit_test(child_has_its_own_copy_of_a_split_region),
 		cmocka_unit_test(heap_and_stack_stay_one_region_each),
 		cmocka_unit_test(past_is_kept_for_two_sweeps),
+		cmocka_unit_test(block_has_its_whole_pages_while_it_lives),
+		cmocka_unit_test(first_block_that_fills_a_mapping_is_that_region),
+		cmocka_unit_test(stack_is_named_for_each_thread_that_gets_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

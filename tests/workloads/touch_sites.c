@@ -118,13 +118,16 @@ PROBED static void wrapper(char *start, size_t bytes)
 }
 
 /* The two stacks differ only further out. */
-PROBED static void two_wrappers(void)
+PROBED static void two_wrappers(const char *name, size_t first, size_t second, bool huge)
 {
-	char *start = MAP(500 * PAGE, 0);
+	char *start = MAP(first + second, 0);
 
-	TOUCH(203 * PAGE, wrapper(start, 203 * PAGE));
-	TOUCH(297 * PAGE, wrapper(start + 203 * PAGE, 297 * PAGE));
-	expect("two_wrappers", start);
+	REQUIRE(prctl(PR_SET_THP_DISABLE, !huge, 0, 0, 0) == 0);
+	madvise(start, first + second, MADV_HUGEPAGE);
+	TOUCH(first, wrapper(start, first));
+	TOUCH(second, wrapper(start + first, second));
+	REQUIRE(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+	expect(name, start);
 }
 
 PROBED static void by_the_kernel(void)
@@ -230,7 +233,8 @@ int main(int argc, char **argv)
 	alternating();
 	at_random();
 	two_memsets();
-	two_wrappers();
+	two_wrappers("two_wrappers", 203 * PAGE, 297 * PAGE, false);
+	two_wrappers("huge_wrappers", 6 * MIB, 4 * MIB, true);
 	by_the_kernel();
 	moved_and_shared();
 	blocks();
