@@ -108,6 +108,13 @@ line_of() {
 		($got.frees + lost("frees") | between(500; 505)), (rows("heap_live") | all(.estimated))'
 }
 
+@test "a call whose return cannot be seen is counted as lost" {
+	start_heap heap "$WORKLOADS/libheap_pool.so" pooled
+	trace heap -s heap
+	check_heap 'scenes_agree($truth; 1), (rows("loss") | all(.cause == "return_unseen")),
+		([lost("allocations"), lost("allocated_bytes")] | equals([3, 123]))'
+}
+
 @test "beyond --max-blocks, counts and bytes stay exact" {
 	start_heap heap '' leaks
 	trace heap -s heap --max-blocks 100

@@ -278,6 +278,16 @@ static void large()
 	memset(block, 1, 4 * MIB);
 }
 
+/* For libheap_pool.so, whose blocks cannot be freed. */
+static void pooled()
+{
+	kept(valloc(100));
+	kept(valloc(20));
+	free(kept(malloc(5)));
+	kept(valloc(3));
+	ALL_FREED(1, 5);
+}
+
 static void *play(void *name)
 {
 #define SCENE(scene)                           \
@@ -297,6 +307,7 @@ static void *play(void *name)
 	SCENE(forks);
 	SCENE(steps);
 	SCENE(large);
+	SCENE(pooled);
 	give_up(__FILE__, __LINE__, "a known scene");
 }
 

@@ -1,7 +1,7 @@
 # Builds the programs for the tests of the heap source.
 
 HEAP_PROGRAMS := $(addprefix $(WORKLOADS)/,heap heap-static heap-jemalloc)
-workloads: $(HEAP_PROGRAMS) $(WORKLOADS)/heap_temporary
+workloads: $(HEAP_PROGRAMS) $(WORKLOADS)/heap_temporary $(WORKLOADS)/libheap_pool.so
 
 # Optimised, but every call of an allocator in the source is made.
 $(WORKLOADS)/heap.o: tests/workloads/heap.cpp $(WORKLOAD_HEADERS)
