@@ -160,7 +160,8 @@ static __always_inline void read_arguments(struct pt_regs *regs, struct call *ca
 		call->bytes = second;
 }
 
-__verified_once int heap_enter(struct traced_thread *thread, struct call *now)
+/* Returns whether the call is one of its own. */
+__verified_once int heap_enter(struct traced_thread *thread, const struct call *now)
 {
 	if (!thread || !now)
 		return 0;
@@ -179,15 +180,23 @@ __verified_once int heap_enter(struct traced_thread *thread, struct call *now)
 		own->outer_new = *call;
 	else
 		abandon(thread, call);
-	if (is_recorded(process_at(thread->identity)))
-		now->ticket = stack_identify(thread, STACK_FOR_HEAP, now->caller);
 	*call = *now;
 	if (resizes(now)) {
 		own->resized = region_end(thread, now->pointer);
 		heap_send(thread,
 			  &(struct heap_record){ .op = HEAP_RESIZING, .address = now->pointer });
 	}
-	return 0;
+	return 1;
+}
+
+/* Apart from heap_enter(), since their frames together are more than Linux 6.1 allows. */
+static __always_inline void take_site(struct traced_thread *thread, const struct call *now)
+{
+	struct heap_state *own = (struct heap_state *)thread->heap;
+	struct call *call = now->form == FORM_NEW ? &own->inner_new : &own->plain;
+
+	if (is_recorded(process_at(thread->identity)))
+		call->ticket = stack_identify(thread, STACK_FOR_HEAP, now->caller);
 }
 
 /* Reports a call that has given `block`, or failed with 0. */
@@ -308,7 +317,8 @@ static __always_inline int probe_hit(struct pt_regs *regs)
 	now.caller = user_word(now.stack);
 	if (cookie.action == ACTION_ENTER) {
 		read_arguments(regs, &now);
-		heap_enter(thread, &now);
+		if (heap_enter(thread, &now))
+			take_site(thread, &now);
 	} else if (cookie.action == ACTION_LEAVE) {
 		on_leave(regs, thread, &now);
 	} else {
