@@ -1,4 +1,5 @@
-# Chooses an interpreter, and starts Python workloads in it.
+# Chooses an interpreter, starts Python workloads in it, and checks their stacks.
+# shellcheck disable=SC2016 # jq expands the filters
 
 export PYTHONDONTWRITEBYTECODE=1
 PYTHON=/usr/bin/python3
@@ -22,4 +23,15 @@ use_embedder() {
 		int main(int n, char **words) { return Py_BytesMain(n, words) + !PyCode_Type[0]; }' |
 		cc -x c -s -no-pie -fno-PIE -o embedder - -l:libpython3.11.so.1.0
 	PYTHON=./embedder
+}
+
+verify_stacks() {
+	jq -s -L "$TESTS/jq" --slurpfile truth job.out \
+		"include \"recording\"; include \"python_stacks\"; [$1] | verdict" trace.jsonl
+}
+
+# For the stacks workload, whose first 40 functions are freed at once.
+frames_are_exact() {
+	verify_stacks '($truth | length | equals(52)), has_no_other_frames($truth[:40][]),
+		has_frames($truth[40:][])'
 }

@@ -5,21 +5,20 @@ include "recording";
 def site($number): first(rows("site")[] | select(.site == $number));
 def python_frames: .frames | map(select(.python) | [.function, .file, .line]);
 
-# The sites that were checked, not inferred, in the region of one line of the workload's.
-def sites_of($touch):
-  . as $all | of($touch.pid) | regions_at($touch.start)[] as $region
-  | within($region; "first_touch") | map(select(.site and (.site_estimated | not)).site) | unique[]
-  | . as $number | $all | site($number);
+# The site that made the mapping of one line of the workload's.
+def site_of($call):
+  site(of($call.pid) | regions_at($call.start) | map(select(.end == $call.end))[0].site);
 
-def has_frames($touch):
-  [$touch.scene, [sites_of($touch) | python_frames]] | .[1] |= unique
-  | equals([$touch.scene, [$touch.frames[:64]]]);
+def has_frames($call):
+  [$call.scene, (site_of($call) | python_frames)] | equals([$call.scene, $call.frames[:64]]);
 
 # A frame may have no name, but never that of other code.
-def has_no_other_frames($touch):
-  sites_of($touch) | [python_frames, $touch.frames] | transpose[]
+def has_no_other_frames($call):
+  site_of($call) | [python_frames, $call.frames] | transpose[]
   | .[1] as $own | .[0] | . == [null, null, null] or equals($own);
 
-def bytes_at($file; $line):
-  (rows("site") | map(select(.file == $file and .line == $line).site)) as $sites
-  | rows("first_touch") | map(select(.site | IN($sites[]))) | sum(.bytes);
+# First touches by one line, leaving out the small ones of code that it runs for the first time.
+def bytes_of($array):
+  (rows("site") | map(select(.file == $array.file and .line == $array.line).site)) as $sites
+  | rows("first_touch") | group_by(.region) | map(select(sum(.bytes) >= $array.bytes / 2)[])
+  | map(select(.site | IN($sites[]))) | sum(.bytes);

@@ -2,7 +2,7 @@
 import json
 import sys
 
-from harness import gate
+from harness import gate, map_a_page
 
 COUNT = 5 << 20
 
@@ -22,6 +22,6 @@ module = __import__(sys.argv[1])
 if sys.argv[1] == "torch":
     # The threads of a pool run no Python code.
     module.set_num_threads(1)
-gate("ready")
+gate("ready", map_a_page)
 kept = work(module)
 gate("done")

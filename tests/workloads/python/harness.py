@@ -1,5 +1,6 @@
 """Gates and timed calls for the Python workloads."""
 import json
+import mmap
 import os
 import select
 import sys
@@ -18,6 +19,12 @@ def gate(name, meanwhile=None):
     while meanwhile and not select.select([0], [], [], 0)[0]:
         meanwhile()
     os.read(0, 1)
+
+
+def map_a_page():
+    """Gives a tracer a stack to take."""
+    mmap.mmap(-1, mmap.PAGESIZE).close()
+    time.sleep(0.02)
 
 
 def work(times):

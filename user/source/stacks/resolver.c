@@ -144,6 +144,7 @@ static void *run(void *context)
 		pthread_mutex_unlock(&resolver->lock);
 
 		resolver->copies_left = COPIES_A_ROUND;
+		python_frames_retry(resolver->python);
 		ring_buffer__consume(resolver->ring);
 		serve(resolver, requests);
 
