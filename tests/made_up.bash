@@ -1,5 +1,6 @@
 # Writes made-up recordings, and runs report on them.
 
+# shellcheck disable=SC2034 # for the files that load this
 MIB=1048576
 
 # row KIND FIELDS: a line of a recording; FIELDS is the inside of a JSON object.

@@ -1,7 +1,8 @@
-# report's sites and exports, on made-up recordings. jq, pprof and callgrind_annotate are the judges.
+# report's sites and exports, mostly on made-up recordings. jq, pprof and callgrind_annotate are the judges.
 
 load helpers
 load made_up
+load touch_sites
 
 # frame FUNCTION FILE LINE [MEMBERS]
 frame() {
@@ -85,11 +86,12 @@ setup_file() {
 	mkdir ranks
 	job a 0 1 >ranks/a.jsonl
 	host=n2 job b 1 62 >ranks/b.jsonl
-	command -v go >/dev/null && PPROF=$(go tool -n pprof) && export PPROF
+	PPROF=$(go tool -n pprof 2>/dev/null) || true
+	export PPROF
 }
 
 needs_readers() {
-	[[ -x ${PPROF-} ]] && command -v callgrind_annotate >/dev/null ||
+	[[ -x ${PPROF-} && $(command -v callgrind_annotate) ]] ||
 		skip "needs go and valgrind: run tools/setup test"
 }
 
@@ -322,4 +324,20 @@ x\x0afn=y\x0a1\x2099 10'
 	reports -f pprof hostile.jsonl
 	pprof -top
 	contains shown 'of 80B total'
+}
+
+@test "a real recording's exports have jq's totals, and record's summary is report's" {
+	local sum
+	needs_readers
+	"$STEPSCOPE" record -s memory,stacks -o real.jsonl -- "$WORKLOADS/triad" serial 24 1 <<<'' >/dev/null 2>live
+	reports real.jsonl
+	same "$(<out)" "$(sed -n '/^Summary/,$p' live)"
+	contains out "^  triad.c:$(marked triad.c initialises) "
+	sum=$(jq -s "map(${SUMS[first_touch_bytes]}) | add" real.jsonl)
+	reports -f pprof real.jsonl
+	pprof -top -unit=B
+	contains shown "100% of ${sum}B total"
+	reports -f callgrind real.jsonl
+	annotate --inclusive=yes
+	contains shown "^$sum .*:\[all\]"
 }

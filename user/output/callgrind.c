@@ -174,7 +174,7 @@ static void print_costs(FILE *out, const struct graph *graph)
 	for (const struct interned *item = graph->costs.items; item; item = item->hh.next) {
 		const struct cost_key *key = item->key;
 
-		if (key->function != current) {
+		if (!current || key->function != current) {
 			fputc('\n', out);
 			print_name(out, "ob", key->function->module);
 			print_name(out, "fl", key->function->file);

@@ -39,8 +39,10 @@ void site_lines_label(FILE *out, size_t width, const struct top_site *site)
 
 struct words site_lines_figure(const struct top_site *site, enum measure_id id)
 {
-	return words_about(site->estimated || figures_estimate(&site->figures, id),
-			   words_measure(id, site->figures.values[id]));
+	uint64_t amount = site->figures.values[id];
+
+	return words_about((amount && site->estimated) || figures_estimate(&site->figures, id),
+			   words_measure(id, amount));
 }
 
 static void print_branches(FILE *out, const char *word, const struct branches *branches,
