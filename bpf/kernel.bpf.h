@@ -25,6 +25,7 @@
 #define MODE_BLOCK 0060000
 #define MODE_SOCKET 0140000
 #define KERNEL_MINOR_BITS 20
+#define EBUSY 16
 #define ENOSYS 38
 #define MAX_ERRNO 4095
 
@@ -51,6 +52,7 @@
 #define argument5(regs) ((regs)->r8)
 #define instruction_pointer(regs) ((regs)->ip)
 #define stack_pointer(regs) ((regs)->sp)
+#define status_flags(regs) ((regs)->flags)
 #define return_value(regs) ((regs)->ax)
 #define link_register(regs) 0
 #define thread_pointer(task) ((task)->thread.fsbase)
@@ -77,6 +79,7 @@
 #define argument5(r) ((r)->regs[4])
 #define instruction_pointer(r) ((r)->pc)
 #define stack_pointer(r) ((r)->sp)
+#define status_flags(r) ((r)->pstate)
 #define return_value(r) ((r)->regs[0])
 #define link_register(r) ((r)->regs[30])
 #define thread_pointer(task) ((task)->thread.uw.tp_value)

@@ -55,6 +55,22 @@ static __always_inline __u32 stack_chunks(struct task_struct *task, __u64 base)
 	return chunks;
 }
 
+/* Says whose the record is, and returns its ticket. */
+static __always_inline __u32 stack_record_begin(struct stack_record *head,
+						struct stack_control *control,
+						const struct traced_thread *thread,
+						const struct traced_process *process)
+{
+	__u32 number = __sync_fetch_and_add(&control->copies, 1) % STACK_NUMBER(~0U) + 1;
+
+	head->record = thread->journal.record;
+	head->number = number;
+	head->pid = process->pid;
+	head->forked_from = process->origin == ORIGIN_FORK ? process->parent_key : 0;
+	head->code_clock = process->code_clock;
+	return number;
+}
+
 /* Only a sleepable program can read a task that is not the current one. */
 static __always_inline long stack_read_chunk(struct task_struct *task, bool is_current, void *to,
 					     __u64 from)
@@ -86,13 +102,8 @@ static __always_inline int stack_copy_of(struct task_struct *task, bool is_curre
 		return 0;
 	}
 
-	__u32 number = __sync_fetch_and_add(&control->copies, 1) % STACK_NUMBER(~0U) + 1;
+	__u32 number = stack_record_begin(head, control, thread, process);
 
-	head->record = thread->journal.record;
-	head->number = number;
-	head->pid = process->pid;
-	head->forked_from = process->origin == ORIGIN_FORK ? process->parent_key : 0;
-	head->code_clock = process->code_clock;
 	head->root = root;
 	head->pc = instruction_pointer(regs);
 	head->sp = stack_pointer(regs);

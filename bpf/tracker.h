@@ -75,6 +75,7 @@ enum unit {
 	UNIT_LAYOUT_CHANGES,
 	UNIT_MIGRATED, /* base pages */
 	UNIT_POLICY_CHANGES,
+	UNIT_ACCESSES,
 	UNIT_IOCTLS,
 	UNIT_LAUNCHES,
 	UNIT_RANGE_CALLS,
@@ -97,6 +98,7 @@ enum cause {
 	CAUSE_PROCESS_TABLE_FULL,
 	CAUSE_NO_MEMORY,
 	CAUSE_RETURN_UNSEEN,
+	CAUSE_MAPPING_CHANGED,
 	CAUSE_COUNT
 };
 
@@ -110,6 +112,7 @@ enum record_type {
 	RECORD_MIGRATION,
 	RECORD_DEVICE,
 	RECORD_HEAP,
+	RECORD_ACCESS,
 	RECORD_STEP,
 	RECORD_BOUNDARY,
 	RECORD_TEXT,
@@ -175,6 +178,7 @@ struct traced_thread {
 	__u32 mark, unused;
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
 	__u64 memory[159];
+	__u64 access[10];
 	__u64 ioctl[4];
 	__u64 cpu[6];
 	__u64 numa[3];

@@ -34,7 +34,7 @@ struct rb_root_cached {
 #if defined(__TARGET_ARCH_x86)
 struct pt_regs {
 	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	unsigned long orig_ax, ip, sp;
+	unsigned long orig_ax, ip, flags, sp;
 };
 
 struct thread_struct {
@@ -47,7 +47,7 @@ struct thread_info {
 #elif defined(__TARGET_ARCH_arm64)
 struct pt_regs {
 	__u64 regs[31];
-	__u64 sp, pc, orig_x0;
+	__u64 sp, pc, pstate, orig_x0;
 	__s32 syscallno;
 };
 
@@ -126,6 +126,17 @@ struct bpf_iter__task_vma {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 	struct vm_area_struct *vma;
+};
+
+/* Samples of perf events */
+
+struct perf_sample_data {
+	__u64 sample_flags, addr;
+};
+
+struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
+	struct perf_sample_data *data;
 };
 
 /* Control groups */
@@ -231,6 +242,8 @@ struct rw_semaphore {
 
 struct mm_struct {
 	struct rw_semaphore mmap_lock;
+	struct {
+	} * pgd;
 	unsigned long start_code, start_data, start_brk, brk, start_stack;
 };
 

@@ -45,6 +45,7 @@ struct totals *totals_new(void)
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
 	placement_init(&totals->placement, totals->sites);
+	accesses_init(totals->accesses);
 	steps_init(&totals->steps);
 	return totals;
 }
@@ -57,6 +58,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->hosts);
 	tally_clear(&totals->processes);
 	placement_clear(&totals->placement);
+	accesses_clear(totals->accesses);
 	tally_clear(&totals->steps);
 	tally_clear(&totals->mappings);
 	tally_clear(&totals->launches);
@@ -158,6 +160,9 @@ static void add_row(struct totals *totals, const struct row *row)
 	case KIND_FIRST_TOUCH:
 	case KIND_RESIDENT:
 		weigh_process(totals, row);
+		break;
+	case KIND_ACCESS:
+		accesses_add(totals->accesses, row);
 		break;
 	case KIND_STEP:
 		steps_add(&totals->steps, row);
@@ -264,7 +269,7 @@ struct overview totals_overview(const struct totals *totals)
 {
 	struct overview overview = {
 		.processes = tally_count(&totals->processes) + totals->processes.dropped,
-		.truncated = is_truncated(totals),
+		.truncated = is_truncated(totals) || accesses_are_truncated(totals->accesses),
 	};
 
 	for (const struct entry *entry = totals->recordings.entries; entry;

@@ -1,6 +1,7 @@
 /* Folds a stream of rows into the totals that a summary shows, in bounded memory. */
 #pragma once
 
+#include "analysis/accesses.h"
 #include "analysis/placement.h"
 #include "analysis/profile.h"
 #include "analysis/tally.h"
@@ -25,6 +26,7 @@ struct totals {
 	struct tally heap_sizes; /* size_class_bytes: allocations, bytes */
 	struct tally footprints; /* recording, key: struct footprint_total */
 	struct placement placement;
+	struct accesses_total accesses[ACCESS_METHODS];
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */
 	struct tally launches;	    /* name, api: calls, host times */

@@ -42,6 +42,7 @@ enum {
 	OPTION_DOMAIN,
 	OPTION_EXCLUDE_DOMAIN,
 	OPTION_METHOD,
+	OPTION_ACCESS,
 	OPTION_RING_SIZE,
 	OPTION_MAX_PROCESSES,
 	OPTION_MAX_KEYS,
@@ -80,6 +81,7 @@ static const struct argp_option option_table[] = {
 
 	{ NULL, 0, NULL, 0, "Method and limits:", 3 },
 	{ "method", OPTION_METHOD, "NAME", 0, "fentry, tracepoint, or auto: fentry where the kernel allows it", 0 },
+	{ "access", OPTION_ACCESS, "NAME", 0, "What samples memory accesses: faults, those of NUMA balancing (the default), or pmu", 0 },
 	{ "ring-size", OPTION_RING_SIZE, "BYTES", 0, "Size of the ring buffer, a power of two (8M)", 0 },
 	{ "max-processes", OPTION_MAX_PROCESSES, "N", 0, "Processes traced at once (16384)", 0 },
 	{ "max-keys", OPTION_MAX_KEYS, "N", 0, "Rows of a kind per interval, beyond which the smallest are folded (4096)", 0 },
@@ -255,6 +257,8 @@ static void check_together(struct argp_state *state, const struct record_options
 			arguments_error(state, "--step py: needs the python source; add it to -s");
 	if (settings->sample_rate && !(options->sources & source_bit(state, "cpu")))
 		arguments_error(state, "--sample-rate needs the cpu source; give -s +cpu");
+	if (settings->access_by_pmu && !(options->sources & source_bit(state, "access")))
+		arguments_error(state, "--access needs the access source; add it to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -336,6 +340,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_METHOD:
 		settings->method = method_of(state, text);
+		break;
+	case OPTION_ACCESS:
+		settings->access_by_pmu = strcmp(text, "pmu") == 0;
+		if (!settings->access_by_pmu && strcmp(text, "faults") != 0)
+			arguments_error(state, "--access takes faults or pmu, not '%s'", text);
 		break;
 	case OPTION_RING_SIZE:
 		settings->limits.ring_bytes = ring_size_of(state, text);

@@ -462,9 +462,9 @@ static const struct field note[] = {
 
 static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
-	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory, return_unseen or recursion"),
+	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory, return_unseen, mapping_changed or recursion"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
-			    "migrated_bytes, policy_changes, "
+			    "migrated_bytes, policy_changes, samples, "
 			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
 	INTERVAL,
 	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),

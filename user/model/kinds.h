@@ -152,6 +152,7 @@ enum column_role {
 	X(RETURNS, "returns", INTEGER, "") \
 	X(RUNTIME, "runtime", TEXT, "") \
 	X(SAMPLES, "samples", INTEGER, "") \
+	X(REMOTE_SAMPLES, "remote_samples", INTEGER, "") \
 	X(SEQUENCE, "sequence", INTEGER, "") \
 	X(SEQUENCE_ORIGIN, "sequence_origin", TEXT, "") \
 	X(SITE, "site", INTEGER, "") \

@@ -179,6 +179,40 @@ static json_t *describe_memory(const struct totals *totals)
 	return object;
 }
 
+static json_t *list_most_remote(const struct tally *tally)
+{
+	const struct entry **entries = accesses_ranked(tally);
+
+	if (tally_count(tally) > REGIONS_LISTED)
+		entries[REGIONS_LISTED] = NULL;
+	return convert_list(entries, convert_entry);
+}
+
+static json_t *list_accesses(const struct totals *totals)
+{
+	json_t *array = json_array();
+
+	for (int method = 0; method < ACCESS_METHODS; method++) {
+		const struct accesses_total *total = &totals->accesses[method];
+
+		if (!total->samples)
+			continue;
+
+		struct tally lines = accesses_by_line(total, totals->sites);
+		json_t *object = json_pack("{ss}", "method", access_method_names[method]);
+
+		set_amount(object, "samples", total->samples);
+		set_amount(object, "remote_samples", total->remote_samples);
+		json_object_set_new(object, "matrix", by_label(&total->matrix));
+		json_object_set_new(object, "lines", list_most_remote(&lines));
+		json_object_set_new(object, "regions", list_most_remote(&total->regions));
+		json_object_set_new(object, "threads", list_most_remote(&total->threads));
+		json_array_append_new(array, object);
+		tally_clear(&lines);
+	}
+	return array;
+}
+
 static void add_caveats(json_t *object, const struct totals *totals)
 {
 	set_amount(object, "lost", totals_overview(totals).lost);
@@ -209,6 +243,7 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "sites", json_sites(totals));
 	json_object_set_new(object, "heap_sizes", by_label(&totals->heap_sizes));
 	json_object_set_new(object, "footprints", json_footprints(totals));
+	json_object_set_new(object, "accesses", list_accesses(totals));
 	json_object_set_new(object, "mappings", by_weight(&totals->mappings, convert_entry));
 	json_object_set_new(object, "launches", by_weight(&totals->launches, convert_entry));
 	json_object_set_new(object, "copies", by_weight(&totals->copies, convert_entry));

@@ -14,6 +14,7 @@ void section_regions(FILE *out, const struct totals *totals);
 void section_touch_sites(FILE *out, const struct totals *totals);
 void section_heap(FILE *out, const struct totals *totals);
 void section_cpu_sites(FILE *out, const struct totals *totals);
+void section_accesses(FILE *out, const struct totals *totals);
 void section_calls(FILE *out, const struct totals *totals);
 void section_devices(FILE *out, const struct totals *totals);
 void section_collectives(FILE *out, const struct totals *totals);

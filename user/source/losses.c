@@ -13,6 +13,7 @@ static const struct {
 	[UNIT_LAYOUT_CHANGES] = { "memory", "layout_changes", false },
 	[UNIT_MIGRATED] = { "numa", "migrated_bytes", true },
 	[UNIT_POLICY_CHANGES] = { "numa", "policy_changes", false },
+	[UNIT_ACCESSES] = { "access", "samples", false },
 	[UNIT_IOCTLS] = { "ioctl", "ioctls", false },
 	[UNIT_LAUNCHES] = { "calls", "launches", false },
 	[UNIT_RANGE_CALLS] = { "calls", "range_calls", false },
@@ -33,6 +34,7 @@ static const char *const causes[CAUSE_COUNT] = {
 	[CAUSE_PROCESS_TABLE_FULL] = "process_table_full",
 	[CAUSE_NO_MEMORY] = "no_memory",
 	[CAUSE_RETURN_UNSEEN] = "return_unseen",
+	[CAUSE_MAPPING_CHANGED] = "mapping_changed",
 };
 
 struct loss {

@@ -69,6 +69,7 @@ struct source {
 #define SOURCES(X) \
 	X(stacks) \
 	X(memory) \
+	X(access) \
 	X(ioctl) \
 	X(calls) \
 	X(python) \

@@ -97,7 +97,8 @@ static int start(struct trace *trace, struct running_source *running, enum metho
 		running->state = running->source->start(trace, method, &running->status);
 		if (running->state)
 			return 0;
-		if (trace->settings->method != METHOD_AUTO || method == METHOD_TRACEPOINT)
+		if (trace->settings->method != METHOD_AUTO || method == METHOD_TRACEPOINT ||
+		    trace->refusal)
 			return errno ? errno : EINVAL;
 		method = METHOD_TRACEPOINT;
 	}
@@ -125,6 +126,9 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		errors[i] = start(trace, item, method);
 		if (!errors[i]) {
 			running += i != SOURCE_stacks;
+		} else if (trace->refusal) {
+			item->off = trace->refusal;
+			trace->refusal = NULL;
 		} else if (trace->settings->method == METHOD_FENTRY && !sources[i]->adds_to_steps) {
 			message("this kernel refuses fentry for the %s source (%s); leave out "
 				"--method, or "

@@ -34,6 +34,7 @@ struct trace_settings {
 	bool windowed;
 	uint64_t first_step, steps; /* the window; 0 steps for no end */
 	bool events, time_launches, operators;
+	bool access_by_pmu;
 	bool runtimes; /* recognise them */
 	struct name_filter filter;
 	struct probe *probes;
@@ -48,6 +49,7 @@ struct trace {
 	struct bindings *bindings; /* NULL while the calls source is off */
 	struct spaces *spaces;	   /* NULL while the memory source is off */
 	struct stacks *stacks;	   /* NULL while the stacks source is off */
+	char *refusal; /* left by a start() that can explain its failure; the caller takes it */
 	struct nodes nodes;
 	struct row_sink sink;
 	char host[256];

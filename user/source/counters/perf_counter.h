@@ -1,4 +1,4 @@
-/* One perf event that counts for a thread and for the threads that it starts from then on. */
+/* Perf events: a counter for a thread and those that it starts from then on, or a CPU's sampler. */
 #pragma once
 
 #include <stdbool.h>
@@ -35,3 +35,26 @@ void perf_counter_close(struct perf_counter *counter);
 
 /* What the threads that have ended had counted stays included. */
 bool perf_counter_read(struct perf_counter *counter, struct perf_count *count);
+
+/* An event's config, config1 and config2. */
+struct perf_code {
+	uint64_t config[3];
+};
+
+/* An event whose samples have a data address. */
+struct perf_sampling {
+	uint32_t type;
+	struct perf_code event, leader;
+	bool has_leader; /* which must count beside it, as from Sapphire Rapids on */
+	bool pebs;	 /* must be asked to be precise, and can leave the kernel out */
+	uint64_t period;
+};
+
+struct perf_sampler;
+
+/* Runs a BPF program at each sample on a CPU. Returns NULL with errno set on failure. */
+struct perf_sampler *perf_sampler_open(const struct perf_sampling *sampling, int cpu, int program);
+void perf_sampler_close(struct perf_sampler *sampler);
+
+/* Whether the PMU has had no room for it for a part of the time. */
+bool perf_sampler_was_displaced(struct perf_sampler *sampler);
