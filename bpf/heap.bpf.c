@@ -5,6 +5,7 @@
 #include "bpf/stack.bpf.h"
 
 #define NOT_SERVED 1 /* no block has this address */
+#define UNREADABLE (~0ULL)
 
 /* A call that is under way, unless something has unwound it. */
 struct call {
@@ -54,12 +55,17 @@ static __always_inline struct heap_state *heap_of(struct traced_thread *thread)
 	return own;
 }
 
+/* NUMA balancing or reclaim may have taken even a page that the thread has just written. */
 static __always_inline __u64 user_word(__u64 address)
 {
 	__u64 word;
 
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
+	return bpf_probe_read_user(&word, sizeof(word), (void *)address) ? UNREADABLE : word;
+}
+
+static __always_inline bool may_be_same(__u64 one, __u64 other)
+{
+	return one == other || one == UNREADABLE || other == UNREADABLE;
 }
 
 static __always_inline void region_begin(struct traced_thread *thread, __u64 address,
@@ -120,7 +126,7 @@ static __always_inline void abandon(struct traced_thread *thread, struct call *c
 
 static __always_inline bool shares_frame(const struct call *call, const struct call *now)
 {
-	return call->stack == now->stack && call->caller == now->caller;
+	return call->stack == now->stack && may_be_same(call->caller, now->caller);
 }
 
 static __always_inline bool is_tail_call(const struct call *call, const struct call *now)
@@ -130,7 +136,8 @@ static __always_inline bool is_tail_call(const struct call *call, const struct c
 
 static __always_inline bool is_within(const struct call *call, const struct call *now)
 {
-	return now->stack < call->stack && !call->left && user_word(call->stack) == call->caller;
+	return now->stack < call->stack && !call->left &&
+	       may_be_same(user_word(call->stack), call->caller);
 }
 
 static __always_inline bool resizes(const struct call *call)
@@ -251,8 +258,13 @@ __verified_once int heap_return(struct traced_thread *thread, const struct call 
 	struct heap_state *own = heap_of(thread);
 
 	if (shares_frame(&own->plain, now)) {
+		__u64 block = block_of(&own->plain, result);
+
+		if (block == UNREADABLE)
+			abandon(thread, &own->plain);
+		else
+			heap_report(thread, &own->plain, block);
 		own->plain.stack = 0;
-		heap_report(thread, &own->plain, block_of(&own->plain, result));
 	}
 	end_new(thread, &own->inner_new, now, result);
 	end_new(thread, &own->outer_new, now, result);
