@@ -114,3 +114,14 @@ first_touch_bytes() {
 	"$STEPSCOPE" report -f json trace.jsonl >report.json
 	jq -e '[.. | .resident_last_bytes? | numbers] | add >= 47 * 1048576' report.json
 }
+
+@test "with the heap source, large blocks of the heap and of arenas are regions with their lines" {
+	cd "$BATS_TEST_TMPDIR"
+	start touch_sites "$WORKLOADS/liblibrary_array.so"
+	trace touch_sites -s +heap
+	check_sites trace touch_sites 'sites_agree($truth; "heap_block", "reused_block", "arena_block",
+			"second_arena_block", "mapped_block"),
+		(case_of($truth; "mapped_block").allocated as $line | . as $rows | rows("region")
+		| map(. as $region | select($rows | place_of($region) == "touch_sites.c:\($line)").region)
+		| unique | length | equals(1))'
+}
