@@ -61,6 +61,7 @@
 	 (to)[4] = (r)->si, (to)[5] = (r)->di, (to)[6] = (r)->bp, (to)[7] = (r)->sp,     \
 	 (to)[8] = (r)->r8, (to)[9] = (r)->r9, (to)[10] = (r)->r10, (to)[11] = (r)->r11, \
 	 (to)[12] = (r)->r12, (to)[13] = (r)->r13, (to)[14] = (r)->r14, (to)[15] = (r)->r15)
+#define PHYSICAL_BITS 46
 #define REGISTER_ARGUMENTS 6
 #define stack_argument_offset(number) (8 * ((number)-6)) /* past the return address */
 #define copy_call_arguments(to, regs)                                                            \
@@ -84,6 +85,7 @@
 #define link_register(r) ((r)->regs[30])
 #define thread_pointer(task) ((task)->thread.uw.tp_value)
 #define copy_dwarf_registers(to, r) bpf_probe_read_kernel(to, 256, (r)->regs) /* sp follows x30 */
+#define PHYSICAL_BITS 48
 #define REGISTER_ARGUMENTS 8
 #define stack_argument_offset(number) (8 * ((number)-9))
 #define copy_call_arguments(to, r) bpf_probe_read_kernel(to, 64, (r)->regs)
@@ -106,6 +108,7 @@ static __always_inline __u64 read_word(const void *address)
 
 /* Up to 6.1, the order is in the second page; from 6.2 to 6.5 the folio names that byte. */
 struct page___6_1 {
+	unsigned long compound_head;
 	unsigned char compound_order;
 } __attribute__((preserve_access_index));
 
@@ -125,6 +128,16 @@ static __always_inline __u32 folio_order(const void *folio, unsigned long flags)
 		return BPF_CORE_READ(second, compound_order);
 	}
 	return BPF_CORE_READ((struct folio *)folio, _flags_1) & 0xff;
+}
+
+/* Where the kernel gives an order with a page, 6.1 gives 0 for all but a folio's first. */
+static __always_inline __u64 folio_of_page(__u64 page)
+{
+	const struct page___6_1 *old = (const void *)page;
+	__u64 head =
+		bpf_core_field_exists(old->compound_head) ? BPF_CORE_READ(old, compound_head) : 0;
+
+	return head & 1 ? head - 1 : page;
 }
 
 /* Linux 7.3 indexes a mapping's anonymous pages apart from its file's. */

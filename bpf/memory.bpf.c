@@ -6,6 +6,7 @@
 #include "bpf/memory_fentry.bpf.h"
 #include "bpf/memory_mapping.bpf.h"
 #include "bpf/memory_tracepoint.bpf.h"
+#include "bpf/numa_policy.bpf.h"
 
 /* Page cache and shared hugetlb pages. Other shared memory does not pass here. */
 SEC("tp_btf/mm_filemap_add_to_page_cache")
@@ -85,6 +86,7 @@ int BPF_PROG(tp_syscall_exit, struct pt_regs *regs, long result)
 	if (!thread)
 		return 0;
 	settle_all(thread, false);
+	policy_call_exit(task, thread, regs, result);
 
 	int op = op_of_syscall(task, syscall_number(regs));
 

@@ -21,7 +21,8 @@ struct control {
 	__u32 open_windows;   /* processes within theirs; those without steps are recorded meanwhile
 			       */
 	__u32 times_threads;  /* context switches are hooked */
-	__u32 wakes_at_steps, unused;
+	__u32 wakes_at_steps;
+	__u32 reports_policies; /* the memory source does so for the numa source */
 };
 
 enum window {
@@ -181,7 +182,7 @@ struct traced_thread {
 	__u64 access[10];
 	__u64 ioctl[4];
 	__u64 cpu[6];
-	__u64 numa[3];
+	__u64 numa[2];
 	__u64 calls[12];
 	__u64 python[2];
 	__u64 heap[21];

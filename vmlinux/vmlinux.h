@@ -90,6 +90,15 @@ struct cpumask {
 	unsigned long bits[16];
 };
 
+typedef struct {
+	unsigned long bits[16];
+} nodemask_t;
+
+struct mempolicy {
+	unsigned short mode, flags;
+	nodemask_t nodes;
+};
+
 struct sched_info {
 	unsigned long long run_delay;
 };
@@ -101,6 +110,8 @@ struct task_struct {
 	unsigned int on_cpu; /* a byte in later kernels; libbpf narrows only unsigned loads */
 	unsigned int flags;
 	struct cpumask cpus_mask;
+	nodemask_t mems_allowed;     /* only with CONFIG_CPUSETS */
+	struct mempolicy *mempolicy; /* only with CONFIG_NUMA */
 	struct mm_struct *mm;
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;
@@ -119,6 +130,7 @@ struct bpf_iter_meta {
 };
 
 struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
 	struct task_struct *task;
 };
 
@@ -201,6 +213,7 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	struct address_space *f_mapping;
 };
 
 struct fdtable {
@@ -212,7 +225,16 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct xarray {
+	void *xa_head;
+};
+
+struct xa_node {
+	void *slots[64];
+};
+
 struct address_space {
+	struct xarray i_pages;
 	struct inode *host;
 	struct rb_root_cached i_mmap;
 };
@@ -253,6 +275,8 @@ struct vm_area_struct {
 	unsigned long vm_flags;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
+	struct anon_vma *anon_vma;
+	struct mempolicy *vm_policy;
 	struct {
 		struct rb_node rb;
 		unsigned long rb_subtree_last;
@@ -267,6 +291,22 @@ struct anon_vma_chain {
 	struct vm_area_struct *vma;
 	struct rb_node rb;
 	unsigned long rb_subtree_last;
+};
+
+enum migrate_reason {
+	MR_COMPACTION,
+	MR_MEMORY_FAILURE,
+	MR_MEMORY_HOTPLUG,
+	MR_SYSCALL,
+	MR_MEMPOLICY_MBIND,
+	MR_NUMA_MISPLACED,
+	MR_CONTIG_RANGE,
+	MR_LONGTERM_PIN,
+	MR_DEMOTION,
+};
+
+struct collapse_control {
+	__u32 node_load[1];
 };
 
 enum fault_flag {

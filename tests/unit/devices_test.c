@@ -13,6 +13,7 @@
 
 #include "model/alloc.h"
 #include "source/ioctl/devices.h"
+#include "source/numa/device_place.h"
 
 static char root[] = "/tmp/stepscope-devices-XXXXXX";
 
@@ -30,6 +31,52 @@ static void put(const char *name, const char *text)
 	fputs(text, file);
 	fclose(file);
 	free(path);
+}
+
+#define PCI "sys/bus/pci/devices/"
+#define KFD "sys/class/kfd/kfd/"
+
+static void link_to(const char *name, const char *target)
+{
+	char *path = alloc_printf("%s/%s", root, name), *to = alloc_printf("%s/%s", root, target);
+
+	assert_int_equal(symlink(to, path), 0);
+	free(path);
+	free(to);
+}
+
+static void build_places(void)
+{
+	static const char ascend_list[] = "c1:00.0 ---> 13\n81:00.0 ---> 3\n";
+
+	put("proc/driver/nvidia/gpus/0000:18:00.0/information",
+	    "Model: \t\t NVIDIA H100\nBus Location: \t 0000:18:00.0\nDevice Minor: \t 1\n");
+	put("proc/driver/nvidia/gpus/0000:9a:00.0/information",
+	    "Model: \t\t NVIDIA H200\nBus Location: \t 0000:9a:00.0\nDevice Minor: \t 0\n");
+	put(PCI "0000:18:00.0/numa_node", "-1\n");
+	put(PCI "0000:18:00.0/local_cpulist", "0-63\n");
+	put(PCI "0000:9a:00.0/numa_node", "1\n");
+	put(PCI "0000:9a:00.0/local_cpulist", "32-63\n");
+	put(PCI "0000:81:00.0/devdrv_sysfs_bdf_to_devid", ascend_list);
+	put(PCI "0000:81:00.0/numa_node", "4\n");
+	put(PCI "0000:c1:00.0/devdrv_sysfs_bdf_to_devid", ascend_list);
+	put(PCI "0000:c1:00.0/numa_node", "6\n");
+	put(PCI "0000:3b:00.1/numa_node", "0\n");
+	put(PCI "0000:3b:00.1/infiniband_verbs/uverbs2/uevent", "DEVNAME=infiniband/uverbs2\n");
+	put(PCI "0000:3b:00.1/infiniband_verbs/uverbs2/ibdev", "mlx5_1\n");
+	link_to("sys/dev/char/231:194", PCI "0000:3b:00.1/infiniband_verbs/uverbs2");
+	put("sys/dev/char/231:193/ibdev", "rxe0\n");
+	put("sys/class/infiniband/rxe0/parent", "eth0\n");
+	put(PCI "0000:9a:00.0/net/eth0/uevent", "");
+	put("sys/class/net/lo/uevent", "");
+	link_to("sys/class/net/eth0", PCI "0000:9a:00.0/net/eth0");
+	put(KFD "topology/nodes/0/gpu_id", "0\n");
+	put(KFD "topology/nodes/1/gpu_id", "4411\n");
+	put(KFD "topology/nodes/1/properties", "simd_count 416\ndrm_render_minor 128\n");
+	put(KFD "topology/nodes/2/gpu_id", "51545\n");
+	put(KFD "topology/nodes/2/properties", "simd_count 416\ndrm_render_minor 129\n");
+	put(KFD "proc/77/queues/0/gpuid", "51545");
+	put(KFD "proc/77/queues/1/gpuid", "51545");
 }
 
 static int build_model(void **state)
@@ -53,6 +100,7 @@ static int build_model(void **state)
 	link = alloc_printf("%s/sys/dev/char/226:0/device", root);
 	assert_int_equal(symlink("../../../devices/platform/vgem", link), 0);
 	free(link);
+	build_places();
 	*state = devices_new(root);
 	return 0;
 }
@@ -122,12 +170,51 @@ static void agrees_with_this_machine(void **state __attribute__((unused)))
 	devices_free(devices);
 }
 
+static void expect_place(struct devices *devices, unsigned int major, unsigned int minor,
+			 const char *expected)
+{
+	const struct device *device = devices_find(devices, false, major, minor);
+
+	assert_true(device_has_place(device));
+
+	struct device_place place = device_place_find(root, device);
+	char *text = alloc_printf("%s %s %d %s", place.name ?: "-", place.pci_address ?: "-",
+				  place.node, place.cpus ?: "-");
+
+	assert_string_equal(text, expected);
+	free(text);
+	device_place_clear(&place);
+}
+
+static void devices_are_traced_to_their_nodes(void **state)
+{
+	expect_place(*state, 195, 0, "NVIDIA H200 0000:9a:00.0 1 32-63");
+	expect_place(*state, 195, 1, "NVIDIA H100 0000:18:00.0 -1 -");
+	expect_place(*state, 195, 2, "- - -1 -");
+	expect_place(*state, 236, 3, "- 0000:81:00.0 4 -");
+	expect_place(*state, 231, 194, "mlx5_1 0000:3b:00.1 0 -");
+	expect_place(*state, 231, 193, "rxe0 0000:9a:00.0 1 32-63");
+	assert_false(device_has_place(devices_find(*state, false, 195, 255)));
+	assert_false(device_has_place(devices_find(*state, false, 237, 0)));
+}
+
+static void kfd_leads_to_the_gpus_with_queues(void **state __attribute__((unused)))
+{
+	unsigned int minors[4];
+
+	assert_int_equal(kfd_render_minors(root, 77, minors, 4), 1);
+	assert_int_equal(minors[0], 129);
+	assert_int_equal(kfd_render_minors(root, 78, minors, 4), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sysfs_names_devices_and_drivers),
 		cmocka_unit_test(majors_name_what_sysfs_lacks),
 		cmocka_unit_test(block_and_character_numbers_are_apart),
+		cmocka_unit_test(devices_are_traced_to_their_nodes),
+		cmocka_unit_test(kfd_leads_to_the_gpus_with_queues),
 		cmocka_unit_test(agrees_with_this_machine),
 	};
 

@@ -4,14 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/remote.h"
 #include "model/alloc.h"
 
 _Static_assert(FIGURE_COUNT <= 32, "struct figures has a bit for each");
-
-static bool is_remote(const struct row *row)
-{
-	return row_integer(row, COL_CPU_NODE) != row_integer(row, COL_PAGE_NODE);
-}
 
 static bool has_phase(const struct row *row, const char *phase)
 {
@@ -34,11 +30,11 @@ static bool is_at_end(const struct row *row)
 const struct measure measures[FIGURE_COUNT] = {
 	[MEASURE_FIRST_TOUCH] = { "first_touch_bytes", "Memory first touched", FROM(FIRST_TOUCH, BYTES) },
 	[MEASURE_REMOTE] = { "remote_bytes", "Memory first touched from another node",
-			     FROM(FIRST_TOUCH, BYTES), is_remote },
+			     FROM(FIRST_TOUCH, BYTES), row_is_remote },
 	[MEASURE_MAPPED] = { "mapped_bytes", "Size of the regions mapped", FROM(REGION, BYTES) },
 	[MEASURE_ACCESSES] = { "accesses", "Sampled memory accesses", FROM(ACCESS, SAMPLES), .sampled = true },
 	[MEASURE_REMOTE_ACCESSES] = { "remote_accesses", "Sampled accesses to another node",
-				      FROM(ACCESS, SAMPLES), is_remote, .sampled = true },
+				      FROM(ACCESS, SAMPLES), row_is_remote, .sampled = true },
 	[MEASURE_ALLOCATIONS] = { "allocations", "Heap blocks allocated", FROM(HEAP, ALLOCATIONS) },
 	[MEASURE_HEAP_BYTES] = { "heap_bytes", "Heap bytes requested", FROM(HEAP, BYTES) },
 	[MEASURE_TEMPORARIES] = { "temporaries", "Blocks freed before the next allocation", FROM(HEAP, TEMPORARIES) },

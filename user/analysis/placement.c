@@ -5,10 +5,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/remote.h"
 #include "model/alloc.h"
+#include "model/number_list.h"
 
 #define LIMIT 8192
 #define NODES_PER_REGION 256
+#define NODE_WORDS 4
 
 /* Ends a chain of moves that a damaged recording has closed into a ring. */
 #define MOVES_FOLLOWED 64
@@ -31,6 +34,9 @@ void placement_init(struct placement *placement, struct site_table *sites)
 	*placement = (struct placement){
 		.sites = sites,
 		.nodes = { TALLY_LABELS(COL_RECORDING, COL_NODE), .limit = LIMIT },
+		.pinning = { TALLY_LABELS(COL_PINNED), .limit = LIMIT },
+		.directed = { TALLY_LABELS(COL_CPU_NODE, COL_PAGE_NODE), .limit = LIMIT },
+		.asked = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_NODE), .limit = LIMIT },
 		.matrix = { TALLY_LABELS(COL_CPU_NODE, COL_PAGE_NODE), .limit = LIMIT },
 		.resident = { TALLY_LABELS(COL_PHASE, COL_NODE), .limit = LIMIT },
 		.regions = { TALLY_LABELS(COL_RECORDING, COL_REGION), .limit = LIMIT,
@@ -49,6 +55,9 @@ void placement_init(struct placement *placement, struct site_table *sites)
 void placement_clear(struct placement *placement)
 {
 	tally_clear(&placement->nodes);
+	tally_clear(&placement->pinning);
+	tally_clear(&placement->directed);
+	tally_clear(&placement->asked);
 	tally_clear(&placement->matrix);
 	tally_clear(&placement->resident);
 	tally_clear(&placement->regions);
@@ -189,12 +198,89 @@ static void add_touch(struct entry *entry, const struct row *row, uint64_t remot
 	entry->weight = entry_amount(entry, COL_FIRST_TOUCH_BYTES);
 }
 
+static bool lacks_cpus(const struct entry *node)
+{
+	const char *cpus = node ? row_text(&node->row, COL_CPUS) : NULL;
+
+	return cpus && !*cpus && entry_amount(node, COL_MEMORY_BYTES);
+}
+
+/* With `all`, the list asks for its nodes only if none of them has CPUs. */
+static void add_asked(struct placement *placement, const struct row *row, enum column_id list,
+		      bool all)
+{
+	uint64_t nodes[NODE_WORDS] = { 0 };
+	size_t end = MIN(number_list_to_mask(row_text(row, list), nodes, NODE_WORDS),
+			 (size_t)64 * NODE_WORDS);
+	struct row labels = *row;
+
+	for (size_t node = 0; node < end; node++) {
+		row_set_integer(&labels, COL_NODE, (int64_t)node);
+		if (!mask_has(nodes, node) || lacks_cpus(tally_find(&placement->nodes, &labels)))
+			continue;
+		if (all)
+			return;
+		nodes[node / 64] &= ~(1ULL << node % 64);
+	}
+	for (size_t node = 0; node < end; node++) {
+		row_set_integer(&labels, COL_NODE, (int64_t)node);
+		if (mask_has(nodes, node))
+			tally_get(&placement->asked, &labels);
+	}
+}
+
+void placement_judge(const struct placement *placement, struct row *row)
+{
+	if (row->kind != KIND_FIRST_TOUCH || !placement->asked.entries)
+		return;
+
+	struct row labels = *row;
+
+	row_set_integer(&labels, COL_NODE, row_integer(row, COL_PAGE_NODE));
+	if (tally_find(&placement->asked, &labels))
+		row_set_integer(row, COL_REMOTE_BYTES, 0);
+}
+
+bool placement_has_several_nodes(const struct placement *placement)
+{
+	const struct entry *first = placement->nodes.entries;
+
+	for (const struct entry *node = first; node; node = node->hh.next)
+		if (row_integer(&node->row, COL_NODE) != row_integer(&first->row, COL_NODE))
+			return true;
+	return false;
+}
+
+bool placement_is_memory_only(const struct placement *placement, int64_t node)
+{
+	bool found = false;
+
+	for (const struct entry *each = placement->nodes.entries; each; each = each->hh.next) {
+		if (row_integer(&each->row, COL_NODE) != node)
+			continue;
+		if (!lacks_cpus(each))
+			return false;
+		found = true;
+	}
+	return found;
+}
+
 static void add_first_touch(struct placement *placement, const struct row *row)
 {
 	uint64_t bytes = row_integer(row, COL_BYTES);
 	bool local = row_integer(row, COL_CPU_NODE) == row_integer(row, COL_PAGE_NODE);
-	uint64_t remote = local ? 0 : bytes;
+	uint64_t remote = row_is_remote(row) ? bytes : 0;
 
+	if (!local && !remote) {
+		placement->directed_bytes += bytes;
+		tally_fold(&placement->directed, row, COL_BYTES);
+	}
+	if (row_has(row, COL_PINNED)) {
+		struct entry *alike = tally_get(&placement->pinning, row);
+
+		entry_add(alike, COL_FIRST_TOUCH_BYTES, bytes);
+		entry_add(alike, COL_REMOTE_BYTES, remote);
+	}
 	placement->first_touch_bytes += bytes;
 	placement->remote_bytes += remote;
 	tally_fold(&placement->matrix, row, COL_BYTES);
@@ -280,6 +366,11 @@ void placement_add(struct placement *placement, const struct row *row)
 		break;
 	case KIND_REGION:
 		add_region(placement, row);
+		break;
+	case KIND_THREAD:
+	case KIND_RANGE_POLICY:
+		add_asked(placement, row, COL_POLICY_NODES, false);
+		add_asked(placement, row, COL_ALLOWED_NODES, true);
 		break;
 	case KIND_FIRST_TOUCH:
 		add_first_touch(placement, row);

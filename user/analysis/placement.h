@@ -37,14 +37,18 @@ struct region_total {
 struct placement {
 	struct site_table *sites; /* borrowed */
 	uint64_t first_touch_bytes, remote_bytes, mapped_existing_bytes;
-	bool estimated;		/* some resident memory was sampled */
-	bool by_pmu;		/* the regions' accesses; else they are hinting faults */
-	struct tally nodes;	/* recording, node: cpus, memory_bytes */
-	struct tally matrix;	/* cpu_node, page_node: bytes */
-	struct tally resident;	/* phase, node: bytes, estimated */
-	struct tally regions;	/* recording, region: struct region_total */
-	struct tally places;	/* recording, key, start, end, backing, name, site: the first region
-				   there */
+	uint64_t directed_bytes; /* first touches on memory-only nodes that the job asked for */
+	struct tally directed;	 /* cpu_node, page_node: those bytes */
+	struct tally pinning;	 /* pinned: first_touch_bytes, remote_bytes */
+	struct tally asked;    /* recording, key, node: a memory-only node that its policies name */
+	bool estimated;	       /* some resident memory was sampled */
+	bool by_pmu;	       /* the regions' accesses; else they are hinting faults */
+	struct tally nodes;    /* recording, node: cpus, memory_bytes */
+	struct tally matrix;   /* cpu_node, page_node: bytes */
+	struct tally resident; /* phase, node: bytes, estimated */
+	struct tally regions;  /* recording, region: struct region_total */
+	struct tally places;   /* recording, key, start, end, backing, name, site: the first region
+				  there */
 	struct tally processes; /* recording, key */
 	struct tally threads;	/* recording, key, tid */
 	struct tally flows;	/* recording, key, tid, cpu_node, page_node, pinned */
@@ -61,6 +65,14 @@ uint64_t placement_growth(const struct placement *placement, const struct row *r
 
 /* The latest of its measurements; see `measured`. */
 enum phase region_phase(const struct region_total *region);
+
+/* Gives remote_bytes of 0 to a first touch on a memory-only node that the job asked for. */
+void placement_judge(const struct placement *placement, struct row *row);
+
+bool placement_has_several_nodes(const struct placement *placement);
+
+/* On every host that has a node of this number. */
+bool placement_is_memory_only(const struct placement *placement, int64_t node);
 
 /* These return NULL where nothing was recorded. */
 const struct entry *placement_cell(const struct placement *placement, int64_t cpu_node,

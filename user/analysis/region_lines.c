@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/measures.h"
+#include "analysis/remote.h"
 #include "model/alloc.h"
 
 void region_lines_clear(struct region_lines *lines)
@@ -90,13 +91,12 @@ static void compact(struct region_lines *lines)
 void region_lines_add(struct region_lines *lines, struct site_table *sites, const struct row *row,
 		      enum column_id column)
 {
-	bool local = row_integer(row, COL_CPU_NODE) == row_integer(row, COL_PAGE_NODE);
 	uint64_t amount = MAX(0, row_integer(row, column));
 	int64_t tid = row_integer(row, COL_TID);
 	struct region_line part = {
 		.ref = site_table_refer(sites, row),
 		.amount = amount,
-		.remote = local ? 0 : amount,
+		.remote = row_is_remote(row) ? amount : 0,
 		.estimated = row_boolean(row, COL_SITE_ESTIMATED),
 		.tids = &tid,
 		.thread_count = row_has(row, COL_TID),

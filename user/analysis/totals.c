@@ -46,6 +46,7 @@ struct totals *totals_new(void)
 	footprints_init(&totals->footprints);
 	placement_init(&totals->placement, totals->sites);
 	accesses_init(totals->accesses);
+	locality_init(&totals->locality);
 	steps_init(&totals->steps);
 	return totals;
 }
@@ -59,6 +60,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->processes);
 	placement_clear(&totals->placement);
 	accesses_clear(totals->accesses);
+	locality_clear(&totals->locality);
 	tally_clear(&totals->steps);
 	tally_clear(&totals->mappings);
 	tally_clear(&totals->launches);
@@ -219,6 +221,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	}
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);
+	locality_add(&totals->locality, row);
 }
 
 void totals_add(struct totals *totals, const struct row *row)
@@ -242,6 +245,7 @@ void totals_add(struct totals *totals, const struct row *row)
 	if (row->kind == KIND_REGION)
 		row_set_integer(&scoped, COL_BYTES,
 				(int64_t)placement_growth(&totals->placement, &scoped));
+	placement_judge(&totals->placement, &scoped);
 	add_row(totals, &scoped);
 }
 
@@ -259,6 +263,7 @@ static bool is_truncated(const struct totals *totals)
 	return totals->recordings.dropped || totals->processes.dropped || totals->steps.dropped ||
 	       totals->mappings.dropped || totals->launches.dropped || totals->ranges.dropped ||
 	       totals->marks.dropped || totals->groups.dropped || totals->pending.dropped ||
+	       totals->locality.threads.dropped || totals->locality.devices.dropped ||
 	       totals->footprints.dropped || totals->ioctls.dropped || totals->notes.dropped ||
 	       totals->losses.dropped || placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||

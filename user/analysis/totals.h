@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/accesses.h"
+#include "analysis/locality.h"
 #include "analysis/placement.h"
 #include "analysis/profile.h"
 #include "analysis/tally.h"
@@ -27,6 +28,7 @@ struct totals {
 	struct tally footprints; /* recording, key: struct footprint_total */
 	struct placement placement;
 	struct accesses_total accesses[ACCESS_METHODS];
+	struct locality locality;
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */
 	struct tally launches;	    /* name, api: calls, host times */

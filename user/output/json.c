@@ -6,6 +6,7 @@
 #include "analysis/caveats.h"
 #include "analysis/findings.h"
 #include "analysis/steps.h"
+#include "model/number_list.h"
 #include "model/text.h"
 #include "model/timestamp.h"
 #include "model/value.h"
@@ -171,6 +172,8 @@ static json_t *describe_memory(const struct totals *totals)
 	set_amount(object, "first_touch_bytes", placement->first_touch_bytes);
 	set_amount(object, "remote_bytes", placement->remote_bytes);
 	set_amount(object, "mapped_existing_bytes", placement->mapped_existing_bytes);
+	set_amount(object, "directed_bytes", placement->directed_bytes);
+	json_object_set_new(object, "pinning", by_label(&placement->pinning));
 	json_object_set_new(object, "matrix", by_label(&placement->matrix));
 	json_object_set_new(object, "resident", by_label(&placement->resident));
 	json_object_set_new(object, "regions", list_regions(totals));
@@ -213,6 +216,59 @@ static json_t *list_accesses(const struct totals *totals)
 	return array;
 }
 
+static json_t *convert_thread(const struct entry *entry)
+{
+	json_t *object = convert_entry(entry);
+
+	json_object_del(object, "unlisted");
+	set_amount(object, "changes", entry->weight);
+	return object;
+}
+
+static json_t *convert_thread_group(const struct entry *entry)
+{
+	json_t *object = convert_entry(entry);
+
+	set_amount(object, "threads", entry->weight);
+	set_amount(object, "changed", ((const struct thread_group *)entry)->changed);
+	return object;
+}
+
+static json_t *describe_device(const struct locality *locality, const struct entry *device)
+{
+	struct device_user user = locality_device_user(locality, device);
+	char *threads = number_list_from_mask(user.thread_nodes, LOCALITY_NODES / 64);
+	json_t *object = convert_entry(device), *memory = json_array();
+
+	if (*threads)
+		json_object_set_new(object, "cpu_nodes", json_string(threads));
+	for (int node = 0; node < LOCALITY_NODES; node++)
+		if (user.bytes[node])
+			json_array_append_new(memory, json_pack("{si sI}", "node", node, "bytes",
+								(json_int_t)user.bytes[node]));
+	json_object_set_new(object, "memory", memory);
+	free(threads);
+	return object;
+}
+
+static json_t *describe_locality(const struct locality *locality)
+{
+	struct tally groups = locality_thread_groups(locality);
+	json_t *object = json_object(), *devices = json_array();
+
+	for (const struct entry *device = locality->devices.entries; device;
+	     device = device->hh.next)
+		json_array_append_new(devices, describe_device(locality, device));
+	json_object_set_new(object, "thread_groups", by_weight(&groups, convert_thread_group));
+	json_object_set_new(object, "threads",
+			    convert_list(tally_by_label(&locality->threads), convert_thread));
+	json_object_set_new(object, "range_policies", by_weight(&locality->ranges, convert_entry));
+	json_object_set_new(object, "migrations", by_weight(&locality->migrations, convert_entry));
+	json_object_set_new(object, "devices", devices);
+	tally_clear(&groups);
+	return object;
+}
+
 static void add_caveats(json_t *object, const struct totals *totals)
 {
 	set_amount(object, "lost", totals_overview(totals).lost);
@@ -244,6 +300,7 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "heap_sizes", by_label(&totals->heap_sizes));
 	json_object_set_new(object, "footprints", json_footprints(totals));
 	json_object_set_new(object, "accesses", list_accesses(totals));
+	json_object_set_new(object, "numa", describe_locality(&totals->locality));
 	json_object_set_new(object, "mappings", by_weight(&totals->mappings, convert_entry));
 	json_object_set_new(object, "launches", by_weight(&totals->launches, convert_entry));
 	json_object_set_new(object, "copies", by_weight(&totals->copies, convert_entry));

@@ -69,6 +69,22 @@ static void print_cells(FILE *out, const struct axis *axis, const char *label,
 	fputc('\n', out);
 }
 
+static void print_memory_only(FILE *out, const struct placement *placement, const struct axis *axis)
+{
+	const char *mark = axis->roomy ? "memory only" : "no CPU";
+	size_t end = axis->count;
+
+	while (end && !placement_is_memory_only(placement, axis->nodes[end - 1]))
+		end--;
+	if (!end)
+		return;
+	fprintf(out, "%*s", LABEL_WIDTH, "");
+	for (size_t i = 0; i < end; i++)
+		print_cell(out, axis,
+			   placement_is_memory_only(placement, axis->nodes[i]) ? mark : "");
+	fputc('\n', out);
+}
+
 static void print_matrix(FILE *out, const struct placement *placement, const struct axis *axis)
 {
 	const struct entry *cells[MATRIX_NODES];
@@ -81,6 +97,7 @@ static void print_matrix(FILE *out, const struct placement *placement, const str
 		print_cell(out, axis, label);
 	}
 	fputc('\n', out);
+	print_memory_only(out, placement, axis);
 	for (size_t cpu = 0; cpu < axis->count; cpu++) {
 		for (size_t i = 0; i < axis->count; i++)
 			cells[i] = placement_cell(placement, axis->nodes[cpu], axis->nodes[i]);
@@ -98,7 +115,7 @@ static void print_matrix(FILE *out, const struct placement *placement, const str
 static void print_node_line(FILE *out, const struct placement *placement, int64_t node)
 {
 	const struct entry *worst = NULL;
-	uint64_t touched = 0, remote = 0;
+	uint64_t touched = 0, remote = 0, worst_part = 0;
 	char label[32], target[64] = "-";
 
 	for (const struct entry *cell = placement->matrix.entries; cell; cell = cell->hh.next) {
@@ -107,13 +124,22 @@ static void print_node_line(FILE *out, const struct placement *placement, int64_
 		touched += cell->weight;
 		if (row_integer(&cell->row, COL_PAGE_NODE) == node)
 			continue;
-		remote += cell->weight;
-		if (!worst || cell->weight > worst->weight)
+
+		uint64_t part =
+			cell->weight -
+			entry_amount(tally_find(&placement->directed, &cell->row), COL_BYTES);
+
+		remote += part;
+		if (part > worst_part) {
 			worst = cell;
+			worst_part = part;
+		}
 	}
 	if (worst)
 		snprintf(target, sizeof(target), "%s on node %" PRId64,
-			 words_bytes(worst->weight).text, row_integer(&worst->row, COL_PAGE_NODE));
+			 words_bytes(worst_part).text, row_integer(&worst->row, COL_PAGE_NODE));
+	else if (placement_is_memory_only(placement, node))
+		snprintf(target, sizeof(target), "(memory only)");
 	snprintf(label, sizeof(label), "  node %" PRId64, node);
 	fprintf(out, NODE_LINE, label, touched ? words_bytes(touched).text : "-",
 		touched ? words_share(remote, touched).text : "-", target,
@@ -134,6 +160,28 @@ static void print_list(FILE *out, const struct placement *placement, const struc
 			count - LISTED_NODES);
 }
 
+static void list_pinning(char **text, const struct placement *placement)
+{
+	const struct entry **sorted = tally_by_label(&placement->pinning);
+	size_t count = tally_count(&placement->pinning);
+
+	for (size_t i = count; i--;) {
+		uint64_t touched = entry_amount(sorted[i], COL_FIRST_TOUCH_BYTES);
+		const char *threads = row_boolean(&sorted[i]->row, COL_PINNED)
+					      ? "threads pinned to a node"
+					      : "unpinned threads";
+
+		if (touched == placement->first_touch_bytes)
+			screen_list(text, "; ", "all by %s", threads);
+		else if (touched)
+			screen_list(text, "; ", "%s by %s (%s remote)", words_bytes(touched).text,
+				    threads,
+				    words_share(entry_amount(sorted[i], COL_REMOTE_BYTES), touched)
+					    .text);
+	}
+	free(sorted);
+}
+
 static void print_headline(FILE *out, const struct placement *placement)
 {
 	uint64_t touched = placement->first_touch_bytes;
@@ -144,6 +192,11 @@ static void print_headline(FILE *out, const struct placement *placement)
 			    words_share(placement->remote_bytes, touched).text);
 	else
 		screen_list(&text, "", "no first touch recorded");
+	if (placement->directed_bytes)
+		screen_list(&text, "; ", "%s sent to memory-only nodes by policy",
+			    words_bytes(placement->directed_bytes).text);
+	if (placement_has_several_nodes(placement))
+		list_pinning(&text, placement);
 	if (placement->mapped_existing_bytes)
 		screen_list(&text, "; ", "%s of existing pages mapped",
 			    words_bytes(placement->mapped_existing_bytes).text);

@@ -10,6 +10,7 @@
 
 void section_steps(FILE *out, const struct totals *totals);
 void section_nodes(FILE *out, const struct totals *totals);
+void section_locality(FILE *out, const struct totals *totals);
 void section_regions(FILE *out, const struct totals *totals);
 void section_touch_sites(FILE *out, const struct totals *totals);
 void section_heap(FILE *out, const struct totals *totals);

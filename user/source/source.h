@@ -11,6 +11,15 @@ struct source_status {
 	const char *blind[MAX_BLIND]; /* what it cannot see; ends at the first NULL */
 };
 
+static inline void status_add_blind(struct source_status *status, const char *what)
+{
+	size_t count = 0;
+
+	while (status->blind[count])
+		count++;
+	status->blind[count] = what;
+}
+
 /* The part of a journal entry that has not been passed on before. */
 struct news {
 	struct process *process;
@@ -69,6 +78,7 @@ struct source {
 #define SOURCES(X) \
 	X(stacks) \
 	X(memory) \
+	X(numa) \
 	X(access) \
 	X(ioctl) \
 	X(calls) \

@@ -50,6 +50,7 @@ struct trace {
 	struct spaces *spaces;	   /* NULL while the memory source is off */
 	struct stacks *stacks;	   /* NULL while the stacks source is off */
 	char *refusal; /* left by a start() that can explain its failure; the caller takes it */
+	struct open_devices *open_devices; /* NULL while the numa source is off */
 	struct nodes nodes;
 	struct row_sink sink;
 	char host[256];

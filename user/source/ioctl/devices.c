@@ -201,7 +201,7 @@ static struct device describe(const char *root, bool block, unsigned int major, 
 	const char *kind = block ? "block" : "char";
 	char *folder = alloc_printf("%s/sys/dev/%s/%u:%u", root, kind, major, minor);
 	char *node = read_value(folder, "uevent", "DEVNAME=");
-	struct device device = { 0 };
+	struct device device = { .major = major, .minor = minor };
 
 	if (!node && !block) {
 		char *owner = read_major_name(root, major);

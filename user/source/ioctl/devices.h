@@ -18,6 +18,7 @@ struct device {
 	char *path;   /* "/dev/dri/renderD128", or "char:MAJOR:MINOR" where it has no known name */
 	char *driver; /* "nvidia", "nvidia-uvm", "kfd", "vgem", "uverbs", "ascend"...; or NULL */
 	enum device_family family;
+	unsigned int major, minor;
 };
 
 struct devices;

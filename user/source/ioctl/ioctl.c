@@ -8,6 +8,7 @@
 #include "model/alloc.h"
 #include "source/ioctl/names.h"
 #include "source/ledger.h"
+#include "source/numa/open_devices.h"
 #include "source/source.h"
 #include "source/sums.h"
 #include "source/timing.h"
@@ -135,6 +136,8 @@ static void on_entry(void *state, const struct news *news)
 		key.device = devices_find(ioctls->devices, key.descriptor == DESCRIPTOR_BLOCK,
 					  entry->small >> KERNEL_MINOR_BITS,
 					  entry->small & ((1U << KERNEL_MINOR_BITS) - 1));
+	if (key.device && ioctls->trace->open_devices)
+		open_devices_add(ioctls->trace->open_devices, process, key.device);
 	if (key.device && key.device->family != FAMILY_UNKNOWN && entry->flags & IOCTL_HAS_DETAIL) {
 		key.has_detail = true;
 		key.detail = (uint32_t)entry->first;

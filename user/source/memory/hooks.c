@@ -12,15 +12,6 @@ static bool has_function(const struct btf *kernel, const char *name)
 	return btf__find_by_name_kind(kernel, name, BTF_KIND_FUNC) > 0;
 }
 
-static void add_blind(struct source_status *status, const char *what)
-{
-	size_t count = 0;
-
-	while (status->blind[count])
-		count++;
-	status->blind[count] = what;
-}
-
 /* Points the program at whichever name the kernel has, or turns it off. */
 static bool aim(struct bpf_program *program, const struct btf *kernel, const char *name,
 		const char *older_name)
@@ -42,12 +33,12 @@ static int fit_fentry(struct memory_bpf *bpf, const struct btf *kernel,
 		return -ENOENT;
 	if (!aim(bpf->progs.fentry_hugetlb, kernel, "hugetlb_add_new_anon_rmap",
 		 "hugepage_add_new_anon_rmap"))
-		add_blind(status, "private hugetlb pages");
+		status_add_blind(status, "private hugetlb pages");
 	if (aim(bpf->progs.fentry_pte_range, kernel, "set_pte_range", NULL))
 		bpf_program__set_autoload(bpf->progs.fentry_pte, false);
 	else if (!aim(bpf->progs.fentry_pte, kernel, "do_set_pte", NULL))
-		add_blind(status, "the mapping of pages that exist already");
-	add_blind(status, "the mapping of huge pages that exist already");
+		status_add_blind(status, "the mapping of pages that exist already");
+	status_add_blind(status, "the mapping of huge pages that exist already");
 	return 0;
 }
 
@@ -56,15 +47,16 @@ static int fit_tracepoints(struct memory_bpf *bpf, const struct btf *kernel,
 {
 	if (btf__find_by_name_kind(kernel, "btf_trace_page_fault_user", BTF_KIND_TYPEDEF) < 0) {
 		bpf_program__set_autoload(bpf->progs.tp_fault, false);
-		add_blind(status, "a thread's latest page, if another thread unmaps it at once");
+		status_add_blind(status,
+				 "a thread's latest page, if another thread unmaps it at once");
 	}
 	/* They became so with the fast kind of SRCU. */
 	bpf->rodata->tracepoints_preemptible =
 		btf__find_by_name_kind(kernel, "srcu_ctr", BTF_KIND_STRUCT) > 0;
-	add_blind(status, "private hugetlb pages");
-	add_blind(status, "the mapping of pages that exist already");
-	add_blind(status,
-		  "who won a race for one page: where threads race, bytes may be off by 2%");
+	status_add_blind(status, "private hugetlb pages");
+	status_add_blind(status, "the mapping of pages that exist already");
+	status_add_blind(status,
+			 "who won a race for one page: where threads race, bytes may be off by 2%");
 	return 0;
 }
 
@@ -135,8 +127,8 @@ struct memory_bpf *memory_hooks_attach(struct trace *trace, enum method method,
 	}
 	store_foreign_cpus(bpf, &trace->nodes);
 	status->method = method_name(method);
-	add_blind(status, "pages that one process faults into another");
-	add_blind(status, "mapping calls of 32-bit programs");
+	status_add_blind(status, "pages that one process faults into another");
+	status_add_blind(status, "mapping calls of 32-bit programs");
 	return bpf;
 }
 

@@ -1,0 +1,141 @@
+#!/usr/bin/env bats
+# Policies, migrations, memory-only nodes and the nodes of real devices, by both methods.
+#
+# guest: -k 6.1 -n bbm -g 1
+# guest: -k 6.12 -n bbmc -g 1
+# shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
+
+load ../helpers
+
+CGROUP=/sys/fs/cgroup/job
+# The memory-only node.
+FAR=$(sed 's/.*[-,]//' /sys/devices/system/node/has_memory)
+
+vmstat() {
+	awk -v name="$1" '$1 == name { print $2 }' /proc/vmstat
+}
+
+# play_as NAME SCENE...: plays the scenes in the traced cgroup, and leaves the process at its last gate.
+play_as() {
+	spawn "$1" sh -c 'echo $$ >$0/cgroup.procs && exec "$@"' $CGROUP "$WORKLOADS/policies" "${@:2}"
+	await_line "$1" 'waiting: ready'
+	play "$1"
+	echo "${pid[$1]}" >"$1.pid"
+}
+
+# count_pages NAME COUNTER COMMAND...: leaves the growth of a counter of /proc/vmstat in NAME.pages.
+count_pages() {
+	local before
+	before=$(vmstat "$2")
+	"${@:3}"
+	echo $(($(vmstat "$2") - before)) >"$1.pages"
+}
+
+setup_file() {
+	setup
+	echo 0 >/proc/sys/kernel/numa_balancing
+	echo 0 >/proc/sys/vm/compaction_proactiveness
+	echo madvise >/sys/kernel/mm/transparent_hugepage/enabled
+	echo 18 >/proc/sys/vm/nr_hugepages
+	modprobe -a virtio_gpu dummy rdma_rxe
+	ip link add d0 type dummy
+	rdma link add rxe0 type rxe netdev d0
+	echo +cpuset +memory >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir $CGROUP
+	# As a container has it: the same device under another name.
+	cp -a /dev/dri/renderD128 /dev/gpu
+	attach_both --cgroup $CGROUP -s memory,numa -i 500ms
+
+	play_as threads threads
+	finish threads
+	count_pages moves pgmigrate_success play_as moves moves
+	finish moves
+	play_as collapse collapse
+	finish collapse
+	play_as far far_memory /dev/gpu /dev/infiniband/uverbs0
+	await_row fentry '.kind == "device_node"'
+	await_row tracepoint '.kind == "device_node"'
+	finish far
+
+	echo 1 >/proc/sys/kernel/numa_balancing
+	play_as balancing balancing
+	echo 0 >/proc/sys/kernel/numa_balancing
+	finish balancing
+
+	play_as cpuset
+	count_pages cpuset pgmigrate_success confine
+	finish cpuset
+	detach fentry tracepoint
+}
+
+# A kernel thread moves the pages, and the write waits for it.
+confine() {
+	echo "$FAR" >$CGROUP/cpuset.mems
+	echo 1 >$CGROUP/cpuset.cpus
+	await_row fentry ".cpus == \"1\" and .allowed_nodes == \"$FAR\""
+	await_row tracepoint ".cpus == \"1\" and .allowed_nodes == \"$FAR\""
+}
+
+# check_scene METHOD NAME FILTER: FILTER gets the rows of that process, $pages and $far.
+check_scene() {
+	local pages=0
+	[[ ! -e $2.pages ]] || pages=$(<"$2.pages")
+	jq -s -L "$TESTS/jq" --slurpfile truth "$2.out" --argjson pages "$pages" --argjson far "$FAR" \
+		"include \"recording\"; include \"numa\"; of($(<"$2.pid")) | [$3] | verdict" "$1.jsonl"
+}
+
+check_scenes() {
+	check_scene fentry "$@"
+	check_scene tracepoint "$@"
+}
+
+@test "each method runs, and loses nothing" {
+	check fentry - '(source("numa").method | equals("fentry")), lossless'
+	check tracepoint - '(source("numa").method | equals("tracepoint")), lossless'
+}
+
+# In these guests CPU N is the one of node N.
+@test "each state of short-lived threads, with the nodes of their CPUs" {
+	check_scenes threads 'threads_as($truth),
+		(rows("thread") | map(select(.policy == "local") | .cpu_nodes) | unique | equals($truth | map(select(.policy == "local").cpus)))'
+}
+
+@test "small, shared, huge and hugetlb pages, moved by their owner and by another process" {
+	check_scenes moves '(rows("migration") | routes | equals($truth | routes)),
+		(rows("migration") | sum(.bytes) / 4096 | between(1; $pages))'
+}
+
+@test "a collapse across nodes is seen by fentry, and named as unseen by tracepoints" {
+	check_scene fentry collapse 'rows("migration") | routes | equals($truth | routes)'
+	check tracepoint - 'source("numa").blind | any(test("collapsed"))'
+}
+
+@test "NUMA balancing" {
+	check_scenes balancing '($truth | sum(.bytes // 0)) as $seen
+		| rows("migration") | map(select(.cause == "balancing" and .to_node == 1))
+		| sum(.bytes) | between($seen; 6 * 1048576)'
+}
+
+@test "a cpuset's change: the thread's row, and the pages that a kernel thread moves" {
+	check_scenes cpuset '(rows("thread") | last | [.cpu_nodes, .allowed_nodes] | equals(["1", "\($far)"])),
+		(rows("migration") | (map([.cause, .to_node]) | unique | equals([["syscall_or_cpuset", $far]])),
+		 (sum(.bytes) / 4096 | equals($pages)))'
+}
+
+@test "devices have the node that sysfs gives, or none" {
+	local address
+	address=$(basename "$(dirname "$(realpath /sys/bus/virtio/drivers/virtio_gpu/virtio*)")")
+	check_scenes far 'rows("device_node") | map([.device, .name, .pci_address, .node, .cpus]) | sort
+		| equals([["/dev/dri/renderD128", null, "'"$address"'", 1, "1"],
+			  ["/dev/infiniband/uverbs0", "rxe0", null, null, null]])'
+}
+
+@test "the summary: memory that a policy sent to a memory-only node is no finding" {
+	"$STEPSCOPE" report fentry.jsonl >summary
+	contains summary '^Findings +none'
+	contains summary '^ +memory only$'
+	contains summary '^  renderD128 +[0-9a-f:.]+ +1 +.*policies +0 +'"$FAR"' \('
+	contains summary '^Migrated '
+	"$STEPSCOPE" report -f json tracepoint.jsonl >summary.json
+	jq -e '.findings == [] and .memory.directed_bytes >= 24 * 1048576' summary.json
+}
