@@ -6,6 +6,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load ../python
 
 @test "a Python function's calls are steps in old threads and in new ones" {
 	[[ $(uname -m) == x86_64 ]] || skip 'Python functions are watched on x86-64 only'
@@ -18,4 +19,10 @@ load ../helpers
 	check trace job 'steps_are_numbered($truth | length),
 		(step_rows[] | $truth[.step] as $call | .busy_ns
 		| between($call.leaving_ns - $call.after_ns; $call.left_ns - $call.before_ns))'
+}
+
+@test "the frames of a mapping's site are those of Python's own traceback" {
+	job stacks
+	trace job -s memory --max-stacks 100000
+	frames_are_exact
 }

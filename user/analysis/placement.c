@@ -343,6 +343,20 @@ static void add_resident(struct placement *placement, const struct row *row)
 }
 
 /* The methods' samples cannot be added, and the PMU's are the truer. */
+static double remote_excess(struct access_count count)
+{
+	return (double)count.remote - REMOTE_USE_SHARE * (double)count.samples;
+}
+
+struct access_count region_accesses(const struct placement *placement,
+				    const struct region_total *region)
+{
+	struct access_count all = { region->accesses.amount, region->accesses.remote };
+	bool has_fallen = region->early.remote && remote_excess(all) < remote_excess(region->early);
+
+	return has_fallen && !placement->by_pmu ? region->early : all;
+}
+
 static void add_access(struct placement *placement, const struct row *row)
 {
 	bool by_pmu = row_text(row, COL_METHOD) && !strcmp(row_text(row, COL_METHOD), "pmu");
@@ -354,8 +368,13 @@ static void add_access(struct placement *placement, const struct row *row)
 		     entry = entry->hh.next)
 			region_lines_clear(&((struct region_total *)entry)->accesses);
 	placement->by_pmu = by_pmu;
-	region_lines_add(&current_region(placement, row)->accesses, placement->sites, row,
-			 COL_SAMPLES);
+
+	struct region_total *region = current_region(placement, row);
+
+	if (row->timestamp_ns != region->accessed_ns)
+		region->early = region_accesses(placement, region);
+	region->accessed_ns = row->timestamp_ns;
+	region_lines_add(&region->accesses, placement->sites, row, COL_SAMPLES);
 }
 
 void placement_add(struct placement *placement, const struct row *row)

@@ -18,6 +18,13 @@ struct region_node {
 	uint64_t bytes[PHASE_COUNT];
 };
 
+/* From this share of remote accesses on, a region is used from afar. */
+#define REMOTE_USE_SHARE 0.2
+
+struct access_count {
+	uint64_t samples, remote;
+};
+
 struct region_total {
 	struct entry entry; /* its latest region row, first_touch_bytes and remote_bytes */
 	uint64_t resident_bytes[PHASE_COUNT];
@@ -29,6 +36,8 @@ struct region_total {
 	int64_t moved_to;
 	uint64_t longest; /* of the lengths that its rows gave */
 	struct region_lines touches, accesses;
+	struct access_count early; /* see region_accesses() */
+	int64_t accessed_ns;
 	struct region_node *nodes; /* where it lies, in the nodes' order */
 	size_t node_count, node_capacity;
 };
@@ -73,6 +82,13 @@ bool placement_has_several_nodes(const struct placement *placement);
 
 /* On every host that has a node of this number. */
 bool placement_is_memory_only(const struct placement *placement, int64_t node);
+
+/*
+ * The accesses by which a region's placement is judged. Balancing moves the pages that it finds
+ * remote, so of hinting faults these are the intervals before the share fell off for good.
+ */
+struct access_count region_accesses(const struct placement *placement,
+				    const struct region_total *region);
 
 /* These return NULL where nothing was recorded. */
 const struct entry *placement_cell(const struct placement *placement, int64_t cpu_node,

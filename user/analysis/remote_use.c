@@ -9,13 +9,13 @@
 /* docs/findings.md explains these. */
 #define LEAST_REGION_BYTES (16 << 20)
 #define LEAST_REMOTE_SAMPLES 32
-#define LEAST_REMOTE_SHARE 0.2
 #define SERIAL_SHARE 0.9
 
 struct use {
 	const struct region_total *worst;
 	size_t regions;
 	uint64_t samples, remote;
+	bool fell; /* later intervals are left out */
 };
 
 /* Regions are judged together, since one of huge pages yields few samples. */
@@ -26,15 +26,16 @@ static struct use suspect_regions(const struct placement *placement)
 	for (const struct entry *entry = placement->regions.entries; entry;
 	     entry = entry->hh.next) {
 		const struct region_total *region = (const struct region_total *)entry;
-		const struct region_lines *accesses = &region->accesses;
+		struct access_count accesses = region_accesses(placement, region);
 
-		if (entry->weight < LEAST_REGION_BYTES || !accesses->remote ||
-		    (double)accesses->remote < LEAST_REMOTE_SHARE * (double)accesses->amount)
+		if (entry->weight < LEAST_REGION_BYTES || !accesses.remote ||
+		    (double)accesses.remote < REMOTE_USE_SHARE * (double)accesses.samples)
 			continue;
 		use.regions++;
-		use.samples = amount_sum(use.samples, accesses->amount);
-		use.remote = amount_sum(use.remote, accesses->remote);
-		if (!use.worst || accesses->remote > use.worst->accesses.remote)
+		use.samples = amount_sum(use.samples, accesses.samples);
+		use.remote = amount_sum(use.remote, accesses.remote);
+		use.fell |= accesses.samples < region->accesses.amount;
+		if (!use.worst || region->accesses.remote > use.worst->accesses.remote)
 			use.worst = region;
 	}
 	return use;
@@ -75,11 +76,12 @@ bool rule_remote_use(const struct totals *totals, struct finding *finding)
 	char *region = words_region(worst), *process = words_process(totals, worst);
 
 	finding->summary = alloc_printf("%s of the %s sampled accesses to %s large region%s came "
-					"from a remote node (~%s, by %s).",
+					"from a remote node (~%s, by %s)%s.",
 					words_count(use.remote).text, words_count(use.samples).text,
 					words_count(use.regions).text, use.regions == 1 ? "" : "s",
 					words_share(use.remote, use.samples).text,
-					by_pmu ? "the PMU" : "hinting faults");
+					by_pmu ? "the PMU" : "hinting faults",
+					use.fell ? ", until balancing had moved the pages" : "");
 	finding->evidence = alloc_printf("Worst region: %s of %s, %s.", region, process,
 					 words_bytes(worst->weight).text);
 	finding->advice = advise(use.worst);

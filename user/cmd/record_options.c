@@ -167,7 +167,7 @@ static void choose_sources(struct argp_state *state, unsigned int *chosen, const
 static bool takes_stacks(unsigned int chosen)
 {
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (chosen >> i & 1 && strstr("memory heap cpu access", sources[i]->name))
+		if (chosen >> i & 1 && sources[i]->takes_stacks)
 			return true;
 	return false;
 }

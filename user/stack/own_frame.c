@@ -178,7 +178,8 @@ static bool is_installed(const char *path, struct environment environment)
 
 static enum rank rank_python(const struct frame *frame, struct environment environment)
 {
-	if (!frame->file)
+	/* NumPy compiles its dispatchers from text. */
+	if (!frame->file || strcmp(frame->file, "<__array_function__ internals>") == 0)
 		return RANK_RUNTIME;
 	if (matches(frame->file, packages))
 		return RANK_PROGRAM;

@@ -170,6 +170,7 @@ static const char *check(const struct trace_settings *settings)
 
 const struct source access_source = {
 	.name = "access",
+	.takes_stacks = true,
 	.records = 1 << RECORD_ACCESS,
 	.units = 1 << UNIT_ACCESSES,
 	.check = check,

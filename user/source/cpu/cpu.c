@@ -181,6 +181,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 const struct source cpu_source = {
 	.name = "cpu",
+	.takes_stacks = true,
 	.on_request = true,
 	.records = 1 << RECORD_STEP | 1 << RECORD_BOUNDARY,
 	.units = 1 << UNIT_CPU_SAMPLES | 1 << UNIT_WAITS,

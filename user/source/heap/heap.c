@@ -222,6 +222,7 @@ static const char *check(const struct trace_settings *settings)
 
 const struct source heap_source = {
 	.name = "heap",
+	.takes_stacks = true,
 	.on_request = true,
 	.records = 1 << RECORD_HEAP | 1 << RECORD_CODE,
 	.check = check,

@@ -227,6 +227,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 const struct source memory_source = {
 	.name = "memory",
+	.takes_stacks = true,
 	.records = 1 << RECORD_MAPPING | 1 << RECORD_ALLOCATION,
 	.units = 1 << UNIT_FIRST_TOUCH | 1 << UNIT_MAPPED_EXISTING,
 	.start = start,
