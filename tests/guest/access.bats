@@ -114,8 +114,8 @@ LINES="$EACH_USE"' | map(.site as $site | $rows | rows("site")[] | select(.site 
 		sum(select(.cpu_node != .page_node).samples)]' name
 	for name in fentry pmu; do
 		jq -cs -L "$TESTS/jq" "include \"recording\"; $expected" $name.jsonl
-	done >expected
-	same "$(jq -c '.accesses[] | [.method, .samples, .remote_samples]' both.json)" "$(<expected)"
+	done >sums
+	same "$(jq -c '.accesses[] | [.method, .samples, .remote_samples]' both.json)" "$(<sums)"
 	contains fentry.err '^Accesses +[0-9.]+% remote, of 1,[0-9]{3} samples by NUMA hinting faults'
 	contains fentry.err '^    accesses\.c:[0-9]+ read_down +~?772 +100%$'
 }

@@ -21,9 +21,9 @@ struct use {
 	const char *name;
 	int cpu_node, page_node;
 	size_t bytes;
-	bool huge;
 	char *start;
 	int line;
+	bool huge;
 };
 
 static struct use uses[] = {

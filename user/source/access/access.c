@@ -6,16 +6,22 @@
 
 #include "bpf/access.h"
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "source/access/access_hooks.h"
 #include "source/memory/spaces.h"
 #include "source/stacks/stacks.h"
 #include "source/sums.h"
+
+#define MAX_WAITING 16384
+#define PATIENCE_NS (20 * NS_PER_S)
 
 struct accesses {
 	struct trace *trace;
 	struct access_hooks hooks;
 	struct sums *sums;
 	uint64_t page_size;
+	struct waiting *waiting;
+	size_t waiting_count, waiting_capacity;
 };
 
 struct key {
@@ -24,6 +30,14 @@ struct key {
 	struct site_label site;
 	int tid;
 	uint32_t nodes;
+};
+
+/* Samples whose stack is being unwound. */
+struct waiting {
+	struct key key; /* without its site; it holds the region */
+	uint64_t samples;
+	uint32_t ticket;
+	int64_t since_ns;
 };
 
 /* The thread goes first: a line and a region are what a user can change. */
@@ -40,10 +54,7 @@ static void fold(void *key, int times)
 
 static void hold(const void *key, bool held)
 {
-	struct region *region = ((const struct key *)key)->region;
-
-	if (region)
-		held ? (void)region_hold(region) : region_release(region);
+	region_keep(((const struct key *)key)->region, held);
 }
 
 static void put(void *context, const void *key_bytes, const void *samples, bool folded)
@@ -77,6 +88,38 @@ static const struct sums_type per_place = {
 	.put = put,
 };
 
+static void count(struct accesses *accesses, struct key key, uint32_t ticket, uint64_t samples)
+{
+	key.site = stacks_site(accesses->trace, ticket);
+	*(uint64_t *)sums_value(accesses->sums, &key) += samples;
+}
+
+static void count_or_wait(struct accesses *accesses, struct key key, uint32_t ticket,
+			  uint64_t samples)
+{
+	if (accesses->waiting_count == MAX_WAITING || !stacks_is_pending(accesses->trace, ticket)) {
+		count(accesses, key, ticket, samples);
+		return;
+	}
+	hold(&key, true);
+	*ARRAY_PUSH(accesses->waiting, accesses->waiting_count, accesses->waiting_capacity) =
+		(struct waiting){ key, samples, ticket, monotonic_ns() };
+}
+
+/* Counts those that have their site, and those that have waited since before `oldest_ns`. */
+static void count_waiting(struct accesses *accesses, int64_t oldest_ns)
+{
+	for (size_t i = accesses->waiting_count; i--;) {
+		struct waiting *each = &accesses->waiting[i];
+
+		if (each->since_ns >= oldest_ns && stacks_is_pending(accesses->trace, each->ticket))
+			continue;
+		count(accesses, each->key, each->ticket, each->samples);
+		hold(&each->key, false);
+		*each = accesses->waiting[--accesses->waiting_count];
+	}
+}
+
 static void on_run(void *state, const struct news *news)
 {
 	struct accesses *accesses = state;
@@ -86,7 +129,6 @@ static void on_run(void *state, const struct news *news)
 	uint64_t run_end = address + run->count * page;
 	struct key key = {
 		.process = trace_label(trace, news->process),
-		.site = stacks_site(trace, run->epoch),
 		.tid = news->tid,
 		.nodes = run->small,
 	};
@@ -102,7 +144,7 @@ static void on_run(void *state, const struct news *news)
 
 		uint64_t pages = key.region ? MAX((MIN(end, run_end) - address) / page, 1) : 1;
 
-		*(uint64_t *)sums_value(accesses->sums, &key) += pages;
+		count_or_wait(accesses, key, run->epoch, pages);
 		address += pages * page;
 	}
 }
@@ -116,8 +158,14 @@ static void on_sample(void *state, struct process *process, const struct record 
 				      .entry = ((const struct access_record *)record)->sample });
 }
 
+static void sweep(void *state)
+{
+	count_waiting(state, monotonic_ns() - PATIENCE_NS);
+}
+
 static void collect(void *state)
 {
+	sweep(state);
 	sums_flush(((struct accesses *)state)->sums, state);
 }
 
@@ -125,6 +173,8 @@ static void finish(void *state)
 {
 	struct accesses *accesses = state;
 
+	for (sweep(state); accesses->waiting_count; sweep(state))
+		sleep_ns(NS_PER_MS);
 	if (accesses->hooks.samplers && samplers_were_displaced(accesses->hooks.samplers))
 		trace_remark(accesses->trace, "access",
 			     "the PMU was shared with other events, so some CPUs have too few "
@@ -141,6 +191,9 @@ static void stop(void *state)
 	struct accesses *accesses = state;
 
 	access_hooks_detach(&accesses->hooks);
+	for (size_t i = 0; i < accesses->waiting_count; i++)
+		hold(&accesses->waiting[i].key, false);
+	free(accesses->waiting);
 	sums_free(accesses->sums);
 	free(accesses);
 }
@@ -157,9 +210,10 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 	struct accesses *accesses = alloc_zeroed(1, sizeof(*accesses));
 
-	*accesses =
-		(struct accesses){ trace, hooks, sums_new(&per_place, trace->settings->max_keys),
-				   (uint64_t)getpagesize() };
+	accesses->trace = trace;
+	accesses->hooks = hooks;
+	accesses->sums = sums_new(&per_place, trace->settings->max_keys);
+	accesses->page_size = (uint64_t)getpagesize();
 	return accesses;
 }
 
@@ -177,6 +231,7 @@ const struct source access_source = {
 	.start = start,
 	.event = on_sample,
 	.entry = on_run,
+	.sweep = sweep,
 	.collect = collect,
 	.finish = finish,
 	.missed = missed,

@@ -13,8 +13,12 @@
 
 #define CPU_MASK_WORDS 128
 
+struct cpu_sampler {
+	struct perf_sampler *event;
+};
+
 struct samplers {
-	struct perf_sampler **items;
+	struct cpu_sampler *items;
 	size_t count, capacity;
 };
 
@@ -33,7 +37,7 @@ static int open_pmu(struct samplers *samplers, const struct pmu *pmu, const char
 
 		if (!sampler)
 			return errno;
-		*ARRAY_PUSH(samplers->items, samplers->count, samplers->capacity) = sampler;
+		ARRAY_PUSH(samplers->items, samplers->count, samplers->capacity)->event = sampler;
 	}
 	return 0;
 }
@@ -59,7 +63,7 @@ void samplers_close(struct samplers *samplers)
 	if (!samplers)
 		return;
 	for (size_t i = 0; i < samplers->count; i++)
-		perf_sampler_close(samplers->items[i]);
+		perf_sampler_close(samplers->items[i].event);
 	free(samplers->items);
 	free(samplers);
 }
@@ -67,7 +71,7 @@ void samplers_close(struct samplers *samplers)
 bool samplers_were_displaced(const struct samplers *samplers)
 {
 	for (size_t i = 0; i < samplers->count; i++)
-		if (perf_sampler_was_displaced(samplers->items[i]))
+		if (perf_sampler_was_displaced(samplers->items[i].event))
 			return true;
 	return false;
 }
