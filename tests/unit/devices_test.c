@@ -13,7 +13,7 @@
 
 #include "model/alloc.h"
 #include "source/ioctl/devices.h"
-#include "source/numa/device_place.h"
+#include "source/numa/place_search.h"
 
 static char root[] = "/tmp/stepscope-devices-XXXXXX";
 
@@ -207,9 +207,38 @@ static void kfd_leads_to_the_gpus_with_queues(void **state __attribute__((unused
 	assert_int_equal(kfd_render_minors(root, 78, minors, 4), 0);
 }
 
+/* A pipe without a writer blocks its reader, as the driver does while its lock is held. */
+static void a_driver_that_blocks_delays_only_its_answer(void **state)
+{
+	char *stuck = alloc_printf("%s/stuck", root);
+	char *path = alloc_printf("%s/proc/driver/nvidia/gpus/0000:18:00.0/information", stuck);
+	struct device gpu = { .path = "/dev/nvidia1", .family = FAMILY_NVIDIA, .minor = 1 };
+
+	(void)state;
+	put("stuck/proc/driver/nvidia/gpus/0000:18:00.0/information", "");
+	assert_int_equal(unlink(path), 0);
+	assert_int_equal(mkfifo(path, 0600), 0);
+
+	struct place_search *search = place_search_start(stuck, &gpu);
+	FILE *driver = fopen(path, "w");
+
+	assert_null(place_search_result(search));
+	assert_int_equal(unlink(path), 0);
+	put("stuck/proc/driver/nvidia/gpus/0000:18:00.0/information", "Model: H100\n");
+	fputs("Device Minor: 1\n", driver);
+	fclose(driver);
+	while (!place_search_result(search))
+		usleep(1000);
+	assert_string_equal(place_search_result(search)->name, "H100");
+	place_search_free(search);
+	free(path);
+	free(stuck);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_driver_that_blocks_delays_only_its_answer),
 		cmocka_unit_test(sysfs_names_devices_and_drivers),
 		cmocka_unit_test(majors_name_what_sysfs_lacks),
 		cmocka_unit_test(block_and_character_numbers_are_apart),

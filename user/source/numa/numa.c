@@ -161,7 +161,13 @@ static void collect(void *state)
 	struct numa *numa = state;
 
 	policies_collect(numa->policies);
+	open_devices_collect(numa->trace->open_devices);
 	sums_flush(numa->migrations, numa->trace);
+}
+
+static void conclude(void *state)
+{
+	open_devices_conclude(((struct numa *)state)->trace->open_devices);
 }
 
 static uint64_t missed(void *state)
@@ -210,6 +216,7 @@ const struct source numa_source = {
 	.sweep = sweep,
 	.swept = swept,
 	.collect = collect,
+	.conclude = conclude,
 	.missed = missed,
 	.stop = stop,
 };
