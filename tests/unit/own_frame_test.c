@@ -80,6 +80,8 @@ TEST(python_packages_and_the_interpreter_are_passed_over)
 	       NATIVE("_PyEval_Vector", "/build/Python/ceval.c", CONDA "/bin/python3.12"),
 	       PYTHON("__init__", "<string>"), PYTHON("*train", "train.py"));
 	EXPECT(PYTHON(NULL, NULL), PYTHON("*addpackage", "<frozen site>"));
+	EXPECT(NATIVE(NULL, NULL, "/usr/lib/python3.11/lib-dynload/_queue.cpython-311.so"),
+	       PYTHON("*_worker", "/usr/lib/python3.11/concurrent/futures/thread.py"));
 	EXPECT(NATIVE("*kernel", "/home/ada/ext.c", "/home/ada/ext.cpython-312.so"),
 	       PYTHON("train", "/home/ada/train.py"));
 }

@@ -199,6 +199,9 @@ static enum rank rank_native(const struct frame *frame, struct environment envir
 
 	if (!name || matches(name, runtime_modules) || matches(frame->file, runtime_sources))
 		return RANK_RUNTIME;
+	/* The modules of CPython itself say less than the Python line that called them. */
+	if (strstr(frame->module, "/lib-dynload/"))
+		return RANK_RUNTIME;
 	/* A user may write a std::hash, or a namespace core. Then the file tells. */
 	if (!frame->file && matches(frame->function, runtime_functions))
 		return RANK_RUNTIME;
