@@ -106,6 +106,29 @@ annotate() {
 	same "$(<warnings)" ""
 }
 
+@test "an idle pool's sleeps are listed apart, unless the whole process hangs" {
+	pool() {
+		header a
+		of cpu_sample '"tid":43,"site":1,"cpu_ns":1000000000,"samples":'"$1"
+		of blocked '"tid":42,"site":1,"waits":1,"blocked_ns":3000000000'
+		of blocked '"tid":43,"site":1,"waits":1,"blocked_ns":1000000000'
+		for tid in {50..59}; do
+			of blocked '"site":2,"waits":1,"blocked_ns":5000000000,"tid":'"$tid"
+		done
+		site 1 0 "$(frame load app.c 7)"
+		site 2 0 "$(frame park pool.c 3)"
+		end_row
+	}
+	pool 100 | reports -
+	same "$(grep -A1 -E '^(Blocked|Idle)' out | tr -s ' ')" "Blocked 4.00 s, by line time share waits threads
+ app.c:7 load 4.00 s 100% 2 2
+--
+Idle threads 50.0 s, by line time share waits threads
+ pool.c:3 park 50.0 s 100% 10 10"
+	pool 1 | reports -
+	contains out '^Blocked 54.0 s'
+}
+
 @test "the summary names the lines of touches, regions, the heap and time" {
 	reports ranks/a.jsonl
 	same "$(awk 'length > 80' out)" ""

@@ -32,11 +32,12 @@ static void print_totals(FILE *out, const struct totals *totals)
 	bool inexact = figures_estimate(total, MEASURE_PEAK);
 	char *list = NULL;
 
-	screen_list(&list, "", "%s allocations of %s; %s temporary; %s reallocs",
+	screen_list(&list, "", "%s allocations of %s; %s temporary; %s realloc%s",
 		    words_count(values[MEASURE_ALLOCATIONS]).text,
 		    words_bytes(values[MEASURE_HEAP_BYTES]).text,
 		    words_count(values[MEASURE_TEMPORARIES]).text,
-		    words_count(values[DETAIL_REALLOCS]).text);
+		    words_count(values[DETAIL_REALLOCS]).text,
+		    values[DETAIL_REALLOCS] == 1 ? "" : "s");
 	if (figures_have(total, MEASURE_PEAK))
 		screen_list(&list, "; ", "%s %s; still live %s in %s blocks",
 			    tally_count(&totals->footprints) > 1 ? "the processes' peaks sum to"
@@ -69,7 +70,8 @@ static void print_habits(FILE *out, const struct figures *figures)
 			&list, "; ", "%s temporary",
 			words_share(values[MEASURE_TEMPORARIES], values[MEASURE_ALLOCATIONS]).text);
 	if (values[DETAIL_REALLOCS])
-		screen_list(&list, "; ", "%s reallocs", words_count(values[DETAIL_REALLOCS]).text);
+		screen_list(&list, "; ", "%s realloc%s", words_count(values[DETAIL_REALLOCS]).text,
+			    values[DETAIL_REALLOCS] == 1 ? "" : "s");
 	if (values[DETAIL_REALLOCS] && values[DETAIL_REALLOC_CHAINS])
 		screen_list(&list, " ", "in %s chain%s",
 			    words_count(values[DETAIL_REALLOC_CHAINS]).text,
@@ -113,7 +115,7 @@ static void print_ranking(FILE *out, const struct totals *totals, const struct r
 			  struct interner *shown)
 {
 	const struct figures *total = &totals->profile.total;
-	struct top_sites top = site_lines_top(totals, ranking->measure);
+	struct top_sites top = site_lines_top(totals, &totals->profile, ranking->measure);
 	bool first = ranking == rankings, headed = false;
 
 	for (size_t i = 0; i < top.count; i++) {

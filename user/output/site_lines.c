@@ -11,10 +11,11 @@
 /* Branches below this part of their line are left out. */
 #define LEAST_BRANCH 20
 
-struct top_sites site_lines_top(const struct totals *totals, enum measure_id id)
+struct top_sites site_lines_top(const struct totals *totals, const struct profile *profile,
+				enum measure_id id)
 {
-	struct top_sites top = top_sites_of(&totals->profile, id, totals_top(totals, SITES_SHOWN));
-	uint64_t least = totals->top ? 0 : totals->profile.total.values[id] / 100;
+	struct top_sites top = top_sites_of(profile, id, totals_top(totals, SITES_SHOWN));
+	uint64_t least = totals->top ? 0 : profile->total.values[id] / 100;
 
 	while (top.count > 1 && top.items[top.count - 1].amount < least)
 		top.count--;

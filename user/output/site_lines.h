@@ -9,7 +9,8 @@
 #define SITE_DETAIL_INDENT 4
 
 /* As many as --top asks for; without it a few, none of them below 1% of the measure. */
-struct top_sites site_lines_top(const struct totals *totals, enum measure_id id);
+struct top_sites site_lines_top(const struct totals *totals, const struct profile *profile,
+				enum measure_id id);
 
 /* Fills `width` columns, after a line of its own for a label that is too long for them. */
 void site_lines_label(FILE *out, size_t width, const struct top_site *site);
