@@ -24,6 +24,10 @@ setup_file() {
 	check_schema steps.jsonl
 }
 
+@test "a source that runs on request is not called off, as a default one is" {
+	check steps - '([source("heap")] | equals([])), (source("memory").off | matches("not selected"))'
+}
+
 @test "sleeps have their lines, steps and times, and only vfork's is uninterruptible" {
 	check steps steps 'lines_have_their_sleeps($truth; 3), (profile("blocked")
 		| (under("wait_for_futex") | sum(select(.uninterruptible | not).waits) | equals(7)),

@@ -13,7 +13,7 @@ line_of() {
 @test "glibc: every form is counted once, and the cost is said" {
 	every_form_is_counted heap '' -s +heap
 	contains trace.err '^stepscope: the heap source adds about [0-9.]+ us to each malloc'
-	check_heap '(rows("note") | any(.message | test("us to each free"))),
+	check_heap '(rows("note") | any(.message | test("times include its probes, about [0-9.]+ us"))),
 		(rows("footprint") | last | .virtual_bytes > .resident_bytes and .resident_bytes > 1e6),
 		(live("end")[1] as $live | rows("footprint") | last.requested_bytes | equals($live)),
 		(live("peak")[1] as $peak | rows("footprint") | map(.peak_requested_bytes) | max

@@ -117,6 +117,8 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		const char *idle = sources[i]->check ? sources[i]->check(trace->settings) : NULL;
 
 		item->source = sources[i];
+		if (sources[i]->on_request && !(wanted >> i & 1))
+			continue;
 		if (!idle && sources[i]->adds_to_steps && !trace->bindings)
 			idle = "it needs the calls source";
 		if (!(wanted >> i & 1) || idle) {
@@ -195,6 +197,8 @@ json_t *sources_describe(const struct source_set *set)
 		const struct running_source *item = &set->items[i];
 		const char *name = item->source->name;
 
+		if (!item->state && !item->off)
+			continue;
 		if (!item->state) {
 			json_array_append_new(list,
 					      json_pack("{ssss}", "name", name, "off", item->off));

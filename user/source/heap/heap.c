@@ -4,6 +4,7 @@
 
 #include "bpf/heap.skel.h"
 #include "model/alloc.h"
+#include "model/message.h"
 #include "source/heap/allocators.h"
 #include "source/heap/heaps.h"
 #include "source/heap/probe_cost.h"
@@ -96,17 +97,17 @@ static void begin(void *state)
 	double emulated = (double)heap->cost.emulated_ns / 1e3;
 	double stepped = (double)heap->cost.stepped_ns / 1e3;
 
-	if (!heap->cost.stepped_ns)
+	if (!heap->cost.stepped_ns) {
 		trace_note(heap->trace, "heap",
 			   "the heap source slows each malloc and free; its cost could not be "
 			   "measured");
-	else
-		trace_note(heap->trace, "heap",
-			   "the heap source adds about %.1f us to each malloc and %.1f us to each "
-			   "free, "
-			   "as measured now; jemalloc and tcmalloc may pay %.1f us more for either",
-			   emulated + stepped, emulated,
-			   stepped > emulated ? stepped - emulated : 0);
+		return;
+	}
+	message("the heap source adds about %.1f us to each malloc and %.1f us to each free, "
+		"as measured now; jemalloc and tcmalloc may pay %.1f us more for either",
+		emulated + stepped, emulated, stepped > emulated ? stepped - emulated : 0);
+	trace_remark(heap->trace, "heap", "times include its probes, about %.1f us a malloc",
+		     emulated + stepped);
 }
 
 static void collect(void *state)
