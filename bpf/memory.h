@@ -55,6 +55,8 @@ enum mapping_op {
 
 /* glibc moves the break by 128 KiB more than it needs, so this much is for a large block. */
 #define LARGE_BREAK_BYTES (2ULL * ALLOCATION_MIN_BYTES)
+/* A mapping has one chance of a stack, which ranks that load their libraries must not use up. */
+#define LARGE_MAPPING_BYTES (2ULL << 20)
 
 #define PATH_BYTES 1024
 #define NAME_BYTES 256

@@ -253,8 +253,13 @@ static __noinline int mapping_exit(struct traced_thread *thread, struct pt_regs 
 				draft->flags |= MAPPING_KEEPS_OLD;
 		}
 	}
+
+	bool is_large =
+		draft->end >= draft->start + LARGE_MAPPING_BYTES && draft->backing != BACKING_FILE;
+
 	if (op == OP_BRK ? draft->old_end >= draft->old_start + LARGE_BREAK_BYTES : draft->end)
-		draft->ticket = stack_identify(thread, STACK_FOR_MAPPING, 0);
+		draft->ticket = stack_identify(
+			thread, is_large ? STACK_FOR_LARGE_MAPPING : STACK_FOR_MAPPING, 0);
 	draft_send(draft, process);
 	return 0;
 }

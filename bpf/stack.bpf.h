@@ -61,7 +61,7 @@ static __always_inline __u32 stack_record_begin(struct stack_record *head,
 						const struct traced_thread *thread,
 						const struct traced_process *process)
 {
-	__u32 number = __sync_fetch_and_add(&control->copies, 1) % STACK_NUMBER(~0U) + 1;
+	__u32 number = __sync_fetch_and_add(&control->copies, 1) % STACK_LAST_COPY + 1;
 
 	head->record = thread->journal.record;
 	head->number = number;

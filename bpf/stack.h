@@ -8,6 +8,7 @@
 enum stack_purpose {
 	STACK_FOR_TOUCH,
 	STACK_FOR_MAPPING,
+	STACK_FOR_LARGE_MAPPING,
 	STACK_FOR_ACCESS,
 	STACK_FOR_HEAP,
 	STACK_FOR_CPU,
@@ -60,6 +61,20 @@ struct stack_record {
 	__u16 chunks;	  /* from the one that holds sp */
 	__u32 unreadable; /* a bit for each chunk */
 };
+
+/* The numbers of copies run from 1 to this, and then begin again. */
+#define STACK_LAST_COPY STACK_NUMBER(~0U)
+/* How many came after a copy, if `copies` have been taken in all. */
+#define STACK_COPY_AGE(copies, copy) (((copies) - (copy)) % STACK_LAST_COPY)
+
+/* The code that a process mapped at one tick of its clock. Later ones take its place in the log. */
+struct code_change {
+	__u32 key, tick;
+	__u64 start, end;
+};
+
+#define CODE_CHANGES 8192
+#define CODE_CHANGE_PLACE(key, tick) (((__u32)(key)*2654435761U + (__u32)(tick)) % CODE_CHANGES)
 
 struct stack_allowance {
 	__u64 spent_until_ns; /* each copy moves this on; a second ahead of now is the limit */

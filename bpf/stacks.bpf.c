@@ -1,10 +1,12 @@
 /* The stacks source. Others take the stacks; this dates and lists the code that they lead through.
  */
 #include "bpf/code_list.bpf.h"
+#include "bpf/stack.h"
 
 #include <bpf/bpf_tracing.h>
 
 __u64 ring_bytes_used;
+struct code_change code_changes[CODE_CHANGES];
 
 static __always_inline int mmap_returned(struct pt_regs *regs, long result)
 {
@@ -12,8 +14,13 @@ static __always_inline int mmap_returned(struct pt_regs *regs, long result)
 		mapped_code(regs, result) ? thread_of(bpf_get_current_task_btf()) : NULL;
 	struct traced_process *process = thread ? process_at(thread->identity) : NULL;
 
-	if (process)
-		__sync_fetch_and_add(&process->code_clock, 1);
+	if (!process)
+		return 0;
+
+	__u32 tick = __sync_fetch_and_add(&process->code_clock, 1) + 1;
+
+	code_changes[CODE_CHANGE_PLACE(process->key, tick)] =
+		(struct code_change){ process->key, tick, result, result + argument2(regs) };
 	return 0;
 }
 

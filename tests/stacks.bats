@@ -54,3 +54,34 @@ names_its_lines() {
 @test "Rust: the user's lines, not those of Vec or the allocator" {
 	names_its_lines rust lines.rs lines::obtain lines::fill lines::main
 }
+
+# site_of_region BYTES: a filter for the site of the region in which so many were touched.
+site_of_region() {
+	echo '(rows("site") | INDEX(.site)) as $sites
+		| (rows("first_touch") | group_by(.region)
+		   | map(select(sum(.bytes) == '"$1"'))[0][0].region) as $region
+		| rows("region") | map(select(.region == $region))[-1]
+		| $sites["\(.site)"] + {site_estimated}'
+}
+
+@test "a library that was closed does not get the names of the next at its address" {
+	start swapper
+	attach trace -p "${pid[swapper]}" -s memory -i 50ms
+	kill -STOP "${pid[trace]}"
+	play swapper
+	kill -CONT "${pid[trace]}"
+	detach trace
+	finish swapper
+	check trace - "($(site_of_region 1048576)"' | .module | matches("swapped-second")),'"
+		($(site_of_region 524288)"' | .frames | length > 1, all(.module // "" | test("second") | not))'
+}
+
+@test "a large mapping has its line though small ones have used up the cap" {
+	start swapper
+	attach trace -p "${pid[swapper]}" -s memory --max-stacks 1
+	play swapper
+	detach trace
+	finish swapper
+	check trace - "$(site_of_region 8388608)"'
+		| ({file, line} | equals('"$(marked swapper.c large)"')), (.site_estimated | not)'
+}

@@ -139,6 +139,20 @@ void modules_copy(struct module_layout *layout, const struct module_layout *from
 	*layout = (struct module_layout){ from->number, ranges, from->count };
 }
 
+void modules_drop(struct modules *modules, struct module_layout *layout, uint64_t start,
+		  uint64_t end)
+{
+	struct module_range unwanted = { .start = start, .end = end }, *range;
+
+	while ((range = (struct module_range *)overlap(layout->ranges, layout->count, &unwanted))) {
+		module_release(range->module);
+		layout->count--;
+		memmove(range, range + 1,
+			(size_t)(layout->ranges + layout->count - range) * sizeof(*range));
+		layout->number = ++modules->last_layout;
+	}
+}
+
 static size_t list_ranges(struct modules *modules, const struct code_files *files,
 			  struct module_range *ranges)
 {

@@ -17,6 +17,9 @@ void modules_free(struct modules *modules);
  */
 bool modules_update(struct modules *modules, struct module_layout *layout,
 		    const struct code_files *files);
+/* Removes the ranges that have any of these addresses. */
+void modules_drop(struct modules *modules, struct module_layout *layout, uint64_t start,
+		  uint64_t end);
 void modules_copy(struct module_layout *layout, const struct module_layout *from);
 void modules_clear(struct module_layout *layout);
 

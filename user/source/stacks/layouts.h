@@ -1,6 +1,7 @@
 /* Where each process has its code, listed anew when a stack shows that it has changed. */
 #pragma once
 
+#include "bpf/stack.h"
 #include "stack/modules.h"
 #include "stack/python_frames.h"
 
@@ -14,10 +15,13 @@ struct code_owner {
 };
 
 struct layouts *layouts_new(struct tracker *tracker, struct bpf_program *lister,
-			    struct python_frames *python);
+			    const struct code_change *changes, struct python_frames *python);
 void layouts_free(struct layouts *layouts);
 
-/* One that is at least as new as that reading of the process's code clock, if it can be had. */
+/*
+ * What is known of the code at that reading of the process's code clock: it lacks what came later
+ * to the same addresses. Valid until the next call.
+ */
 const struct module_layout *layouts_get(struct layouts *layouts, struct code_owner owner,
 					uint64_t clock);
 

@@ -15,7 +15,6 @@
 
 /* Beyond so many, the oldest is forgotten, and gets a new number if it comes again. */
 #define MAX_SITES 65536
-#define COPIES_A_ROUND 256
 #define PRUNE_MS 5000
 
 struct site {
@@ -36,7 +35,9 @@ struct resolver {
 	bool running;
 	int wake_fd;
 	struct ring_buffer *ring;
-	unsigned int copies_left; /* in this round */
+	/* A round takes a whole ring's worth, so that no copy comes after its process is forgotten.
+	 */
+	unsigned int copies_a_round, copies_left;
 	struct tracker *tracker;
 	struct known_set *known;
 	struct python_frames *python;
@@ -90,8 +91,10 @@ static int on_copy(void *context, void *data, size_t size)
 	struct woven_stack woven;
 
 	unwinder_walk(resolver->unwinder, layout, record, chunks, &native);
-	if (native.end == UNWIND_NO_MODULE && layouts_retry(resolver->layouts, owner))
+	if (native.end == UNWIND_NO_MODULE && layouts_retry(resolver->layouts, owner)) {
+		layout = layouts_get(resolver->layouts, owner, record->code_clock);
 		unwinder_walk(resolver->unwinder, layout, record, chunks, &native);
+	}
 	weave(&woven, record, &native, layout, resolver->python);
 
 	uint32_t site = site_of(resolver, &woven);
@@ -143,7 +146,7 @@ static void *run(void *context)
 		stopping = resolver->stopping;
 		pthread_mutex_unlock(&resolver->lock);
 
-		resolver->copies_left = COPIES_A_ROUND;
+		resolver->copies_left = resolver->copies_a_round;
 		python_frames_retry(resolver->python);
 		ring_buffer__consume(resolver->ring);
 		serve(resolver, requests);
@@ -229,21 +232,23 @@ static int start(struct resolver *resolver)
 	resolver->known = tracker_map_array(resolver->tracker, "ss_stack_known");
 	if (!resolver->known)
 		return errno;
-	resolver->ring =
-		ring_buffer__new(bpf_map__fd(tracker_map(resolver->tracker, "ss_stack_ring")),
-				 on_copy, resolver, NULL);
+
+	const struct bpf_map *ring = tracker_map(resolver->tracker, "ss_stack_ring");
+
+	resolver->copies_a_round = bpf_map__max_entries(ring) / STACK_CHUNK_BYTES;
+	resolver->ring = ring_buffer__new(bpf_map__fd(ring), on_copy, resolver, NULL);
 	return resolver->ring ? pthread_create(&resolver->thread, NULL, run, resolver) : errno;
 }
 
 struct resolver *resolver_new(struct tracker *tracker, struct bpf_program *lister,
-			      struct naming *naming)
+			      const struct code_change *changes, struct naming *naming)
 {
 	struct resolver *resolver = alloc_zeroed(1, sizeof(*resolver));
 
 	resolver->tracker = tracker;
 	resolver->naming = naming;
 	resolver->python = python_frames_new(tracker);
-	resolver->layouts = layouts_new(tracker, lister, resolver->python);
+	resolver->layouts = layouts_new(tracker, lister, changes, resolver->python);
 	resolver->unwinder = unwinder_new();
 	resolver->copies = alloc_zeroed(RESOLVER_COPIES, sizeof(*resolver->copies));
 	pthread_mutex_init(&resolver->lock, NULL);

@@ -11,7 +11,7 @@ struct resolver;
 
 /* Returns NULL with errno set on failure. */
 struct resolver *resolver_new(struct tracker *tracker, struct bpf_program *lister,
-			      struct naming *naming);
+			      const struct code_change *changes, struct naming *naming);
 /* Ends the thread. The modules stay open for the naming, until resolver_free(). */
 void resolver_stop(struct resolver *resolver);
 void resolver_free(struct resolver *resolver);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "bpf/stack.h"
 #include "bpf/stacks.skel.h"
 #include "model/alloc.h"
 #include "model/clock.h"
@@ -43,7 +44,7 @@ static uint32_t site_of_copy(struct stacks *stacks, uint32_t copy)
 {
 	uint32_t site = resolver_site(stacks->resolver, copy, 0);
 
-	if (site || STACK_NUMBER(stacks->control->copies - copy) >= RESOLVER_COPIES)
+	if (site || STACK_COPY_AGE(stacks->control->copies, copy) >= RESOLVER_COPIES)
 		return site;
 	while (!site && may_wait(stacks)) {
 		int64_t began_ns = monotonic_ns();
@@ -70,7 +71,7 @@ bool stacks_is_pending(const struct trace *trace, uint32_t ticket)
 	uint32_t copy = STACK_NUMBER(ticket);
 
 	return stacks && copy && !(ticket & STACK_IS_SITE) &&
-	       STACK_NUMBER(stacks->control->copies - copy) < RESOLVER_COPIES &&
+	       STACK_COPY_AGE(stacks->control->copies, copy) < RESOLVER_COPIES &&
 	       !resolver_site(stacks->resolver, copy, 0);
 }
 
@@ -193,8 +194,8 @@ static int open_parts(struct stacks *stacks, enum method method)
 	stacks->control = tracker_map_array(tracker, "ss_stack_state");
 	stacks->naming = stacks->control ? naming_new() : NULL;
 	if (stacks->naming)
-		stacks->resolver =
-			resolver_new(tracker, stacks->bpf->progs.list_code, stacks->naming);
+		stacks->resolver = resolver_new(tracker, stacks->bpf->progs.list_code,
+						stacks->bpf->bss->code_changes, stacks->naming);
 	return stacks->resolver ? 0 : -errno;
 }
 
