@@ -199,8 +199,8 @@ static __always_inline void describe_mmap(struct mapping_record *draft, struct t
 		draft->end = BPF_CORE_READ(vma, vm_end);
 }
 
-static __noinline int mapping_exit(struct traced_thread *thread, struct pt_regs *regs,
-				   enum mapping_op op, __u64 result)
+static __noinline struct mapping_record *
+describe_call(struct traced_thread *thread, struct pt_regs *regs, enum mapping_op op, __u64 result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct memory_state *state = memory_of(thread);
@@ -210,13 +210,13 @@ static __noinline int mapping_exit(struct traced_thread *thread, struct pt_regs 
 
 	state->call_clock = 0;
 	if (!process)
-		return 0;
+		return NULL;
 
 	struct mapping_record *draft = draft_begin(thread, op);
 
 	if (!draft) {
 		mapping_lost(process, counted, CAUSE_NO_MEMORY);
-		return 0;
+		return NULL;
 	}
 	draft->epoch = process->epoch;
 	draft->exit_clock = __sync_fetch_and_add(&process->layout, 1) + 1;
@@ -253,11 +253,24 @@ static __noinline int mapping_exit(struct traced_thread *thread, struct pt_regs 
 				draft->flags |= MAPPING_KEEPS_OLD;
 		}
 	}
+	return draft;
+}
+
+/* Inlined, so that the hooks of calls which only remove a mapping hold no code for stacks. */
+static __always_inline int mapping_exit(struct traced_thread *thread, struct pt_regs *regs,
+					enum mapping_op op, __u64 result)
+{
+	struct mapping_record *draft = describe_call(thread, regs, op, result);
+	struct traced_process *process = draft ? process_at(thread->identity) : NULL;
+
+	if (!process)
+		return 0;
 
 	bool is_large =
 		draft->end >= draft->start + LARGE_MAPPING_BYTES && draft->backing != BACKING_FILE;
+	bool adds = op != OP_MUNMAP && op != OP_SHMDT && draft->end;
 
-	if (op == OP_BRK ? draft->old_end >= draft->old_start + LARGE_BREAK_BYTES : draft->end)
+	if (op == OP_BRK ? draft->old_end >= draft->old_start + LARGE_BREAK_BYTES : adds)
 		draft->ticket = stack_identify(
 			thread, is_large ? STACK_FOR_LARGE_MAPPING : STACK_FOR_MAPPING, 0);
 	draft_send(draft, process);

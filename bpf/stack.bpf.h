@@ -11,7 +11,8 @@
 static __always_inline struct stack_control *stack_control_get(void)
 {
 	__u32 zero = 0;
-	struct stack_control *control = bpf_map_lookup_elem(&ss_stack_state, &zero);
+	struct stack_control *control =
+		with_stacks ? bpf_map_lookup_elem(&ss_stack_state, &zero) : NULL;
 
 	return control && control->spacing_ns ? control : NULL;
 }
@@ -46,7 +47,8 @@ static __always_inline bool stack_is_allowed(struct stack_control *control, __u6
 /* The main thread's stack ends where exec began it, and another's below its thread pointer. */
 static __always_inline __u32 stack_chunks(struct task_struct *task, __u64 base)
 {
-	__u64 main = task->mm->start_stack - base, other = thread_pointer(task) - base;
+	__u64 main = BPF_CORE_READ(task, mm, start_stack) - base,
+	      other = thread_pointer(task) - base;
 	__u64 chunks = (main < other ? main : other) / STACK_CHUNK_BYTES + 1;
 
 	if (chunks > STACK_MAX_CHUNKS)
@@ -142,8 +144,10 @@ static __always_inline struct traced_process *stack_owner(struct traced_thread *
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct traced_process *process = process_at(thread->identity);
 
-	return process && process->mm == (__u64)task->mm && !(task->flags & PF_EXITING) ? process
-											: NULL;
+	return process && process->mm == (__u64)BPF_CORE_READ(task, mm) &&
+			       !(task->flags & PF_EXITING)
+		       ? process
+		       : NULL;
 }
 
 /*

@@ -5,6 +5,9 @@
 #include "bpf/stack.h"
 #include "bpf/target.bpf.h"
 
+/* Set by the tracker. Without stacks, the verifier skips their code, which halves the load time. */
+const volatile bool with_stacks SEC(".rodata.stacks");
+
 #define RECENT_STACKS 16384
 
 /* Apart from the main ring, so that copies of stacks never cost a count. */

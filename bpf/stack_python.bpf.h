@@ -5,13 +5,11 @@
 #include "bpf/stack_maps.bpf.h"
 
 #define PYTHON_MAX_THREADS 4096
-#define PYTHON_MAX_DEPTH                                                                           \
-	2048			/* of the search for the native frame that runs the last ones kept \
-				 */
+/* Of the search for the native frame that runs the last ones kept. */
+#define PYTHON_MAX_DEPTH 2048
 #define PYTHON_ABSENCE_SHIFT 23 /* that a thread has no state is believed for at most 8 ms */
-#define PYTHON_THREAD_BYTES                                                  \
-	4096 /* pthread_self() is the thread pointer, or on arm64 just below \
-	      */
+/* pthread_self() is the thread pointer, or on arm64 just below. */
+#define PYTHON_THREAD_BYTES 4096
 
 struct python_thread {
 	__u64 state;   /* the PyThreadState that it had last */
@@ -91,7 +89,7 @@ __verified_once __u64 python_find_state(struct traced_thread *thread, struct pyt
 {
 	__u64 room;
 
-	if (!thread || !python)
+	if (!with_stacks || !thread || !python)
 		return 0;
 
 	struct python_thread *own = (struct python_thread *)thread->python;
@@ -217,7 +215,7 @@ static long python_spread_step(__u32 index, struct python_walk *walk)
 __verified_once __u64 python_walk_frames(struct python_process *python, __u64 state,
 					 struct python_stack *to, __u32 limit)
 {
-	if (!python)
+	if (!with_stacks || !python)
 		return 0;
 
 	struct python_walk walk = { python, to, .hash = state, .limit = limit, .left = limit };

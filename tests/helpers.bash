@@ -12,6 +12,9 @@ WORKLOADS=$BUILD/workloads
 # Seconds after which a wait is a failure; an emulated guest on a busy machine is far below it.
 PATIENCE=${PATIENCE:-120}
 
+# Options for every tracer that a file starts through these functions.
+COMMON_OPTIONS=()
+
 declare -gA pid=() stdin_of=() stderr_of=()
 
 setup() {
@@ -100,7 +103,7 @@ finish() {
 
 # attach NAME OPTION...: returns once the tracer is tracing.
 attach() {
-	spawn "$1" "$STEPSCOPE" record -o "$1.jsonl" "${@:2}"
+	spawn "$1" "$STEPSCOPE" record -o "$1.jsonl" "${COMMON_OPTIONS[@]}" "${@:2}"
 	await_line "$1" 'stepscope: tracing'
 }
 
@@ -115,7 +118,8 @@ detach() {
 attach_both() {
 	local method
 	for method in fentry tracepoint; do
-		spawn $method "$STEPSCOPE" record -o $method.jsonl --method $method "$@"
+		spawn $method "$STEPSCOPE" record -o $method.jsonl --method $method \
+			"${COMMON_OPTIONS[@]}" "$@"
 	done
 	await_line fentry 'stepscope: tracing'
 	await_line tracepoint 'stepscope: tracing'
@@ -132,7 +136,7 @@ trace() {
 # record OPTION... -- COMMAND...: records a whole command, as "trace", with every gate open.
 record() {
 	rm -f trace.jsonl
-	timeout "$PATIENCE" "$STEPSCOPE" record -o trace.jsonl "$@" \
+	timeout "$PATIENCE" "$STEPSCOPE" record -o trace.jsonl "${COMMON_OPTIONS[@]}" "$@" \
 		</dev/null >trace.out 2>trace.err || fail "status $?:" "$(<trace.err)"
 }
 

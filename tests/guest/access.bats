@@ -123,7 +123,7 @@ LINES="$EACH_USE"' | map(.site as $site | $rows | rows("site")[] | select(.site 
 @test "with balancing off, it says how to get a method" {
 	record -s ioctl,access -- true
 	check trace - 'source("access").off | matches("sysctl kernel.numa_balancing=1.*PEBS or IBS")'
-	contains trace.err 'NUMA balancing is off'
+	contains <(tr -s ' \n' ' ' <trace.err) 'NUMA balancing is off'
 	describe_pmu cpu 0-1
 	record -s ioctl,access -- true
 	hide_pmus

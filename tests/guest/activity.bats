@@ -6,6 +6,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load lean
 
 DRIVER_DELAY_US=5000
 
@@ -92,7 +93,7 @@ setup_file() {
 @test "threads are sampled on a CPU that comes online, and a long sleep has its stack" {
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	start profiled steps 3 60
-	attach trace -p "${pid[profiled]}" -s calls,cpu --step begin_step -i 100ms
+	attach trace -p "${pid[profiled]}" -s calls,cpu,stacks --step begin_step -i 100ms
 	echo 1 >/sys/devices/system/cpu/cpu1/online
 	taskset -cp 1 "${pid[profiled]}"
 	rows=$(wc -l <trace.jsonl)

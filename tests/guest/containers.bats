@@ -6,6 +6,7 @@
 # shellcheck disable=SC2086 # LAB and CGROUPS have no spaces
 
 load ../helpers
+load lean
 load containers
 
 setup_file() {

@@ -1,11 +1,12 @@
 #!/usr/bin/env bats
 # --container with real Docker, containerd and Podman.
 #
-# guest: -k 6.12 -n 1 -m 3072 -t 600
+# guest: -k 6.12 -n 1 -m 3072
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 # shellcheck disable=SC2086 # LAB and CGROUPS have no spaces
 
 load ../helpers
+load lean
 load containers
 
 # hidden_as ARGUMENT REGEX: what --container resolves to, read from a refusal to save a trace.

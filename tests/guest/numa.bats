@@ -44,7 +44,7 @@ setup_file() {
 	mkdir $CGROUP
 	# As a container has it: the same device under another name.
 	cp -a /dev/dri/renderD128 /dev/gpu
-	attach_both --cgroup $CGROUP -s memory,numa -i 500ms
+	attach_both --cgroup $CGROUP -s memory,numa,-stacks -i 500ms
 
 	play_as threads threads
 	finish threads

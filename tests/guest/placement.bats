@@ -7,6 +7,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load lean
 
 MTHP=/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled
 

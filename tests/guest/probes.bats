@@ -7,6 +7,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; the helpers set the variables
 
 load ../helpers
+load lean
 load ../probed
 load ../heap
 

@@ -23,6 +23,6 @@ load ../python
 
 @test "the frames of a mapping's site are those of Python's own traceback" {
 	job stacks
-	trace job -s memory --max-stacks 100000
+	trace job -s memory --method tracepoint --max-stacks 100000
 	frames_are_exact
 }

@@ -7,6 +7,7 @@
 # shellcheck disable=SC2086 # LAB and CGROUPS have no spaces
 
 load ../helpers
+load lean
 load containers
 
 export SLURM_CONF=$LAB/slurm.conf

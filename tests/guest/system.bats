@@ -5,6 +5,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load lean
 
 CGROUPS=/sys/fs/cgroup
 

@@ -33,7 +33,7 @@ struct tracker {
 	size_t live;
 	size_t drained_bytes;
 	int64_t stopped_ns;
-	bool wants_sweep;
+	bool wants_sweep, with_stacks;
 };
 
 static void end_process(struct tracker *tracker, struct process *process, int64_t end_ns)
@@ -300,11 +300,19 @@ static int share_maps(struct tracker *tracker, struct bpf_object *object)
 	return 0;
 }
 
+void tracker_allow_stacks(struct tracker *tracker)
+{
+	tracker->with_stacks = true;
+}
+
 int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *skeleton,
 			enum method method)
 {
 	int error = share_maps(tracker, *skeleton->obj);
+	struct bpf_map *stacks = bpf_object__find_map_by_name(*skeleton->obj, ".rodata.stacks");
 
+	if (!error && stacks)
+		error = bpf_map__set_initial_value(stacks, &tracker->with_stacks, sizeof(bool));
 	programs_choose(*skeleton->obj, method);
 	if (!error)
 		error = bpf_object__load_skeleton(skeleton);

@@ -32,6 +32,9 @@ struct tracker *tracker_open(const struct target *target, struct tracker_limits 
 			     struct tracker_listener listener);
 void tracker_close(struct tracker *tracker);
 
+/* The sources that are loaded from now on can take stacks. */
+void tracker_allow_stacks(struct tracker *tracker);
+
 /* Loads and attaches a source's programs for one method, on the tracker's maps. */
 int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *skeleton,
 			enum method method);

@@ -214,6 +214,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 		return NULL;
 	}
 	stacks->control->spacing_ns = (uint64_t)NS_PER_S / trace->settings->max_stacks;
+	tracker_allow_stacks(trace->tracker);
 	status->method = "dwarf";
 	return trace->stacks = stacks;
 }
