@@ -12,8 +12,7 @@
 SEC("tp_btf/mm_filemap_add_to_page_cache")
 int BPF_PROG(on_cache_add, struct folio *folio)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct traced_thread *thread = thread_of(task);
+	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
 
 	if (!thread)
 		return 0;
@@ -22,8 +21,7 @@ int BPF_PROG(on_cache_add, struct folio *folio)
 
 	if (state->latest.page == (__u64)folio)
 		state->latest.page = 0;
-	shared_page_added(task, thread, folio,
-			  backing_of_inode(BPF_CORE_READ(folio, mapping, host)));
+	shared_page_added(thread, folio, backing_of_inode(BPF_CORE_READ(folio, mapping, host)));
 	return 0;
 }
 

@@ -66,13 +66,12 @@ int BPF_PROG(fentry_shmem_fault, struct vm_fault *fault)
 SEC("fexit/shmem_add_to_page_cache")
 int BPF_PROG(fentry_shmem, void *folio, void *mapping, unsigned long index, void *swap_entry)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct traced_thread *thread = thread_of(task);
+	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
 	__u64 error;
 
 	/* The number of arguments, and so the result's place, differs between kernels. */
 	if (thread && !swap_entry && !bpf_get_func_ret(ctx, &error) && !(int)error)
-		shared_page_added(task, thread, folio, BACKING_SHMEM);
+		shared_page_added(thread, folio, BACKING_SHMEM);
 	return 0;
 }
 

@@ -208,10 +208,10 @@ static long record_next_part(__u32 turn, struct shared_folio *folio)
 }
 
 /* Records a folio that the current thread has added to a file or to shared memory. */
-static __always_inline void shared_page_added(struct task_struct *task,
-					      struct traced_thread *thread, void *page,
-					      enum backing backing)
+static __noinline int record_shared_page(struct traced_thread *thread, void *page,
+					 enum backing backing, __u32 ticket)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	unsigned long flags = read_word(page);
 	__u32 order = folio_order(page, flags) & 0x1f;
 	struct shared_folio folio = {
@@ -232,8 +232,20 @@ static __always_inline void shared_page_added(struct task_struct *task,
 	folio.touch.flags |= TOUCH_SHAPE(backing, order);
 	if (folio.process && !has_own_addresses(task, folio.process))
 		folio.process = NULL;
-	folio.touch.count = folio.rest.pages;
-	if (is_recorded(folio.process))
-		touch_add_site(&folio.touch, thread, folio.rest.index);
-	bpf_loop(MAX_PARTS + 1, record_next_part, &folio, 0);
+	folio.touch.second = TOUCH_DATE(TOUCH_CLOCK(folio.touch.second), ticket);
+	return bpf_loop(MAX_PARTS + 1, record_next_part, &folio, 0);
+}
+
+/* The site comes first, so that its deep calls do not stand on the large frame of the rest. */
+static __always_inline void shared_page_added(struct traced_thread *thread, void *page,
+					      enum backing backing)
+{
+	struct traced_process *process = process_at(thread->identity);
+	__u32 ticket = 0;
+
+	if (process && is_recorded(process))
+		ticket = touch_ticket(thread, BPF_CORE_READ((struct folio *)page, index),
+				      1U << (folio_order(page, read_word(page)) & 0x1f),
+				      TOUCH_CLOCK(process->layout));
+	record_shared_page(thread, page, backing, ticket);
 }
