@@ -12,6 +12,7 @@
 #include "bpf/stack.bpf.h"
 
 #define SITE_PERIOD 64
+#define TOP_PERIOD 16
 #define CHECK_PRICE 32 /* in pages */
 #define MAX_DEBT (64 * CHECK_PRICE)
 #define TICKET_LIFE_SHIFT 10 /* in jiffies: 10 s at most, well within a ticket's minute */
@@ -44,13 +45,35 @@ static __always_inline void place_store(struct memory_state *state, __u64 hash, 
 	*place = value;
 }
 
-static __always_inline __u64 top_of_stack(struct pt_regs *regs)
+/*
+ * Reading the word costs a fifth of all that a fault does here, so one that has stopped changing is
+ * read once a period. memset and memcpy keep their destination in rax or rdx, so a change of those
+ * after a calm is a new call.
+ */
+static __always_inline __u32 top_of_stack(struct memory_state *state, struct pt_regs *regs,
+					  __u64 rough)
 {
-	__u64 word = link_register(regs);
+	__u64 index = rough >> 16, word = link_register(regs);
 
-	if (!word)
-		bpf_probe_read_user(&word, sizeof(word), (void *)stack_pointer(regs));
-	return word;
+	if (word)
+		return word;
+	opaque(index);
+
+	struct top *top = &state->tops[index % TOPS];
+	__u16 registers = known_step(return_value(regs) << 8, argument3(regs));
+	bool is_new = top->tag != rough >> 32 || (top->steady && top->registers != registers);
+
+	top->steady = top->registers == registers;
+	top->registers = registers;
+	if (++top->faults == 2 * TOP_PERIOD)
+		top->faults = TOP_PERIOD;
+	if (!is_new && top->faults > TOP_PERIOD)
+		return top->word;
+	bpf_probe_read_user(&word, sizeof(word), (void *)stack_pointer(regs));
+	if (top->word != (__u32)word)
+		top->faults = 0;
+	top->tag = rough >> 32;
+	return top->word = word;
 }
 
 /* The debt up to which a fault is worth a check: the likelier a new stack, the more. */
@@ -75,7 +98,7 @@ __verified_once int touch_ticket(struct traced_thread *thread, __u32 page, __u32
 	__u64 rough = known_step(known_step(thread->identity + (now >> TICKET_LIFE_SHIFT),
 					    instruction_pointer(regs)),
 				 stack_pointer(regs));
-	__u64 exact = known_step(rough, top_of_stack(regs));
+	__u64 exact = known_step(rough, top_of_stack(state, regs, rough));
 	struct place *place = place_find(state, exact);
 	__u16 stamp = clock + now;
 	__u32 limit = debt_limit(place, page, stamp);

@@ -44,6 +44,16 @@ struct place {
 	__u16 pages; /* since the check */
 };
 
+#define TOPS 16
+
+/* The word that was last on top of the stack, at one instruction and stack pointer. */
+struct top {
+	__u32 tag, word;
+	__u16 registers; /* a hash of two registers */
+	__u8 faults;	 /* since the word changed */
+	bool steady;	 /* it was the same at the last two */
+};
+
 struct memory_state {
 	__u64 call_clock; /* at the entry of the mapping call that is under way; else 0 */
 	__u64 old_break;
@@ -56,6 +66,7 @@ struct memory_state {
 	struct candidate earlier, latest;
 	__u32 debt; /* for checks of the stack */
 	struct place places[PLACES];
+	struct top tops[TOPS];
 };
 _Static_assert(sizeof(struct memory_state) <= sizeof(((struct traced_thread *)0)->memory), "fits");
 
