@@ -45,10 +45,22 @@ static __always_inline void place_store(struct memory_state *state, __u64 hash, 
 	*place = value;
 }
 
+/* Six bits for each of the registers that hold a leaf's arguments or its result. */
+static __always_inline __u32 hash_registers(struct pt_regs *regs)
+{
+	__u64 values[REGISTER_ARGUMENTS];
+	__u32 hash = 0;
+
+	copy_call_arguments(values, regs);
+	values[4] = return_value(regs);
+	for (int i = 0; i < 5; i++)
+		hash = hash << 6 | values[i] * TEXT_HASH_SEED >> 58;
+	return hash;
+}
+
 /*
- * Reading the word costs a fifth of all that a fault does here, so one that has stopped changing is
- * read once a period. memset and memcpy keep their destination in rax or rdx, so a change of those
- * after a calm is a new call.
+ * Reading the word is the dearest part of a fault here, so one that has stopped changing is read
+ * once a period. A loop keeps its bounds in registers, so a change in a calm one may be a new call.
  */
 static __always_inline __u32 top_of_stack(struct memory_state *state, struct pt_regs *regs,
 					  __u64 rough)
@@ -60,10 +72,10 @@ static __always_inline __u32 top_of_stack(struct memory_state *state, struct pt_
 	opaque(index);
 
 	struct top *top = &state->tops[index % TOPS];
-	__u16 registers = known_step(return_value(regs) << 8, argument3(regs));
-	bool is_new = top->tag != rough >> 32 || (top->steady && top->registers != registers);
+	__u32 registers = hash_registers(regs), changed = top->registers ^ registers;
+	bool is_new = top->tag != rough >> 32 || changed & ~top->varying;
 
-	top->steady = top->registers == registers;
+	top->varying |= changed;
 	top->registers = registers;
 	if (++top->faults == 2 * TOP_PERIOD)
 		top->faults = TOP_PERIOD;
@@ -71,7 +83,7 @@ static __always_inline __u32 top_of_stack(struct memory_state *state, struct pt_
 		return top->word;
 	bpf_probe_read_user(&word, sizeof(word), (void *)stack_pointer(regs));
 	if (top->word != (__u32)word)
-		top->faults = 0;
+		top->faults = top->varying = 0;
 	top->tag = rough >> 32;
 	return top->word = word;
 }

@@ -49,9 +49,9 @@ struct place {
 /* The word that was last on top of the stack, at one instruction and stack pointer. */
 struct top {
 	__u32 tag, word;
-	__u16 registers; /* a hash of two registers */
-	__u8 faults;	 /* since the word changed */
-	bool steady;	 /* it was the same at the last two */
+	__u32 faults;	 /* since the word changed */
+	__u32 registers; /* their hashes at the last */
+	__u32 varying;	 /* the bits of those that have changed meanwhile */
 };
 
 struct memory_state {

@@ -178,7 +178,7 @@ struct traced_thread {
 	__u64 claim;	/* the journal's serial number << 32 | events that sweeps have taken */
 	__u32 mark, unused;
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
-	__u64 memory[183];
+	__u64 memory[199];
 	__u64 access[10];
 	__u64 ioctl[4];
 	__u64 cpu[6];
