@@ -40,7 +40,9 @@ def global_agrees($truth; $name; $file):
   | region_named($name) as $region
   | ($region.start | equals($case.start)),
     ($region.module | matches("/\($file)$")),
-    (touched($region) | equals($case | expected_places)),
+    # Where the file is not cached, reading it is a first touch too.
+    (map(select(.kind != "first_touch" or .backing != "file"))
+     | touched($region) | equals($case | expected_places)),
     (within($region; "resident") | map(select(.phase == "end")) | sum(.bytes)
      | equals($case.touched | add));
 
