@@ -16,6 +16,7 @@ static const struct verb {
 } verbs[] = {
 	{ "record", record_main, "Trace a job, print a summary and, with -o, write a recording" },
 	{ "report", report_main, "Summarise recordings, as text or JSON; needs no privileges" },
+	{ "daemon", daemon_main, "Record continuously, serve metrics, and run traces on demand" },
 	{ "schema", schema_main, "Print the JSON Schema of a recording's line" },
 };
 

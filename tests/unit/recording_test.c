@@ -120,6 +120,9 @@ static void fill(struct row *row, const char *text, const json_t *array)
 					column == COL_FORMAT ? RECORDING_FORMAT
 							     : (column + 1) << 20);
 			break;
+		case TYPE_REAL:
+			row_set_real(row, column, column + 0.25);
+			break;
 		case TYPE_BOOLEAN:
 			row_set_boolean(row, column, true);
 			break;

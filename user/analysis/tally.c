@@ -225,6 +225,8 @@ void entry_copy(struct entry *entry, const struct row *row, enum column_id colum
 		row_set_text(&entry->row, column, text_to_utf8(row_text(row, column)));
 	} else if (columns[column].type == TYPE_HEX) {
 		row_set_hex(&entry->row, column, row_hex(row, column));
+	} else if (columns[column].type == TYPE_REAL) {
+		row_set_real(&entry->row, column, row_real(row, column));
 	} else if (columns[column].type == TYPE_BOOLEAN) {
 		row_set_boolean(&entry->row, column, row_boolean(row, column));
 	} else {

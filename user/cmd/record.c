@@ -1,10 +1,9 @@
 /* stepscope record: traces a target, writes the recording and prints the summary. */
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "cmd/own_process.h"
 #include "cmd/recorder.h"
 #include "cmd/recording_file.h"
 #include "cmd/requirements.h"
@@ -35,42 +34,6 @@ static bool flush_rows(void *context)
 	return !outputs->file || recording_file_flush(outputs->file);
 }
 
-/* Or the recording would take a closed stream's place, and messages land in it. */
-static void fill_closed_streams(void)
-{
-	int fd;
-
-	do
-		fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	while (fd >= 0 && fd <= STDERR_FILENO);
-	if (fd >= 0)
-		close(fd);
-}
-
-/* After the command is forked, which must inherit none of this. */
-static void set_up_process(const struct record_options *options)
-{
-	struct rlimit files;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	if (!options->verbose)
-		libbpf_set_print(NULL);
-}
-
-static void announce(const struct recorder *recorder, const struct record_options *options)
-{
-	char *methods = recorder_methods(recorder);
-
-	message("tracing %s (%s)%s", options->target.description, methods,
-		options->duration_ns || options->target.command ? "" : "; Ctrl-C stops");
-	free(methods);
-}
-
 /* A signal ends the trace and is not passed on: the command runs as it would have untraced. */
 static int await_command(struct command *command)
 {
@@ -86,12 +49,12 @@ static int await_command(struct command *command)
 	return status;
 }
 
-static int record(const struct record_options *options, struct command *command,
+static int record(const struct record_options *options, struct command *command, struct loop *loop,
 		  struct outputs *outputs)
 {
 	int failure = command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
-	struct recorder_output output = { { put_row, outputs }, flush_rows };
-	struct recorder *recorder = recorder_start(options, command, output, &failure);
+	struct recorder_output output = { .sink = { put_row, outputs }, .flush = flush_rows };
+	struct recorder *recorder = recorder_start(options, command, loop, output, &failure);
 
 	if (!recorder || (outputs->file && !recording_file_commit(outputs->file))) {
 		recorder_free(recorder);
@@ -99,7 +62,7 @@ static int record(const struct record_options *options, struct command *command,
 			command_cancel(command);
 		return failure;
 	}
-	announce(recorder, options);
+	recorder_announce(recorder);
 	if (command)
 		command_continue(command);
 
@@ -117,25 +80,29 @@ int record_main(int argc, char **argv)
 {
 	struct outputs outputs = { 0 };
 	struct command *command = NULL;
+	struct loop *loop = NULL;
 	struct record_options options;
 	char host[256] = "";
 
-	fill_closed_streams();
+	own_process_fill_streams();
 	record_options_parse(&options, argc, argv);
 	gethostname(host, sizeof(host) - 1);
 
 	int status = options.target.command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
 
-	if (!requirements_met() || target_open(&options.target) < 0)
+	if ((options.target.mode && !requirements_met()) || target_open(&options.target) < 0)
 		goto out;
 	if (options.output && !(outputs.file = recording_file_open(options.output, host)))
 		goto out;
 	if (options.target.command && !(command = command_fork(options.target.command)))
 		goto out;
-	set_up_process(&options);
+	own_process_set_up(options.verbose);
+	if (!(loop = recorder_loop_new()))
+		goto out;
 	outputs.totals = totals_new();
-	status = record(&options, command, &outputs);
+	status = record(&options, command, loop, &outputs);
 out:
+	loop_free(loop);
 	command_free(command);
 	recording_file_close(outputs.file);
 	totals_free(outputs.totals);

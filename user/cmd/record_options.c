@@ -148,18 +148,20 @@ static unsigned int source_bit(struct argp_state *state, const char *name)
 	arguments_error(state, "'%s' is not a source; -s takes %s, ops", name, known);
 }
 
-static void choose_sources(struct argp_state *state, unsigned int *chosen, const char *list)
+static void choose_sources(struct argp_state *state, struct record_options *options,
+			   const char *list)
 {
+	unsigned int *chosen = &options->sources;
 	char *copy = alloc_string(list), *rest = copy;
 
 	/* Stacks come with the sources that take them, unless they are removed. */
 	if (*list != '+' && *list != '-')
 		*chosen &= 1U << SOURCE_stacks;
 	for (char *word; (word = strsep(&rest, ","));) {
-		if (*word == '-')
-			*chosen &= ~source_bit(state, word + 1);
-		else
-			*chosen |= source_bit(state, word + (*word == '+'));
+		unsigned int bit = source_bit(state, word + (*word == '+' || *word == '-'));
+
+		*chosen = *word == '-' ? *chosen & ~bit : *chosen | bit;
+		options->settings.named_sources = (options->settings.named_sources | bit) & *chosen;
 	}
 	free(copy);
 }
@@ -232,6 +234,21 @@ static uint64_t first_step_of(struct argp_state *state, const char *text)
 	return step;
 }
 
+static void go_without_target(struct argp_state *state, struct record_options *options)
+{
+	const struct trace_settings *settings = &options->settings;
+	unsigned int of_node = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		of_node |= (unsigned int)sources[i]->of_node << i;
+	if (settings->named_sources & ~of_node || settings->probe_count || settings->windowed ||
+	    (!settings->named_sources && !options->is_daemon))
+		arguments_error(state,
+				"no target; give -p PID, -a, --cgroup PATH, --container NAME, "
+				"--job ID or -- COMMAND. Only -s gpu,host,rdma need none");
+	options->sources &= of_node;
+}
+
 static void check_together(struct argp_state *state, const struct record_options *options)
 {
 	const struct trace_settings *settings = &options->settings;
@@ -240,9 +257,6 @@ static void check_together(struct argp_state *state, const struct record_options
 	    !(options->sources & source_bit(state, "calls")))
 		arguments_error(
 			state, "--start-step, --steps and ops need the calls source; add it to -s");
-	if (!options->target.mode)
-		arguments_error(state, "no target; give -p PID, -a, --cgroup PATH, --container "
-				       "NAME, --job ID or -- COMMAND");
 	if (options->target.command && options->output && strcmp(options->output, "-") == 0)
 		arguments_error(state, "standard output is the command's; give -o a file");
 	if (options->settings.probe_count && !(options->sources & source_bit(state, "calls")))
@@ -302,7 +316,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->output = text;
 		break;
 	case 's':
-		choose_sources(state, &options->sources, text);
+		choose_sources(state, options, text);
 		break;
 	case 'v':
 		options->verbose = true;
@@ -379,6 +393,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->next = state->argc;
 		break;
 	case ARGP_KEY_END:
+		if (!options->target.mode)
+			go_without_target(state, options);
 		if (!takes_stacks(options->sources))
 			options->sources &= ~(1U << SOURCE_stacks);
 		settings->operators = options->sources & OPERATORS_BIT;
@@ -394,15 +410,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
-void record_options_parse(struct record_options *options, int argc, char **argv)
-{
-	static const struct argp parser = {
-		.options = option_table,
-		.parser = parse_option,
-		.args_doc = "TARGET\n-- COMMAND...",
-		.doc = "Traces a job as root, and prints a summary on standard error.",
-	};
+const struct argp record_options_argp = { .options = option_table, .parser = parse_option };
 
+void record_options_init(struct record_options *options, int argc, char **argv)
+{
 	*options = (struct record_options){
 		.argc = argc,
 		.argv = argv,
@@ -418,6 +429,15 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 	};
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		options->sources |= (unsigned int)!sources[i]->on_request << i;
+}
+
+void record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	struct argp parser = record_options_argp;
+
+	parser.args_doc = "TARGET\n-- COMMAND...";
+	parser.doc = "Traces a job as root, and prints a summary on standard error.";
+	record_options_init(options, argc, argv);
 	arguments_parse(&parser, argc, argv, ARGP_IN_ORDER, options);
 }
 

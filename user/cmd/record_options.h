@@ -1,6 +1,8 @@
 /* The command line of `record`. */
 #pragma once
 
+#include <argp.h>
+
 #include "source/trace.h"
 
 struct record_options {
@@ -12,7 +14,12 @@ struct record_options {
 	int64_t duration_ns;  /* 0 for no limit */
 	const char *output;   /* or NULL */
 	bool verbose;
+	bool is_daemon;
 };
+
+/* For a verb that takes these options among its own. Its input has been given the defaults. */
+extern const struct argp record_options_argp;
+void record_options_init(struct record_options *options, int argc, char **argv);
 
 /* Ends the program on wrong usage. */
 void record_options_parse(struct record_options *options, int argc, char **argv);

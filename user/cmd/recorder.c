@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -25,13 +24,23 @@ struct recorder {
 	struct trace trace;
 	struct source_set sources;
 	struct losses losses;
-	int epoll_fd, signal_fd;
+	struct loop *loop;
+	struct watch signals, ring;
 	int64_t started_ns;
 };
 
-static int watch(int epoll_fd, int fd)
+static void cannot_wait(int error)
 {
-	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+	message("cannot wait for events: %s; raise the limit on open files", strerror(error));
+}
+
+struct loop *recorder_loop_new(void)
+{
+	struct loop *loop = loop_new();
+
+	if (!loop)
+		cannot_wait(errno);
+	return loop;
 }
 
 /* Before any thread is started, so that all inherit the mask. */
@@ -45,16 +54,15 @@ static int catch_signals(struct recorder *recorder)
 	sigaddset(&signals, SIGCHLD);
 	for (size_t i = 0; i < ARRAY_SIZE(stops); i++)
 		/* nohup means it; a shell ignores SIGINT for every background job. */
-		if (stops[i] != SIGHUP ||
+		if (stops[i] != SIGHUP || recorder->output.reopen ||
 		    (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
 			sigaddset(&signals, stops[i]);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	recorder->signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	recorder->signals.fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	/* A lease that is being broken raises it; its holder has a signalfd of its own. */
 	sigaddset(&signals, SIGIO);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	return watch(recorder->epoll_fd, recorder->signal_fd);
+	return loop_watch(recorder->loop, &recorder->signals, EPOLLIN);
 }
 
 static bool told_to_stop(struct recorder *recorder)
@@ -62,8 +70,12 @@ static bool told_to_stop(struct recorder *recorder)
 	struct signalfd_siginfo signal;
 	bool told = false;
 
-	while (read(recorder->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
-		told |= signal.ssi_signo != SIGCHLD;
+	while (read(recorder->signals.fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		if (signal.ssi_signo == SIGHUP && recorder->output.reopen)
+			recorder->output.reopen(recorder->output.sink.context);
+		else
+			told |= signal.ssi_signo != SIGCHLD;
+	}
 	return told;
 }
 
@@ -78,7 +90,8 @@ static void prepare_sources(void *context)
 static void start_counting(struct recorder *recorder)
 {
 	recorder->started_ns = recorder->trace.interval_end_ns = monotonic_ns();
-	tracker_start(recorder->trace.tracker);
+	if (recorder->trace.tracker)
+		tracker_start(recorder->trace.tracker);
 	SOURCES_CALL(&recorder->sources, begin);
 }
 
@@ -106,7 +119,7 @@ static bool take_command(struct recorder *recorder, int *status)
 
 static bool take_running(struct recorder *recorder)
 {
-	int error = tracker_admit(recorder->trace.tracker);
+	int error = recorder->trace.tracker ? tracker_admit(recorder->trace.tracker) : 0;
 
 	if (error) {
 		message("cannot list the target's threads: %s; stepscope needs Linux 6.1 or later",
@@ -124,14 +137,20 @@ static bool attach(struct recorder *recorder, int *status)
 	const struct record_options *options = recorder->options;
 	struct trace *trace = &recorder->trace;
 
-	trace->tracker = tracker_open(&options->target, options->settings.limits,
-				      sources_listener(&recorder->sources));
-	if (!trace->tracker)
-		return false;
-	if (catch_signals(recorder) < 0 ||
-	    watch(recorder->epoll_fd, tracker_fd(trace->tracker)) < 0) {
-		message("cannot wait for events: %s; raise the limit on open files",
-			strerror(errno));
+	if (options->target.mode) {
+		trace->tracker = tracker_open(&options->target, options->settings.limits,
+					      sources_listener(&recorder->sources));
+		if (!trace->tracker)
+			return false;
+		recorder->ring.fd = tracker_fd(trace->tracker);
+	}
+
+	int error = catch_signals(recorder);
+
+	if (!error && trace->tracker)
+		error = loop_watch(recorder->loop, &recorder->ring, EPOLLIN);
+	if (error) {
+		cannot_wait(-error);
 		return false;
 	}
 	if (sources_start(&recorder->sources, options->sources) < 0)
@@ -143,7 +162,7 @@ static bool attach(struct recorder *recorder, int *status)
 }
 
 struct recorder *recorder_start(const struct record_options *options, struct command *command,
-				struct recorder_output output, int *status)
+				struct loop *loop, struct recorder_output output, int *status)
 {
 	struct recorder *recorder = alloc_zeroed(1, sizeof(*recorder));
 	struct trace *trace = &recorder->trace;
@@ -151,7 +170,8 @@ struct recorder *recorder_start(const struct record_options *options, struct com
 	recorder->options = options;
 	recorder->command = command;
 	recorder->output = output;
-	recorder->epoll_fd = recorder->signal_fd = -1;
+	recorder->loop = loop;
+	recorder->signals.fd = recorder->ring.fd = -1;
 	recorder->sources.trace = trace;
 	trace->settings = &options->settings;
 	trace->target = &options->target;
@@ -171,7 +191,7 @@ static bool sweep(struct recorder *recorder)
 
 	SOURCES_CALL(&recorder->sources, sweep);
 
-	int error = tracker_sweep(recorder->trace.tracker);
+	int error = recorder->trace.tracker ? tracker_sweep(recorder->trace.tracker) : 0;
 
 	if (error)
 		message("cannot read the target's threads: %s; check stepscope's limits on memory "
@@ -191,7 +211,8 @@ static void close_interval(struct trace *trace, int64_t end_ns)
 static void collect(struct recorder *recorder)
 {
 	SOURCES_CALL(&recorder->sources, collect);
-	losses_collect(&recorder->losses, &recorder->sources);
+	if (recorder->trace.tracker)
+		losses_collect(&recorder->losses, &recorder->sources);
 }
 
 /* Sweeps come at least once a second, which bounds what waits for one; rows come each interval. */
@@ -202,7 +223,8 @@ static bool tick(struct recorder *recorder, int64_t now, bool ends_interval)
 	if (!sweep(recorder))
 		return false;
 	ledger_tick(trace->ledger);
-	tracker_tick(trace->tracker);
+	if (trace->tracker)
+		tracker_tick(trace->tracker);
 	if (!ends_interval)
 		return true;
 	close_interval(trace, now);
@@ -225,14 +247,16 @@ static bool target_is_gone(struct recorder *recorder)
 static const char *follow(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
-	int64_t ticks_an_interval = (options->settings.interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS;
+	struct tracker *tracker = recorder->trace.tracker;
+	int64_t ticks_an_interval =
+		tracker ? (options->settings.interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS : 1;
 	int64_t tick_ns = options->settings.interval_ns / ticks_an_interval, ticks = 0;
 	int64_t end_ns =
 		options->duration_ns ? recorder->started_ns + options->duration_ns : INT64_MAX;
-	struct epoll_event event;
 
 	for (;;) {
-		tracker_drain(recorder->trace.tracker);
+		if (tracker)
+			tracker_drain(tracker);
 		if (told_to_stop(recorder))
 			return "signal";
 		if (sources_are_done(&recorder->sources))
@@ -253,10 +277,8 @@ static const char *follow(struct recorder *recorder)
 		}
 
 		int64_t next_ns = recorder->started_ns + (ticks + 1) * tick_ns;
-		int64_t wait_ns = (next_ns < end_ns ? next_ns : end_ns) - now;
 
-		epoll_wait(recorder->epoll_fd, &event, 1,
-			   (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+		loop_wait(recorder->loop, (next_ns < end_ns ? next_ns : end_ns) - now);
 	}
 }
 
@@ -264,13 +286,14 @@ bool recorder_run(struct recorder *recorder)
 {
 	struct trace *trace = &recorder->trace;
 	const char *reason = follow(recorder);
-	int64_t end_ns = tracker_stop(trace->tracker);
+	int64_t end_ns = trace->tracker ? tracker_stop(trace->tracker) : monotonic_ns();
 	bool fine = sweep(recorder) && strcmp(reason, "error") != 0;
 	struct ending ending = { .reason = reason, .duration_ns = end_ns - recorder->started_ns };
 
 	close_interval(trace, end_ns);
 	SOURCES_CALL(&recorder->sources, finish);
-	tracker_end_all(trace->tracker);
+	if (trace->tracker)
+		tracker_end_all(trace->tracker);
 	SOURCES_CALL(&recorder->sources, swept, INT64_MAX);
 	ledger_tick(trace->ledger);
 	ledger_tick(trace->ledger);
@@ -284,8 +307,9 @@ bool recorder_run(struct recorder *recorder)
 	return recorder->output.flush(recorder->output.sink.context) && fine;
 }
 
-char *recorder_methods(const struct recorder *recorder)
+void recorder_announce(const struct recorder *recorder)
 {
+	const struct record_options *options = recorder->options;
 	char *text = alloc_string("");
 
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
@@ -298,7 +322,11 @@ char *recorder_methods(const struct recorder *recorder)
 				    item->status.method);
 		free(before);
 	}
-	return text;
+	message("tracing %s (%s)%s", options->target.description, text,
+		options->duration_ns || options->target.command || options->is_daemon
+			? ""
+			: "; Ctrl-C stops");
+	free(text);
 }
 
 void recorder_free(struct recorder *recorder)
@@ -306,12 +334,11 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	sources_stop(&recorder->sources);
+	loop_unwatch(recorder->loop, &recorder->ring);
 	tracker_close(recorder->trace.tracker);
 	ledger_free(recorder->trace.ledger);
 	nodes_clear(&recorder->trace.nodes);
-	if (recorder->epoll_fd >= 0)
-		close(recorder->epoll_fd);
-	if (recorder->signal_fd >= 0)
-		close(recorder->signal_fd);
+	if (recorder->signals.fd >= 0)
+		close(recorder->signals.fd);
 	free(recorder);
 }

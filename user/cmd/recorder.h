@@ -1,6 +1,7 @@
 /* One trace, from attaching to the last row. */
 #pragma once
 
+#include "cmd/loop.h"
 #include "cmd/record_options.h"
 #include "target/command.h"
 
@@ -10,14 +11,18 @@ struct recorder;
 struct recorder_output {
 	struct row_sink sink;
 	bool (*flush)(void *context);
+	void (*reopen)(void *context); /* at SIGHUP; without it, that ends the trace */
 };
+
+/* Prints the cause and returns NULL on failure. */
+struct loop *recorder_loop_new(void);
 
 /*
  * Attaches everything, and starts counting. `command` is NULL for other targets; it is left held.
  * On failure this prints the cause and returns NULL, and `status` may receive the command's.
  */
 struct recorder *recorder_start(const struct record_options *options, struct command *command,
-				struct recorder_output output, int *status);
+				struct loop *loop, struct recorder_output output, int *status);
 
 /* Traces until the end, and writes the last rows. Returns false if a failure ended it. */
 bool recorder_run(struct recorder *recorder);
@@ -25,5 +30,5 @@ bool recorder_run(struct recorder *recorder);
 /* Detaches. */
 void recorder_free(struct recorder *recorder);
 
-/* "memory by fentry, ioctl by fentry", to free(). */
-char *recorder_methods(const struct recorder *recorder);
+/* Prints the line that starts "tracing". */
+void recorder_announce(const struct recorder *recorder);

@@ -448,6 +448,178 @@ static const struct field range[] = {
 	MAYBE(HISTOGRAM, COUNTER, "Timed calls by duration"),
 };
 
+#define OF_JOB \
+	MAYBE(JOB, LABEL, "The Slurm job that it serves; several are separated by commas"), \
+	MAYBE(CONTAINER, LABEL, "ID of the container that it serves, likewise")
+
+static const struct field gpu[] = {
+	ALWAYS(DEVICE, LABEL, "Its name on this host, such as nvidia0, card1 or davinci2"),
+	ALWAYS(VENDOR, LABEL, "nvidia, amd, intel or ascend"),
+	MAYBE(GPU, LABEL, "Its index, as the vendor's tools count"),
+	MAYBE(UUID, LABEL, "Its UUID"),
+	MAYBE(PCI_ADDRESS, LABEL, "Its PCI address"),
+	MAYBE(NAME, LABEL, "Its model"),
+	MAYBE(STATE, LABEL, "hung or lost; absent while it answers"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(TEMPERATURE_C, GAUGE, "Its temperature"),
+	MAYBE(POWER_W, GAUGE, "Its power draw"),
+	MAYBE(UTILIZATION, GAUGE, "Share of the time, 0 to 1, in which a kernel ran"),
+	MAYBE(MEMORY_UTILIZATION, GAUGE, "Share of the time in which its memory was read or written"),
+	MAYBE(MEMORY_TOTAL_BYTES, GAUGE, "Its framebuffer"),
+	MAYBE(MEMORY_FREE_BYTES, GAUGE, "The free part"),
+	MAYBE(MEMORY_USED_BYTES, GAUGE, "The part in use"),
+	MAYBE(MEMORY_RESERVED_BYTES, GAUGE, "The part that the driver reserves"),
+	MAYBE(MEMORY_USED_RATIO, GAUGE, "Used, divided by total less reserved"),
+	MAYBE(TENSOR_ACTIVE, GAUGE, "Share of the cycles in which the tensor pipe was active"),
+	MAYBE(FP64_ACTIVE, GAUGE, "The same for the FP64 pipe"),
+	MAYBE(FP32_ACTIVE, GAUGE, "The same for the FP32 pipe"),
+	MAYBE(FP16_ACTIVE, GAUGE, "The same for the FP16 pipe"),
+	MAYBE(SM_CLOCK_HZ, GAUGE, "Clock of its cores"),
+	MAYBE(MEMORY_CLOCK_HZ, GAUGE, "Clock of its memory"),
+	MAYBE(THROTTLE_REASONS, LABEL, "Why its clocks are held down, separated by commas; empty if they are not"),
+	MAYBE(ECC_CORRECTED, COUNTER, "Memory errors that were corrected"),
+	MAYBE(ECC_UNCORRECTED, COUNTER, "Those that were not"),
+	MAYBE(XID_ERRORS, COUNTER, "XID errors"),
+	MAYBE(XID, GAUGE, "Number of the latest of them"),
+	MAYBE(PCIE_XMIT_BYTES, COUNTER, "Sent over PCIe"),
+	MAYBE(PCIE_RCV_BYTES, COUNTER, "Received over PCIe"),
+	MAYBE(NVLINK_XMIT_BYTES, COUNTER, "Sent over NVLink"),
+	MAYBE(NVLINK_RCV_BYTES, COUNTER, "Received over NVLink"),
+};
+
+static const struct field gpu_process[] = {
+	ALWAYS(DEVICE, LABEL, "As in the gpu row"),
+	ALWAYS(PID, LABEL, PID_HELP),
+	MAYBE(COMM, LABEL, "Command name"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(MEMORY_USED_BYTES, GAUGE, "Its share of the framebuffer"),
+	MAYBE(UTILIZATION, GAUGE, "Share of the time, 0 to 1, in which one of its kernels ran"),
+	MAYBE(MEMORY_UTILIZATION, GAUGE, "Share of the time in which it read or wrote the GPU's memory"),
+};
+
+static const struct field port[] = {
+	ALWAYS(DEVICE, LABEL, "The adapter, such as mlx5_0"),
+	ALWAYS(PORT, LABEL, "Number of the port"),
+	MAYBE(LINK_LAYER, LABEL, "InfiniBand or Ethernet"),
+	MAYBE(STATE, LABEL, "active, down, init or armed"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(LINK_BYTES_PER_S, GAUGE, "The link's rate in each direction"),
+	MAYBE(XMIT_BYTES, COUNTER, "Sent"),
+	MAYBE(RCV_BYTES, COUNTER, "Received"),
+	MAYBE(XMIT_PACKETS, COUNTER, "Packets sent"),
+	MAYBE(RCV_PACKETS, COUNTER, "Packets received"),
+	MAYBE(UTILIZATION, GAUGE, "The busier direction's share of the link's rate, 0 to 1"),
+	MAYBE(XMIT_WAIT, COUNTER, "Ticks in which data was ready but could not be sent; a tick's length depends on the device"),
+	MAYBE(SYMBOL_ERRORS, COUNTER, "Symbol errors"),
+	MAYBE(RCV_ERRORS, COUNTER, "Packets received with an error, such as a wrong CRC"),
+	MAYBE(XMIT_DISCARDS, COUNTER, "Packets dropped because the port was down or congested"),
+	MAYBE(LINK_DOWNED, COUNTER, "Times that the link went down"),
+	MAYBE(LINK_RECOVERIES, COUNTER, "Times that it recovered from errors"),
+	MAYBE(ECN_MARKED_PACKETS, COUNTER, "RoCE packets that arrived marked as congested"),
+	MAYBE(CNP_SENT, COUNTER, "Congestion notifications sent"),
+	MAYBE(CNP_HANDLED, COUNTER, "Those received and obeyed"),
+	MAYBE(CNP_IGNORED, COUNTER, "Those received and ignored"),
+	MAYBE(OUT_OF_BUFFER, COUNTER, "Packets dropped for want of a receive buffer"),
+	MAYBE(OUT_OF_SEQUENCE, COUNTER, "Packets received out of order"),
+	MAYBE(ACK_TIMEOUTS, COUNTER, "Acknowledgements that did not come in time"),
+	MAYBE(SATURATED, LABEL, "Fields that are absent because their counters are stuck at their largest value, separated by commas"),
+};
+
+static const struct field cpu[] = {
+	ALWAYS(NODE, LABEL, "NUMA node"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(UTILIZATION, GAUGE, "Share of its CPUs' time, 0 to 1, that was neither idle nor waiting for I/O"),
+	MAYBE(USER_NS, COUNTER, "Time in user space"),
+	MAYBE(NICE_NS, COUNTER, "The same at a lowered priority"),
+	MAYBE(SYSTEM_NS, COUNTER, "Time in the kernel"),
+	MAYBE(IDLE_NS, COUNTER, "Idle time"),
+	MAYBE(IOWAIT_NS, COUNTER, "Idle time with I/O under way"),
+	MAYBE(IRQ_NS, COUNTER, "Time in interrupts"),
+	MAYBE(SOFTIRQ_NS, COUNTER, "Time in soft interrupts"),
+	MAYBE(STEAL_NS, COUNTER, "Time that the hypervisor took"),
+};
+
+static const struct field memory[] = {
+	MAYBE(NODE, LABEL, "NUMA node; absent in the row for the whole host"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(MEMORY_TOTAL_BYTES, GAUGE, "Its memory"),
+	MAYBE(MEMORY_FREE_BYTES, GAUGE, "The free part"),
+	MAYBE(AVAILABLE_BYTES, GAUGE, "What could be had without swapping"),
+	MAYBE(FILE_BYTES, GAUGE, "The page cache"),
+	MAYBE(ANON_BYTES, GAUGE, "Anonymous pages"),
+};
+
+static const struct field pressure[] = {
+	ALWAYS(RESOURCE, LABEL, "cpu, memory or io"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(SOME_NS, COUNTER, "Time in which some task waited for it"),
+	MAYBE(FULL_NS, COUNTER, "Time in which all that were not idle did"),
+};
+
+static const struct field network[] = {
+	ALWAYS(DEVICE, LABEL, "The interface"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(LINK_BYTES_PER_S, GAUGE, "The link's rate in each direction"),
+	MAYBE(XMIT_BYTES, COUNTER, "Sent"),
+	MAYBE(RCV_BYTES, COUNTER, "Received"),
+	MAYBE(XMIT_PACKETS, COUNTER, "Packets sent"),
+	MAYBE(RCV_PACKETS, COUNTER, "Packets received"),
+	MAYBE(UTILIZATION, GAUGE, "The busier direction's share of the link's rate, 0 to 1"),
+	MAYBE(XMIT_ERRORS, COUNTER, "Errors in sending"),
+	MAYBE(RCV_ERRORS, COUNTER, "Errors in receiving"),
+	MAYBE(XMIT_DISCARDS, COUNTER, "Packets dropped in sending"),
+	MAYBE(RCV_DISCARDS, COUNTER, "Packets dropped in receiving"),
+};
+
+static const struct field disk[] = {
+	ALWAYS(DEVICE, LABEL, "The device"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(READS, COUNTER, "Reads completed"),
+	MAYBE(WRITES, COUNTER, "Writes completed"),
+	MAYBE(READ_BYTES, COUNTER, "Read"),
+	MAYBE(WRITTEN_BYTES, COUNTER, "Written"),
+	MAYBE(READ_NS, COUNTER, "The reads' time, summed"),
+	MAYBE(WRITE_NS, COUNTER, "The writes' time, summed"),
+	MAYBE(BUSY_NS, COUNTER, "Time with a request under way"),
+	MAYBE(UTILIZATION, GAUGE, "That time's share, 0 to 1"),
+};
+
+static const struct field filesystem[] = {
+	ALWAYS(MOUNT, LABEL, "Where it is mounted"),
+	MAYBE(DEVICE, LABEL, "What is mounted"),
+	MAYBE(FS_TYPE, LABEL, "Its type"),
+	MAYBE(STATE, LABEL, "hung; absent while it answers"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(SIZE_BYTES, GAUGE, "Its size"),
+	MAYBE(FREE_BYTES, GAUGE, "The free part"),
+	MAYBE(AVAILABLE_BYTES, GAUGE, "The part of that which users may fill"),
+	MAYBE(INODES, GAUGE, "Its inodes"),
+	MAYBE(FREE_INODES, GAUGE, "The free ones"),
+};
+
+static const struct field nfs[] = {
+	ALWAYS(MOUNT, LABEL, "Where it is mounted"),
+	MAYBE(DEVICE, LABEL, "The server and its export"),
+	OF_JOB,
+	INTERVAL,
+	MAYBE(READ_BYTES, COUNTER, "Read from the server"),
+	MAYBE(WRITTEN_BYTES, COUNTER, "Written to it"),
+	MAYBE(READS, COUNTER, "READ requests"),
+	MAYBE(WRITES, COUNTER, "WRITE requests"),
+	MAYBE(CALLS, COUNTER, "Requests of all kinds"),
+	MAYBE(RETRANSMISSIONS, COUNTER, "Requests that were sent again"),
+	MAYBE(TOTAL_NS, COUNTER, "Round-trip time of all requests, summed"),
+};
+
 static const struct field blind[] = {
 	PROCESS,
 	MAYBE(NAME, LABEL, "The file; absent where the process ended before its files could be read"),
@@ -516,6 +688,16 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_COLLECTIVE] = KIND(collective, "Communication, per process, operation, group, type, size class, step and interval"),
 	[KIND_PENDING] = KIND(pending, "A collective or a wait that has not returned for a whole interval, at the end of each"),
 	[KIND_EVENT] = KIND(event, "One call, with --events"),
+	[KIND_GPU] = KIND(gpu, "A GPU or NPU, per interval"),
+	[KIND_GPU_PROCESS] = KIND(gpu_process, "A process's use of a GPU, per interval"),
+	[KIND_PORT] = KIND(port, "An InfiniBand or RoCE port, per interval"),
+	[KIND_CPU] = KIND(cpu, "The host's CPUs, per NUMA node and interval"),
+	[KIND_MEMORY] = KIND(memory, "The host's memory, per NUMA node and interval"),
+	[KIND_PRESSURE] = KIND(pressure, "Time that tasks were stalled, per resource and interval"),
+	[KIND_NETWORK] = KIND(network, "A network interface, per interval"),
+	[KIND_DISK] = KIND(disk, "A block device, per interval"),
+	[KIND_FILESYSTEM] = KIND(filesystem, "A mounted file system"),
+	[KIND_NFS] = KIND(nfs, "An NFS mount, per interval"),
 	[KIND_BLIND] = KIND(blind, "A time during which a process's code was not probed yet, so that calls may be missing"),
 	[KIND_NOTE] = KIND(note, "A warning that qualifies the recording"),
 	[KIND_LOSS] = KIND(loss, "What happened but was not recorded, per source, cause, unit and interval"),

@@ -2,6 +2,7 @@
 #include "model/row.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 static union value *claim(struct row *row, enum column_id column, enum column_type type)
@@ -28,6 +29,12 @@ void row_init(struct row *row, enum kind_id kind)
 void row_set_integer(struct row *row, enum column_id column, int64_t value)
 {
 	claim(row, column, TYPE_INTEGER)->integer = value;
+}
+
+void row_set_real(struct row *row, enum column_id column, double value)
+{
+	if (isfinite(value))
+		claim(row, column, TYPE_REAL)->real = value;
 }
 
 void row_set_boolean(struct row *row, enum column_id column, bool value)
@@ -68,6 +75,13 @@ int64_t row_integer(const struct row *row, enum column_id column)
 	const union value *value = find(row, column, TYPE_INTEGER);
 
 	return value ? value->integer : 0;
+}
+
+double row_real(const struct row *row, enum column_id column)
+{
+	const union value *value = find(row, column, TYPE_REAL);
+
+	return value ? value->real : 0;
 }
 
 bool row_boolean(const struct row *row, enum column_id column)

@@ -9,7 +9,8 @@
 #include "model/kinds.h"
 
 union value {
-	int64_t integer;  /* TYPE_INTEGER, TYPE_BOOLEAN */
+	int64_t integer; /* TYPE_INTEGER, TYPE_BOOLEAN */
+	double real;
 	uint64_t hex;	  /* TYPE_HEX */
 	const char *text; /* TYPE_TEXT: any bytes, as the job supplied them */
 	const struct histogram *histogram;
@@ -35,6 +36,7 @@ void row_init(struct row *row, enum kind_id kind);
 
 /* The column must belong to the row's kind. A NULL value leaves it absent. */
 void row_set_integer(struct row *row, enum column_id column, int64_t value);
+void row_set_real(struct row *row, enum column_id column, double value); /* if it is finite */
 void row_set_boolean(struct row *row, enum column_id column, bool value);
 void row_set_hex(struct row *row, enum column_id column, uint64_t value);
 void row_set_text(struct row *row, enum column_id column, const char *value);
@@ -45,6 +47,7 @@ bool row_has(const struct row *row, enum column_id column);
 
 /* An absent column reads as 0, false or NULL. */
 int64_t row_integer(const struct row *row, enum column_id column);
+double row_real(const struct row *row, enum column_id column);
 bool row_boolean(const struct row *row, enum column_id column);
 uint64_t row_hex(const struct row *row, enum column_id column);
 const char *row_text(const struct row *row, enum column_id column);

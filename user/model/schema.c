@@ -28,6 +28,8 @@ static json_t *type_schema(enum column_type type)
 	switch (type) {
 	case TYPE_INTEGER:
 		return json_pack("{ss}", "type", "integer");
+	case TYPE_REAL:
+		return json_pack("{ss}", "type", "number");
 	case TYPE_BOOLEAN:
 		return json_pack("{ss}", "type", "boolean");
 	case TYPE_HEX:

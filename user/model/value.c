@@ -27,6 +27,8 @@ json_t *value_to_json(const struct row *row, enum column_id column)
 	switch (columns[column].type) {
 	case TYPE_INTEGER:
 		return json_integer(row_integer(row, column));
+	case TYPE_REAL:
+		return json_real(row_real(row, column));
 	case TYPE_BOOLEAN:
 		return json_boolean(row_boolean(row, column));
 	case TYPE_HEX:
@@ -99,6 +101,11 @@ const char *value_from_json(struct row *row, const struct field *field, const js
 		if (integer < 0 && field->role == ROLE_COUNTER)
 			return "0 or more";
 		row_set_integer(row, column, integer);
+		break;
+	case TYPE_REAL:
+		if (!json_is_number(json))
+			return "a number";
+		row_set_real(row, column, json_number_value(json));
 		break;
 	case TYPE_BOOLEAN:
 		if (!json_is_boolean(json))

@@ -42,7 +42,7 @@ static char *row_to_line(const struct row *row)
 							     value_to_json(row, column));
 	}
 
-	char *line = failed ? NULL : json_dumps(object, JSON_COMPACT);
+	char *line = failed ? NULL : json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(6));
 
 	json_decref(object);
 	return line;

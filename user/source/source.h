@@ -33,9 +33,10 @@ struct news {
 /* `state` is what start() returned. Every function but start() and stop() may be NULL. */
 struct source {
 	const char *name;
-	bool on_request;      /* not among the defaults */
-	bool takes_stacks;    /* the stacks source comes with it */
-	bool adds_to_steps;   /* it follows the calls source, and is off without it */
+	bool on_request;    /* not among the defaults */
+	bool of_node;	    /* it reads the node's counters, with no target, tracker or privilege */
+	bool takes_stacks;  /* the stacks source comes with it */
+	bool adds_to_steps; /* it follows the calls source, and is off without it */
 	unsigned int records; /* a bit for each type of record that event() takes */
 	unsigned int units;   /* a bit for each unit that it counts; entry() takes those */
 

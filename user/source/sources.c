@@ -98,7 +98,7 @@ static int start(struct trace *trace, struct running_source *running, enum metho
 		if (running->state)
 			return 0;
 		if (trace->settings->method != METHOD_AUTO || method == METHOD_TRACEPOINT ||
-		    trace->refusal)
+		    trace->refusal || running->source->of_node)
 			return errno ? errno : EINVAL;
 		method = METHOD_TRACEPOINT;
 	}
@@ -110,7 +110,7 @@ int sources_start(struct source_set *set, unsigned int wanted)
 	int errors[SOURCE_COUNT] = { 0 }, running = 0;
 	enum method method = trace->settings->method;
 
-	if (method == METHOD_AUTO)
+	if (method == METHOD_AUTO && trace->tracker)
 		method = fentry_is_forbidden() ? METHOD_TRACEPOINT : METHOD_FENTRY;
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
 		struct running_source *item = &set->items[i];
@@ -127,7 +127,10 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		}
 		errors[i] = start(trace, item, method);
 		if (!errors[i]) {
-			running += i != SOURCE_stacks;
+			/* A target that nothing traces is a failure, whatever else is recorded. */
+			running += i != SOURCE_stacks &&
+				   (!sources[i]->of_node ||
+				    (trace->settings->named_sources >> i & 1) || !trace->tracker);
 		} else if (trace->refusal) {
 			item->off = trace->refusal;
 			trace->refusal = NULL;
@@ -144,7 +147,8 @@ int sources_start(struct source_set *set, unsigned int wanted)
 		}
 	}
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (errors[i])
+		if (errors[i] || (sources[i]->of_node && set->items[i].off &&
+				  (wanted & trace->settings->named_sources) >> i & 1))
 			message("the %s source is off: %s", sources[i]->name, set->items[i].off);
 	if (!running)
 		message("no source can run; choose others with -s, or name a function with --step");

@@ -35,6 +35,12 @@ void trace_put_interval(struct trace *trace, struct row *row)
 	trace_put_at(trace, row, trace->interval_end_ns);
 }
 
+void trace_put_node(struct trace *trace, struct row *row, int64_t since_ns, int64_t until_ns)
+{
+	row_set_integer(row, COL_INTERVAL_NS, until_ns - since_ns);
+	trace_put_at(trace, row, until_ns);
+}
+
 void row_set_process(struct row *row, struct process_label label)
 {
 	if (!label.key)

@@ -23,6 +23,7 @@ struct probe {
 };
 
 struct trace_settings {
+	unsigned int named_sources; /* a bit for each that -s asked for by name */
 	enum method method;
 	struct tracker_limits limits;
 	int64_t interval_ns;
@@ -44,7 +45,7 @@ struct trace_settings {
 struct trace {
 	const struct trace_settings *settings;
 	const struct target *target;
-	struct tracker *tracker;
+	struct tracker *tracker; /* NULL without a target */
 	struct ledger *ledger;
 	struct bindings *bindings; /* NULL while the calls source is off */
 	struct spaces *spaces;	   /* NULL while the memory source is off */
@@ -86,6 +87,9 @@ void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns);
 
 /* Writes a row that covers the interval. */
 void trace_put_interval(struct trace *trace, struct row *row);
+
+/* Writes a row of the node's counters, which were read at these two times. */
+void trace_put_node(struct trace *trace, struct row *row, int64_t since_ns, int64_t until_ns);
 
 /* Says that a process's calls in `name`, which may be NULL, were not seen for a time. */
 void trace_put_blind(struct trace *trace, uint32_t key, const char *name, int64_t since_ns,

@@ -154,6 +154,9 @@ int target_open(struct target *target)
 	case TARGET_COMMAND:
 		target->description = alloc_printf("command %s", target->command[0]);
 		return 0;
+	case TARGET_NONE:
+		target->description = alloc_string("the node's counters");
+		return 0;
 	default:
 		target->description = alloc_string("the whole system");
 		return 0;

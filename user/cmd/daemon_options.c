@@ -1,0 +1,51 @@
+/* The command line of `daemon`. */
+#include "cmd/daemon_options.h"
+
+#include "cmd/arguments.h"
+#include "model/clock.h"
+
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_S)
+
+/* clang-format off */
+static const struct argp_option option_table[] = {
+	{ NULL, 0, NULL, 0, "The daemon:", -2 },
+	{ 0 },
+};
+/* clang-format on */
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct daemon_options *options = state->input;
+
+	(void)text;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->record;
+		break;
+	case ARGP_KEY_END:
+		if (options->record.target.command)
+			arguments_error(state, "the daemon runs no command; use record for that");
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+void daemon_options_parse(struct daemon_options *options, int argc, char **argv)
+{
+	const struct argp_child children[] = { { .argp = &record_options_argp }, { 0 } };
+	const struct argp parser = {
+		.options = option_table,
+		.parser = parse_option,
+		.args_doc = "[TARGET]",
+		.doc = "Records the node's counters, and any target, until it is stopped.",
+		.children = children,
+	};
+
+	*options = (struct daemon_options){ 0 };
+	record_options_init(&options->record, argc, argv);
+	options->record.is_daemon = true;
+	options->record.settings.interval_ns = DEFAULT_INTERVAL_NS;
+	arguments_parse(&parser, argc, argv, ARGP_IN_ORDER, options);
+}
