@@ -87,7 +87,8 @@ struct source {
 	X(python) \
 	X(cpu) \
 	X(heap) \
-	X(counters)
+	X(counters) \
+	X(host)
 /* clang-format on */
 
 #define SOURCE_DECLARATION(name) extern const struct source name##_source;
