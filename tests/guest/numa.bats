@@ -116,10 +116,11 @@ check_scenes() {
 		| sum(.bytes) | between($seen; 6 * 1048576)'
 }
 
+# The kernel's count is of the whole system, and takes in moves within a node.
 @test "a cpuset's change: the thread's row, and the pages that a kernel thread moves" {
 	check_scenes cpuset '(rows("thread") | last | [.cpu_nodes, .allowed_nodes] | equals(["1", "\($far)"])),
 		(rows("migration") | (map([.cause, .to_node]) | unique | equals([["syscall_or_cpuset", $far]])),
-		 (sum(.bytes) / 4096 | equals($pages)))'
+		 (sum(.bytes) / 4096 | between(0.9 * $pages; $pages)))'
 }
 
 @test "devices have the node that sysfs gives, or none" {
@@ -134,7 +135,7 @@ check_scenes() {
 	"$STEPSCOPE" report fentry.jsonl >summary
 	contains summary '^Findings +none'
 	contains summary '^ +memory only$'
-	contains summary '^  renderD128 +[0-9a-f:.]+ +1 +.*policies +0 +'"$FAR"' \('
+	contains summary '^  renderD128 +[0-9a-f:.]+ +1 +policies \(pid [0-9]+\) +0 +'"$FAR"' \('
 	contains summary '^Migrated '
 	"$STEPSCOPE" report -f json tracepoint.jsonl >summary.json
 	jq -e '.findings == [] and .memory.directed_bytes >= 24 * 1048576' summary.json
