@@ -6,9 +6,14 @@
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_S)
 
+enum {
+	OPTION_SOCKET = 512,
+};
+
 /* clang-format off */
 static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "The daemon:", -2 },
+	{ "socket", OPTION_SOCKET, "PATH", 0, "Where ctl reaches it (/run/stepscope/control)", 0 },
 	{ 0 },
 };
 /* clang-format on */
@@ -17,8 +22,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct daemon_options *options = state->input;
 
-	(void)text;
 	switch (key) {
+	case OPTION_SOCKET:
+		options->socket = text;
+		break;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->record;
 		break;

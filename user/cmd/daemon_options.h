@@ -5,6 +5,7 @@
 
 struct daemon_options {
 	struct record_options record;
+	const char *socket; /* NULL for the default */
 };
 
 /* Ends the program on wrong usage. */
