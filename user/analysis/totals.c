@@ -46,6 +46,7 @@ struct totals *totals_new(void)
 	footprints_init(&totals->footprints);
 	placement_init(&totals->placement, totals->sites);
 	accesses_init(totals->accesses);
+	host_totals_init(&totals->host);
 	locality_init(&totals->locality);
 	steps_init(&totals->steps);
 	return totals;
@@ -60,6 +61,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->processes);
 	placement_clear(&totals->placement);
 	accesses_clear(totals->accesses);
+	host_totals_clear(&totals->host);
 	locality_clear(&totals->locality);
 	tally_clear(&totals->steps);
 	tally_clear(&totals->mappings);
@@ -221,6 +223,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	}
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);
+	host_totals_add(&totals->host, row);
 	locality_add(&totals->locality, row);
 }
 
@@ -274,7 +277,8 @@ struct overview totals_overview(const struct totals *totals)
 {
 	struct overview overview = {
 		.processes = tally_count(&totals->processes) + totals->processes.dropped,
-		.truncated = is_truncated(totals) || accesses_are_truncated(totals->accesses),
+		.truncated = is_truncated(totals) || accesses_are_truncated(totals->accesses) ||
+			     host_totals_are_truncated(&totals->host),
 	};
 
 	for (const struct entry *entry = totals->recordings.entries; entry;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/accesses.h"
+#include "analysis/host.h"
 #include "analysis/locality.h"
 #include "analysis/placement.h"
 #include "analysis/profile.h"
@@ -29,6 +30,7 @@ struct totals {
 	struct placement placement;
 	struct accesses_total accesses[ACCESS_METHODS];
 	struct locality locality;
+	struct host_totals host;
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */
 	struct tally launches;	    /* name, api: calls, host times */

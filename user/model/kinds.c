@@ -596,7 +596,7 @@ static const struct field filesystem[] = {
 	ALWAYS(MOUNT, LABEL, "Where it is mounted"),
 	MAYBE(DEVICE, LABEL, "What is mounted"),
 	MAYBE(FS_TYPE, LABEL, "Its type"),
-	MAYBE(STATE, LABEL, "hung; absent while it answers"),
+	MAYBE(STATE, LABEL, "hung, or failed where it answers with an error; otherwise absent"),
 	OF_JOB,
 	INTERVAL,
 	MAYBE(SIZE_BYTES, GAUGE, "Its size"),

@@ -269,6 +269,26 @@ static json_t *describe_locality(const struct locality *locality)
 	return object;
 }
 
+static json_t *convert_of_host(const struct entry *entry)
+{
+	json_t *object = convert_entry(entry);
+
+	json_object_del(object, "name");
+	json_object_set_new(object, "host", json_string(entry->row.host));
+	return object;
+}
+
+static json_t *describe_host(const struct host_totals *host)
+{
+	json_t *object = json_object();
+
+	for (int i = 0; i < HOST_TABLES; i++)
+		json_object_set_new(
+			object, kinds[host_table_kinds[i]].name,
+			convert_list(tally_by_label(&host->tables[i]), convert_of_host));
+	return object;
+}
+
 static void add_caveats(json_t *object, const struct totals *totals)
 {
 	set_amount(object, "lost", totals_overview(totals).lost);
@@ -313,6 +333,8 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "groups", by_label(&totals->groups));
 	json_object_set_new(object, "ranges", by_weight(&totals->ranges, convert_timed));
 	json_object_set_new(object, "ioctls", by_weight(&totals->ioctls, convert_timed));
+	if (totals->host.any)
+		json_object_set_new(object, "host", describe_host(&totals->host));
 	add_caveats(object, totals);
 
 	/* ASCII only, so that no control character of a job's text reaches a terminal. */

@@ -21,4 +21,5 @@ void section_devices(FILE *out, const struct totals *totals);
 void section_collectives(FILE *out, const struct totals *totals);
 void section_ranges(FILE *out, const struct totals *totals);
 void section_ioctls(FILE *out, const struct totals *totals);
+void section_host(FILE *out, const struct totals *totals);
 void section_caveats(FILE *out, const struct totals *totals);

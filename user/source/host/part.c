@@ -2,6 +2,9 @@
 #include "source/host/part.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +60,20 @@ bool parse_labelled(const char *text, const char *label, uint64_t *number)
 	const char *found = text ? strstr(text, label) : NULL;
 
 	return found && parse_numbers(found + strlen(label), number, 1);
+}
+
+uint64_t read_number(const char *path_format, ...)
+{
+	char path[PATH_MAX], text[32] = "";
+	uint64_t number = 0;
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	procfs_read_start(text, sizeof(text) - 1, "%s", path);
+	parse_numbers(text, &number, 1);
+	return number;
 }
 
 bool span_gives_shares(struct span span)
