@@ -65,6 +65,10 @@ teardown() {
 }
 
 @test "of a step and an array's task that run one file, only the chosen one appears" {
+	local node=("$STEPSCOPE" record -s host -d 100ms --only-with-job -o node.jsonl)
+	"${node[@]}"
+	[[ ! -e node.jsonl ]]
+
 	spawn step srun -u -n 1 "$WORKLOADS/steps" 7 0
 	await_ready step
 	# A batch script has no streams of ours, so it opens those of a process that stands in for it.
@@ -72,6 +76,9 @@ teardown() {
 	sbatch --array 4 -o /dev/null --wrap "exec $WORKLOADS/steps 11 0 \
 		<$PWD/task.stdin >$PWD/task.out 2>$PWD/task.stderr"
 	await_ready task
+
+	"${node[@]}"
+	check node - 'rows("cpu") | map(.job) | unique | equals(["123,124"])'
 
 	local record=("$STEPSCOPE" record -o precious --job)
 	refused 1 'job 99 is not on this node, which runs (123, 124_4|124_4, 123);' "${record[@]}" 99

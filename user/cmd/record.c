@@ -16,22 +16,34 @@
 struct outputs {
 	struct totals *totals;
 	struct recording_file *file; /* or NULL */
+	bool awaits_job;	     /* nothing is written until there are counters to write */
+	bool committed;
 };
 
 static void put_row(void *context, const struct row *row)
 {
 	struct outputs *outputs = context;
 
+	if (row->kind != KIND_HEADER && row_has(row, COL_INTERVAL_NS))
+		outputs->awaits_job = false;
 	totals_add(outputs->totals, row);
 	if (outputs->file)
 		recording_file_put(outputs->file, row);
+}
+
+static bool commit(struct outputs *outputs)
+{
+	if (!outputs->file || outputs->committed || outputs->awaits_job)
+		return true;
+	outputs->committed = true;
+	return recording_file_commit(outputs->file);
 }
 
 static bool flush_rows(void *context)
 {
 	struct outputs *outputs = context;
 
-	return !outputs->file || recording_file_flush(outputs->file);
+	return commit(outputs) && (!outputs->file || recording_file_flush(outputs->file));
 }
 
 /* A signal ends the trace and is not passed on: the command runs as it would have untraced. */
@@ -56,7 +68,7 @@ static int record(const struct record_options *options, struct command *command,
 	struct recorder_output output = { .sink = { put_row, outputs }, .flush = flush_rows };
 	struct recorder *recorder = recorder_start(options, command, loop, output, &failure);
 
-	if (!recorder || (outputs->file && !recording_file_commit(outputs->file))) {
+	if (!recorder || !commit(outputs)) {
 		recorder_free(recorder);
 		if (command)
 			command_cancel(command);
@@ -69,7 +81,10 @@ static int record(const struct record_options *options, struct command *command,
 	bool fine = recorder_run(recorder);
 
 	recorder_free(recorder);
-	summary_print(stderr, outputs->totals);
+	if (outputs->awaits_job)
+		message("no job ran, so nothing was recorded");
+	else
+		summary_print(stderr, outputs->totals);
 
 	int status = command ? await_command(command) : EXIT_SUCCESS;
 
@@ -100,6 +115,7 @@ int record_main(int argc, char **argv)
 	if (!(loop = recorder_loop_new()))
 		goto out;
 	outputs.totals = totals_new();
+	outputs.awaits_job = options.settings.only_with_job && !options.target.mode;
 	status = record(&options, command, loop, &outputs);
 out:
 	loop_free(loop);

@@ -11,7 +11,7 @@
 #include "cmd/quantities.h"
 #include "model/alloc.h"
 #include "model/clock.h"
-#include "source/source.h"
+#include "source/sources.h"
 
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
 #define MAX_RING_BYTES (1U << 30)
@@ -28,6 +28,7 @@ enum {
 	OPTION_CGROUP = 256,
 	OPTION_CONTAINER,
 	OPTION_JOB,
+	OPTION_ONLY_WITH_JOB,
 	OPTION_RANGE,
 	OPTION_STEP,
 	OPTION_LAUNCH,
@@ -65,6 +66,7 @@ static const struct argp_option option_table[] = {
 	{ "interval", 'i', "TIME", 0, "Aggregation interval (1s)", 0 },
 	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name", 0 },
 	{ "sources", 's', "LIST", 0, "The sources; +NAME adds one, -NAME removes one. +ops times PyTorch's operators, which is dear", 0 },
+	{ "only-with-job", OPTION_ONLY_WITH_JOB, NULL, 0, "Record the node's counters only while a Slurm job runs, or a container uses a GPU", 0 },
 	{ "step", OPTION_STEP, "SPEC", 0, "What begins a step: [FILE:]SYMBOL, py:QUALNAME or range:NAME. Known runtimes need none", 0 },
 	{ "launch", OPTION_LAUNCH, "[FILE:]SYMBOL", 0, "A function that counts as a launch; may be repeated", 0 },
 	{ "range", OPTION_RANGE, "[FILE:]SYMBOL", 0, "A function to time from entry to return; may be repeated", 0 },
@@ -237,10 +239,8 @@ static uint64_t first_step_of(struct argp_state *state, const char *text)
 static void go_without_target(struct argp_state *state, struct record_options *options)
 {
 	const struct trace_settings *settings = &options->settings;
-	unsigned int of_node = 0;
+	unsigned int of_node = sources_of_node();
 
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		of_node |= (unsigned int)sources[i]->of_node << i;
 	if (settings->named_sources & ~of_node || settings->probe_count || settings->windowed ||
 	    (!settings->named_sources && !options->is_daemon))
 		arguments_error(state,
@@ -273,6 +273,9 @@ static void check_together(struct argp_state *state, const struct record_options
 		arguments_error(state, "--sample-rate needs the cpu source; give -s +cpu");
 	if (settings->access_by_pmu && !(options->sources & source_bit(state, "access")))
 		arguments_error(state, "--access needs the access source; add it to -s");
+	if (settings->only_with_job && !(options->sources & sources_of_node()))
+		arguments_error(state, "--only-with-job is about the node's counters; add gpu, "
+				       "host or rdma to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -300,6 +303,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_JOB:
 		set_target(state, TARGET_CGROUP);
 		options->target.job = text;
+		break;
+	case OPTION_ONLY_WITH_JOB:
+		settings->only_with_job = true;
 		break;
 	case OPTION_RANGE:
 		add_probe(state, settings, PROBE_RANGE, text);

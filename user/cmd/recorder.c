@@ -14,6 +14,7 @@
 #include "model/message.h"
 #include "source/ledger.h"
 #include "source/losses.h"
+#include "source/node/job_labels.h"
 
 #define MAX_TICK_NS NS_PER_S
 
@@ -26,6 +27,8 @@ struct recorder {
 	struct losses losses;
 	struct loop *loop;
 	struct watch signals, ring;
+	struct running_jobs *jobs; /* NULL while no source of the node runs */
+	struct watch new_cgroups;
 	int64_t started_ns;
 };
 
@@ -85,6 +88,33 @@ static void prepare_sources(void *context)
 
 	tracker_drain(recorder->trace.tracker);
 	SOURCES_CALL(&recorder->sources, prepare);
+}
+
+static void on_new_cgroups(void *context, uint32_t events)
+{
+	(void)events;
+	running_jobs_notice(context);
+}
+
+static void watch_jobs(struct recorder *recorder)
+{
+	struct cgroup_tree hierarchies;
+	bool wanted = false;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		wanted |= sources[i]->of_node && recorder->sources.items[i].state;
+	if (!wanted)
+		return;
+	cgroup_tree_read_tops(&hierarchies);
+	recorder->jobs = running_jobs_new(&hierarchies);
+	recorder->trace.job_labels = job_labels_new(recorder->jobs);
+	recorder->new_cgroups =
+		(struct watch){ running_jobs_fd(recorder->jobs), on_new_cgroups, recorder->jobs };
+	if (loop_watch(recorder->loop, &recorder->new_cgroups, EPOLLIN) &&
+	    recorder->options->settings.only_with_job)
+		trace_note(&recorder->trace, "host",
+			   "a job that is shorter than an interval may be missed; raise "
+			   "fs.inotify.max_user_instances");
 }
 
 static void start_counting(struct recorder *recorder)
@@ -158,6 +188,7 @@ static bool attach(struct recorder *recorder, int *status)
 	trace->origin_realtime_ns = clock_ns(CLOCK_REALTIME);
 	trace->origin_ns = trace->interval_end_ns = monotonic_ns();
 	record_put_opening(&recorder->sources, options);
+	watch_jobs(recorder);
 	return recorder->command ? take_command(recorder, status) : take_running(recorder);
 }
 
@@ -210,6 +241,8 @@ static void close_interval(struct trace *trace, int64_t end_ns)
 
 static void collect(struct recorder *recorder)
 {
+	if (recorder->jobs)
+		job_labels_turn(recorder->trace.job_labels);
 	SOURCES_CALL(&recorder->sources, collect);
 	if (recorder->trace.tracker)
 		losses_collect(&recorder->losses, &recorder->sources);
@@ -335,6 +368,10 @@ void recorder_free(struct recorder *recorder)
 		return;
 	sources_stop(&recorder->sources);
 	loop_unwatch(recorder->loop, &recorder->ring);
+	if (recorder->jobs)
+		loop_unwatch(recorder->loop, &recorder->new_cgroups);
+	job_labels_free(recorder->trace.job_labels);
+	running_jobs_free(recorder->jobs);
 	tracker_close(recorder->trace.tracker);
 	ledger_free(recorder->trace.ledger);
 	nodes_clear(&recorder->trace.nodes);

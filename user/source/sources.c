@@ -11,6 +11,15 @@
 #define SOURCE_ADDRESS(name) &name##_source,
 const struct source *const sources[SOURCE_COUNT] = { SOURCES(SOURCE_ADDRESS) };
 
+unsigned int sources_of_node(void)
+{
+	unsigned int bits = 0;
+
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		bits |= (unsigned int)sources[i]->of_node << i;
+	return bits;
+}
+
 static void on_began(void *context, struct process *process)
 {
 	struct source_set *set = context;

@@ -22,6 +22,9 @@ struct source_set {
 		if (each->state && each->source->function)                                   \
 	each->source->function(each->state, ##__VA_ARGS__)
 
+/* A bit for each that needs no target. */
+unsigned int sources_of_node(void);
+
 struct tracker_listener sources_listener(struct source_set *set);
 
 /*

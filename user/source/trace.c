@@ -6,6 +6,7 @@
 
 #include "model/clock.h"
 #include "model/message.h"
+#include "source/node/job_labels.h"
 
 #define NOTE_BYTES 2048
 
@@ -37,6 +38,10 @@ void trace_put_interval(struct trace *trace, struct row *row)
 
 void trace_put_node(struct trace *trace, struct row *row, int64_t since_ns, int64_t until_ns)
 {
+	/* The sources read on during a pause, so the first row after it covers one interval. */
+	if (trace->job_labels && !job_labels_set(trace->job_labels, row) &&
+	    trace->settings->only_with_job)
+		return;
 	row_set_integer(row, COL_INTERVAL_NS, until_ns - since_ns);
 	trace_put_at(trace, row, until_ns);
 }

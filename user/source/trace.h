@@ -36,6 +36,7 @@ struct trace_settings {
 	uint64_t first_step, steps; /* the window; 0 steps for no end */
 	bool events, time_launches, operators;
 	bool access_by_pmu;
+	bool only_with_job;
 	bool runtimes; /* recognise them */
 	struct name_filter filter;
 	struct probe *probes;
@@ -52,6 +53,7 @@ struct trace {
 	struct stacks *stacks;	   /* NULL while the stacks source is off */
 	char *refusal; /* left by a start() that can explain its failure; the caller takes it */
 	struct open_devices *open_devices; /* NULL while the numa source is off */
+	struct job_labels *job_labels;	   /* NULL while no source of the node runs */
 	struct nodes nodes;
 	struct row_sink sink;
 	char host[256];
@@ -88,7 +90,10 @@ void trace_put_at(struct trace *trace, struct row *row, int64_t time_ns);
 /* Writes a row that covers the interval. */
 void trace_put_interval(struct trace *trace, struct row *row);
 
-/* Writes a row of the node's counters, which were read at these two times. */
+/*
+ * Writes a row of the node's counters, which were read at these two times, with its job. A gpu row
+ * gets those of the gpu_process rows of its device that came just before it.
+ */
 void trace_put_node(struct trace *trace, struct row *row, int64_t since_ns, int64_t until_ns);
 
 /* Says that a process's calls in `name`, which may be NULL, were not seen for a time. */

@@ -157,7 +157,9 @@ char *cgroup_namespace_root(void)
 	return root;
 }
 
-void cgroup_tree_read(struct cgroup_tree *tree)
+static void read_hierarchies(struct cgroup_tree *tree,
+			     void (*add)(struct cgroup_tree *tree, const char *folder,
+					 const char *path))
 {
 	struct cgroup_tree mounts = { 0 };
 	char *root = cgroup_namespace_root();
@@ -174,11 +176,21 @@ void cgroup_tree_read(struct cgroup_tree *tree)
 		char *path = cgroup_path_resolve(root ? root : "", mount->path);
 
 		tree->has_root |= is_root;
-		cgroup_tree_add(tree, mount->folder, is_root ? "/" : path);
+		add(tree, mount->folder, is_root ? "/" : path);
 		free(path);
 	}
 	cgroup_tree_clear(&mounts);
 	free(root);
+}
+
+void cgroup_tree_read(struct cgroup_tree *tree)
+{
+	read_hierarchies(tree, cgroup_tree_add);
+}
+
+void cgroup_tree_read_tops(struct cgroup_tree *tree)
+{
+	read_hierarchies(tree, push);
 }
 
 /* v2 lists a hidden process as 0. v1 leaves it out, and only its pids controller counts it. */

@@ -24,6 +24,8 @@ struct cgroup_members {
 };
 
 void cgroup_tree_read(struct cgroup_tree *tree);
+/* Only the topmost cgroup of each mount. */
+void cgroup_tree_read_tops(struct cgroup_tree *tree);
 
 /* Appends the cgroup at `folder`, whose path is `path`, and all below it. */
 void cgroup_tree_add(struct cgroup_tree *tree, const char *folder, const char *path);

@@ -136,6 +136,15 @@ void identity_read(struct identifier *identifier, pid_t pid, struct identity *id
 		identity->job = alloc_printf("%d", job >= 0 ? job : ranks.job);
 }
 
+void identity_read_cgroup(struct identifier *identifier, pid_t pid, struct identity *identity)
+{
+	*identity = (struct identity){ 0 };
+	identity_clear(identity);
+	identity->cgroup = read_cgroup(identifier, pid, pid);
+	if (identity->cgroup)
+		read_container(identifier, identity);
+}
+
 void identity_copy(struct identity *to, const struct identity *from)
 {
 	*to = *from;

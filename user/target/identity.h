@@ -24,5 +24,7 @@ void identifier_free(struct identifier *identifier);
  * way.
  */
 void identity_read(struct identifier *identifier, pid_t pid, struct identity *identity);
+/* Only the cgroup and the container, which never waits for the process. */
+void identity_read_cgroup(struct identifier *identifier, pid_t pid, struct identity *identity);
 void identity_copy(struct identity *to, const struct identity *from);
 void identity_clear(struct identity *identity);

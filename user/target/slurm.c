@@ -7,7 +7,6 @@
 
 #include "model/alloc.h"
 #include "target/cgroup_path.h"
-#include "target/ranks.h"
 
 #define DIGITS "0123456789"
 #define MEMBERS_ASKED 32
@@ -25,17 +24,24 @@ struct jobs {
 };
 
 /* No cgroup's name has an array's numbers, and a SLUID hides the job's: its processes know them. */
-static void ask_members(struct job *job)
+struct ranks slurm_ask_members(const char *folder)
 {
 	struct cgroup_members members = { 0 };
 	struct ranks ranks = { .job = -1 };
 
-	cgroup_members_add(&members, job->node->folder);
+	cgroup_members_add(&members, folder);
 	/* From the end, because slurmstepd, which is not told, lies above the tasks. */
 	for (size_t i = 1; i <= members.count && i <= MEMBERS_ASKED && ranks.job < 0; i++)
 		ranks_read(members.pids[members.count - i], members.pids[members.count - i],
 			   &ranks);
 	free(members.pids);
+	return ranks;
+}
+
+static void ask_members(struct job *job)
+{
+	struct ranks ranks = slurm_ask_members(job->node->folder);
+
 	if (ranks.job < 0)
 		return;
 	if (!*job->number)
