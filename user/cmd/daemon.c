@@ -8,10 +8,12 @@
 #include "cmd/recording_file.h"
 #include "cmd/requirements.h"
 #include "cmd/verbs.h"
+#include "control/server.h"
 
 struct daemon {
 	struct daemon_options options;
 	struct loop *loop;
+	struct control *control;     /* or NULL */
 	struct recording_file *file; /* or NULL */
 };
 
@@ -19,7 +21,7 @@ static void put_row(void *context, const struct row *row)
 {
 	struct daemon *daemon = context;
 
-	if (daemon->file)
+	if (daemon->file && kind_choice_keeps(&daemon->options.record.kinds, row->kind))
 		recording_file_put(daemon->file, row);
 }
 
@@ -42,6 +44,8 @@ static bool open_parts(struct daemon *daemon)
 	daemon->loop = recorder_loop_new();
 	if (!daemon->loop)
 		return false;
+	if (!control_open(&daemon->control, daemon->loop, daemon->options.socket, record->output))
+		return false;
 	if (record->output && !(daemon->file = recording_file_open(record->output, host)))
 		return false;
 	return true;
@@ -49,6 +53,7 @@ static bool open_parts(struct daemon *daemon)
 
 static void close_parts(struct daemon *daemon)
 {
+	control_close(daemon->control);
 	recording_file_close(daemon->file);
 	loop_free(daemon->loop);
 }

@@ -8,6 +8,7 @@
 #include "cmd/recording_file.h"
 #include "cmd/requirements.h"
 #include "cmd/verbs.h"
+#include "control/launch.h"
 #include "model/message.h"
 #include "output/summary.h"
 
@@ -15,6 +16,7 @@
 
 struct outputs {
 	struct totals *totals;
+	const struct kind_choice *kinds;
 	struct recording_file *file; /* or NULL */
 	bool awaits_job;	     /* nothing is written until there are counters to write */
 	bool committed;
@@ -27,7 +29,7 @@ static void put_row(void *context, const struct row *row)
 	if (row->kind != KIND_HEADER && row_has(row, COL_INTERVAL_NS))
 		outputs->awaits_job = false;
 	totals_add(outputs->totals, row);
-	if (outputs->file)
+	if (outputs->file && kind_choice_keeps(outputs->kinds, row->kind))
 		recording_file_put(outputs->file, row);
 }
 
@@ -75,6 +77,8 @@ static int record(const struct record_options *options, struct command *command,
 		return failure;
 	}
 	recorder_announce(recorder);
+	if (options->is_on_demand)
+		launch_report_ready(options->target.description);
 	if (command)
 		command_continue(command);
 
@@ -101,6 +105,7 @@ int record_main(int argc, char **argv)
 
 	own_process_fill_streams();
 	record_options_parse(&options, argc, argv);
+	options.is_on_demand = launch_adopt();
 	gethostname(host, sizeof(host) - 1);
 
 	int status = options.target.command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
@@ -116,6 +121,7 @@ int record_main(int argc, char **argv)
 		goto out;
 	outputs.totals = totals_new();
 	outputs.awaits_job = options.settings.only_with_job && !options.target.mode;
+	outputs.kinds = &options.kinds;
 	status = record(&options, command, loop, &outputs);
 out:
 	loop_free(loop);

@@ -29,6 +29,7 @@ enum {
 	OPTION_CONTAINER,
 	OPTION_JOB,
 	OPTION_ONLY_WITH_JOB,
+	OPTION_KINDS,
 	OPTION_RANGE,
 	OPTION_STEP,
 	OPTION_LAUNCH,
@@ -67,6 +68,7 @@ static const struct argp_option option_table[] = {
 	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name", 0 },
 	{ "sources", 's', "LIST", 0, "The sources; +NAME adds one, -NAME removes one. +ops times PyTorch's operators, which is dear", 0 },
 	{ "only-with-job", OPTION_ONLY_WITH_JOB, NULL, 0, "Record the node's counters only while a Slurm job runs, or a container uses a GPU", 0 },
+	{ "kinds", OPTION_KINDS, "LIST", 0, "Write only these kinds of row, and those that they refer to", 0 },
 	{ "step", OPTION_STEP, "SPEC", 0, "What begins a step: [FILE:]SYMBOL, py:QUALNAME or range:NAME. Known runtimes need none", 0 },
 	{ "launch", OPTION_LAUNCH, "[FILE:]SYMBOL", 0, "A function that counts as a launch; may be repeated", 0 },
 	{ "range", OPTION_RANGE, "[FILE:]SYMBOL", 0, "A function to time from entry to return; may be repeated", 0 },
@@ -323,6 +325,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case 's':
 		choose_sources(state, options, text);
+		break;
+	case OPTION_KINDS:
+		kind_choice_add(&options->kinds, state, text);
 		break;
 	case 'v':
 		options->verbose = true;

@@ -3,6 +3,7 @@
 
 #include <argp.h>
 
+#include "cmd/kind_choice.h"
 #include "source/trace.h"
 
 struct record_options {
@@ -13,6 +14,8 @@ struct record_options {
 	unsigned int sources; /* a bit for each */
 	int64_t duration_ns;  /* 0 for no limit */
 	const char *output;   /* or NULL */
+	struct kind_choice kinds;
+	bool is_on_demand; /* a daemon runs it for ctl */
 	bool verbose;
 	bool is_daemon;
 };

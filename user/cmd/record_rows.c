@@ -2,6 +2,7 @@
 #include "cmd/record_rows.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -54,6 +55,13 @@ void record_put_opening(const struct source_set *set, const struct record_option
 		row_set_text(&row, COL_CPUS, node->cpu_list);
 		row_set_integer(&row, COL_MEMORY_BYTES, (int64_t)node->memory_bytes);
 		trace_put_at(trace, &row, trace->origin_ns);
+	}
+	if (options->kinds.is_made) {
+		char *names = kind_choice_names(&options->kinds);
+
+		trace_remark(trace, "record", "by --kinds, the recording holds only these rows: %s",
+			     names);
+		free(names);
 	}
 }
 

@@ -356,7 +356,8 @@ void recorder_announce(const struct recorder *recorder)
 		free(before);
 	}
 	message("tracing %s (%s)%s", options->target.description, text,
-		options->duration_ns || options->target.command || options->is_daemon
+		options->duration_ns || options->target.command || options->is_daemon ||
+				options->is_on_demand
 			? ""
 			: "; Ctrl-C stops");
 	free(text);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,6 +73,15 @@ static int open_path(struct recording_file *file)
 	return fd < 0 && errno == EEXIST ? open(file->path, O_WRONLY | O_NOCTTY | O_CLOEXEC) : fd;
 }
 
+/* Under whatever name. A file system that has no locks is no obstacle. */
+static bool has_other_writer(const struct recording_file *file)
+{
+	struct stat status;
+
+	return !file->is_stream && fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) &&
+	       flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
 struct recording_file *recording_file_open(const char *pattern, const char *host)
 {
 	struct recording_file *file = alloc_zeroed(1, sizeof(*file));
@@ -82,6 +92,12 @@ struct recording_file *recording_file_open(const char *pattern, const char *host
 	file->writer_fd = file->fd < 0 ? -1 : memfd_create("recording", MFD_CLOEXEC);
 	if (file->writer_fd < 0) {
 		fail(file, errno);
+		recording_file_close(file);
+		return NULL;
+	}
+	if (has_other_writer(file)) {
+		message("another trace is writing %s; give -o another path", file->path);
+		file->created = false;
 		recording_file_close(file);
 		return NULL;
 	}

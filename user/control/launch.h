@@ -1,0 +1,21 @@
+/* Starts the `record` of an on-demand trace, and lets that tell when it is tracing. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "control/request.h"
+
+struct launched {
+	pid_t pid;
+	int pidfd;
+	int log;   /* its standard error */
+	int ready; /* yields the target, in words, once it is tracing */
+};
+
+/* `folders` are the request's. Returns 0 or a negative errno, and never waits for a file. */
+int launch_record(struct launched *launched, const struct request *request,
+		  const int folders[FOLDER_COUNT], const char *path);
+
+/* In `record`: whether a daemon launched it. If so, it takes its name and its descriptors. */
+bool launch_adopt(void);
+void launch_report_ready(const char *target);
