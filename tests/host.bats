@@ -30,7 +30,7 @@ rises() {
 	sadf -r "$1.sa" -- -u -d -n DEV | jq -Rsc --arg name "$1" '
 		[split("\n")[] | split("; ") | map(rtrimstr(";")) | . as $f
 			| (index("CPU") // index("DEV") // index("IFACE") // empty) as $at
-			| range($at + 2; length; 3)
+			| range($at + 2; index("speed") // length; 3)
 			| {"\($f[$at + 1]) \($f[.])": (($f[. + 2] | tonumber) - ($f[. + 1] | tonumber))}]
 		| {($name): add}'
 }
