@@ -149,7 +149,7 @@ ended_by() {
 @test "a full disk fails the trace, and the daemon goes on" {
 	mkdir full
 	serve
-	refused 1 'No space left' unshare -m sh -c 'mount -t tmpfs -o size=4k none full &&
+	refused 1 "$PWD/full/trace: No space left" unshare -m sh -c 'mount -t tmpfs -o size=4k none full &&
 		head -c 4096 /dev/zero >full/filler && exec "$@"' - \
 		"${CTL[@]}" start "${CHEAP[@]}" -o full/trace
 	ctl start "${CHEAP[@]}" --wait -d 10ms
@@ -176,6 +176,16 @@ ended_by() {
 	reap second 1
 	contains second.err 'trace 2 was killed by signal 9'
 	same "$(listed '.state, .signal')" 'running null failed 9'
+}
+
+@test "stop ends a trace that was suspended, and answers again afterwards" {
+	serve
+	ctl start "${CHEAP[@]}" -o trace.jsonl
+	kill -STOP "$(listed .pid)"
+	same "$(ctl stop 1 --json | jq -c '[.state, .exit_status]')" '["ended",0]'
+	ended_by trace.jsonl signal
+	same "$(ctl stop 1)" "1 $PWD/trace.jsonl"
+	contains ctl.err '^Summary'
 }
 
 @test "a daemon that stops ends its traces in good order, answers who waits, and removes its socket" {

@@ -20,7 +20,7 @@
 /* The child's descriptors. */
 enum {
 	READY_FD = 3,
-	PATH_FOLDER_FD,
+	PATH_FOLDER_FD = 4, /* as in LAUNCH_PATH_FOLDER */
 	FD_COUNT
 };
 
@@ -57,7 +57,7 @@ static void plan_output(struct plan *plan, const struct request *request, int fo
 		plan->new_folder = alloc_printf("%.*s", (int)(name - path), path);
 	} else if (request->mount_namespace != request_namespace("mnt")) {
 		plan->fds[PATH_FOLDER_FD] = folder;
-		reached = alloc_printf("/proc/self/fd/%d%s", PATH_FOLDER_FD, name);
+		reached = alloc_printf(LAUNCH_PATH_FOLDER "%s", name + 1);
 	}
 	plan->output = as_pattern(reached ? reached : path);
 	free(reached);

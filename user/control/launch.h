@@ -5,6 +5,9 @@
 
 #include "control/request.h"
 
+/* How record reaches, and so names, a folder that is mounted only for the client. */
+#define LAUNCH_PATH_FOLDER "/proc/self/fd/4/"
+
 struct launched {
 	pid_t pid;
 	int pidfd;

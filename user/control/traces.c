@@ -242,11 +242,28 @@ static void set_time(json_t *object, const char *key, int64_t time_ns)
 	json_object_set_new(object, key, json_string(text));
 }
 
+/* What record printed, with the recording's folder as the client knows it. */
+static json_t *for_client(const struct on_demand *trace, const char *text)
+{
+	const char *at = strstr(text, LAUNCH_PATH_FOLDER);
+
+	if (!at)
+		return text_to_json(text);
+
+	int folder = (int)(strrchr(trace->path, '/') + 1 - trace->path);
+	char *plain = alloc_printf("%.*s%.*s%s", (int)(at - text), text, folder, trace->path,
+				   at + strlen(LAUNCH_PATH_FOLDER));
+	json_t *result = text_to_json(plain);
+
+	free(plain);
+	return result;
+}
+
 /* The last of record's own lines, which a summary may follow. */
-static void set_error(json_t *object, const char *tail)
+static void set_error(json_t *object, const struct on_demand *trace)
 {
 	static const char prefix[] = "stepscope: ";
-	const char *last = NULL;
+	const char *tail = trace->tail, *last = NULL;
 
 	for (const char *at = tail; (at = strstr(at, prefix)); at++)
 		if (at == tail || at[-1] == '\n')
@@ -256,7 +273,7 @@ static void set_error(json_t *object, const char *tail)
 
 	char *line = alloc_printf("%.*s", (int)strcspn(last, "\n"), last);
 
-	json_object_set_new(object, "error", text_to_json(line));
+	json_object_set_new(object, "error", for_client(trace, line));
 	free(line);
 }
 
@@ -279,7 +296,7 @@ json_t *on_demand_describe(const struct on_demand *trace)
 	}
 	json_object_set_new(object, "exit_status", json_integer(WEXITSTATUS(trace->status)));
 	if (trace->status)
-		set_error(object, trace->tail);
+		set_error(object, trace);
 	return object;
 }
 
@@ -287,5 +304,5 @@ json_t *on_demand_log(const struct on_demand *trace, size_t skipped)
 {
 	size_t dropped = trace->printed - trace->tail_size;
 
-	return text_to_json(trace->tail + (skipped > dropped ? skipped - dropped : 0));
+	return for_client(trace, trace->tail + (skipped > dropped ? skipped - dropped : 0));
 }
