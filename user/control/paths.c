@@ -45,11 +45,14 @@ char *paths_default_folder(const char *recording)
 {
 	const char *state = getenv("STATE_DIRECTORY");
 	char *folder = NULL;
+	struct stat file;
 
 	if (recording && strcmp(recording, "-") != 0) {
 		char *path = expand(recording), *real = realpath(path, NULL);
 
-		if (!is_special(path))
+		if (real && stat(real, &file) == 0 && S_ISDIR(file.st_mode))
+			folder = alloc_string(real);
+		else if (!is_special(path))
 			folder = real_folder(real ? real : path);
 		free(real);
 		free(path);
