@@ -158,7 +158,10 @@ int tp_page_alloc(__u64 *ctx)
 
 	struct candidate *slot = &state->latest;
 
-	if (slot->page) {
+	/* One that waits for the file frees its copy, and is retried, often with that very page. */
+	if (state->earlier.page == (__u64)page)
+		state->earlier.page = 0;
+	if (slot->page && slot->page != (__u64)page) {
 		struct candidate waiting = *slot;
 
 		waiting.page = 0;
@@ -166,8 +169,9 @@ int tp_page_alloc(__u64 *ctx)
 			state->earlier = waiting;
 			state->earlier.page = __sync_lock_test_and_set(&slot->page, 0);
 		}
-		slot->page = 0;
 	}
+	slot->page = 0;
+	order_memory(&thread->unused);
 	slot->faults = fault_count(task);
 	slot->major_faults = task->maj_flt;
 	touch_begin(&slot->entry, task, thread, process, page_flags(page));

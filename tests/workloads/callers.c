@@ -57,6 +57,7 @@ static void twins(void)
 }
 
 /* The path spells `number`, a frame for each bit, so that its size says which stack is right. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 __attribute__((noinline)) static void spell(unsigned int number, int bit, int lines[2])
 {
 	if (bit == BITS)

@@ -36,7 +36,8 @@ char *number_list_from_mask(const uint64_t *mask, size_t words)
 			continue;
 		while (last + 1 < 64 * words && mask_has(mask, last + 1))
 			last++;
-		list = last > first ? alloc_printf("%s%s%zu-%zu", before, *before ? "," : "", first, last)
+		list = last > first ? alloc_printf("%s%s%zu-%zu", before, *before ? "," : "", first,
+						   last)
 				    : alloc_printf("%s%s%zu", before, *before ? "," : "", first);
 		free(before);
 		first = last;

@@ -8,7 +8,8 @@ COUNT = 5 << 20
 
 
 def tell(array):
-    print(json.dumps(dict(file=__file__, line=sys._getframe(1).f_lineno, bytes=8 * len(array))), flush=True)
+    line = sys._getframe(1).f_lineno
+    print(json.dumps(dict(file=__file__, line=line, bytes=8 * len(array))), flush=True)
     return array
 
 

@@ -20,7 +20,8 @@ sources = [open(f"{sysconfig.get_path('stdlib')}/{name}", "rb").read() for name 
 with open(sys.argv[1], "wb") as tables, open(sys.argv[2], "w") as answers:
     for source in sources:
         for code in each_code(compile(source, "source", "exec")):
-            lines = [line or 0 for start, end, line in code.co_lines() for _ in range(start, end, 2)]
+            lines = [line or 0 for start, end, line in code.co_lines()
+                     for _ in range(start, end, 2)]
             tables.write(b"%d %d %d %d:" % (sys.version_info.minor, code.co_firstlineno, len(lines),
                                             len(code.co_linetable)) + code.co_linetable)
             print(*lines, file=answers)

@@ -20,15 +20,17 @@ kept = []
 
 
 def tell(scene, start, frame):
-    frames = [[getattr(each.f_code, "co_qualname", each.f_code.co_name), each.f_code.co_filename, line]
+    frames = [[getattr(each.f_code, "co_qualname", each.f_code.co_name),
+               each.f_code.co_filename, line]
               for each, line in traceback.walk_stack(frame)]
-    call = dict(scene=scene, pid=os.getpid(), start=hex(start), end=hex(start + BYTES), frames=frames)
+    call = dict(scene=scene, pid=os.getpid(), start=hex(start), end=hex(start + BYTES),
+                frames=frames)
     os.write(1, json.dumps(call).encode() + b"\n")
 
 
 def allocate(scene):
     """ctypes releases the GIL for the call."""
-    start = libc.mmap(*MAPPING); tell(scene, start, sys._getframe())
+    start = libc.mmap(*MAPPING); tell(scene, start, sys._getframe())  # noqa: E702, both on one line
     ctypes.memset(start, 1, 1)
 
 
@@ -106,7 +108,8 @@ def replaced():
     """Each function takes the place of the last in memory. Half live long enough to be read."""
     for number in range(100, 140):
         names = dict(allocate=allocate, pause=lambda: time.sleep(number % 2 * 0.01))
-        exec(compile(f"def f{number}():" + "\n" * (number % 7 + 1) + " allocate('replaced'); pause()",
+        exec(compile(f"def f{number}():" + "\n" * (number % 7 + 1)
+                     + " allocate('replaced'); pause()",
                      f"<made {number}>", "exec"), names)
         names.pop(f"f{number}")()
 
