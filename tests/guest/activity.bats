@@ -106,3 +106,25 @@ setup_file() {
 		(rows("cpu_sample") | map(.step // empty) | unique | equals([0, 1, 2])),
 		(rows("blocked") | any(.uninterruptible and .tid == $truth[1].tid and .step == 1))'
 }
+
+@test "port counters agree with Soft-RoCE's own, for a user without privileges" {
+	packets() { rdma -j statistic show link rxe0/1 | jq -c '.[0] | [.sent_pkts, .rcvd_pkts]'; }
+	packets >ports.out
+	spawn trace setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/9 \
+		record -s rdma -i 200ms -o - 9<"$STEPSCOPE"
+	await_line trace 'stepscope: tracing'
+	spawn server ibv_rc_pingpong -d rxe0 -g 1 -n 50 -s 4096 -m 1024
+	deadline=$((SECONDS + PATIENCE))
+	until [[ $(ss -Htl 'sport = 18515') ]] || ((SECONDS > deadline)); do sleep 0.1; done
+	ibv_rc_pingpong -d rxe0 -g 1 -n 50 -s 4096 -m 1024 127.0.0.1
+	reap server
+	detach trace
+	packets >>ports.out
+	cp trace.out trace.jsonl
+	# Each side sends 50 messages of 4 packets, and acknowledges the other's.
+	check trace ports 'rows("port") | ([sum(.xmit_packets), sum(.rcv_packets)]
+			| equals($truth | transpose | map(.[1] - .[0]))),
+		(sum(.xmit_packets) | between(400; infinite)),
+		(map([.device, .port, .link_layer, .state, .xmit_bytes, .utilization]) | unique
+			| equals([["rxe0", 1, "Ethernet", "active", null, null]]))'
+}

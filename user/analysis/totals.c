@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/footprints.h"
+#include "analysis/ports.h"
 #include "analysis/steps.h"
 #include "model/alloc.h"
 
@@ -44,6 +45,7 @@ struct totals *totals_new(void)
 	totals->sites = site_table_new();
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
+	ports_init(&totals->ports);
 	placement_init(&totals->placement, totals->sites);
 	accesses_init(totals->accesses);
 	host_totals_init(&totals->host);
@@ -64,6 +66,7 @@ void totals_free(struct totals *totals)
 	host_totals_clear(&totals->host);
 	locality_clear(&totals->locality);
 	tally_clear(&totals->steps);
+	tally_clear(&totals->ports);
 	tally_clear(&totals->mappings);
 	tally_clear(&totals->launches);
 	tally_clear(&totals->copies);
@@ -171,6 +174,9 @@ static void add_row(struct totals *totals, const struct row *row)
 	case KIND_STEP:
 		steps_add(&totals->steps, row);
 		break;
+	case KIND_PORT:
+		ports_add(&totals->ports, row);
+		break;
 	case KIND_MAPPING:
 		tally_fold(&totals->mappings, row, COL_CALLS);
 		break;
@@ -270,7 +276,7 @@ static bool is_truncated(const struct totals *totals)
 	       totals->footprints.dropped || totals->ioctls.dropped || totals->notes.dropped ||
 	       totals->losses.dropped || placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||
-	       placement->threads.dropped || placement->flows.dropped;
+	       placement->threads.dropped || placement->flows.dropped || totals->ports.dropped;
 }
 
 struct overview totals_overview(const struct totals *totals)

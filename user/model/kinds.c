@@ -503,7 +503,7 @@ static const struct field port[] = {
 	ALWAYS(DEVICE, LABEL, "The adapter, such as mlx5_0"),
 	ALWAYS(PORT, LABEL, "Number of the port"),
 	MAYBE(LINK_LAYER, LABEL, "InfiniBand or Ethernet"),
-	MAYBE(STATE, LABEL, "active, down, init or armed"),
+	MAYBE(STATE, LABEL, "active, down, init or armed; hung while it does not answer; gone, once, when it was removed"),
 	OF_JOB,
 	INTERVAL,
 	MAYBE(LINK_BYTES_PER_S, GAUGE, "The link's rate in each direction"),
@@ -511,7 +511,7 @@ static const struct field port[] = {
 	MAYBE(RCV_BYTES, COUNTER, "Received"),
 	MAYBE(XMIT_PACKETS, COUNTER, "Packets sent"),
 	MAYBE(RCV_PACKETS, COUNTER, "Packets received"),
-	MAYBE(UTILIZATION, GAUGE, "The busier direction's share of the link's rate, 0 to 1"),
+	MAYBE(UTILIZATION, GAUGE, "The busier direction's share, 0 to 1, of the link's rate less its line code"),
 	MAYBE(XMIT_WAIT, COUNTER, "Ticks in which data was ready but could not be sent; a tick's length depends on the device"),
 	MAYBE(SYMBOL_ERRORS, COUNTER, "Symbol errors"),
 	MAYBE(RCV_ERRORS, COUNTER, "Packets received with an error, such as a wrong CRC"),
@@ -525,6 +525,7 @@ static const struct field port[] = {
 	MAYBE(OUT_OF_BUFFER, COUNTER, "Packets dropped for want of a receive buffer"),
 	MAYBE(OUT_OF_SEQUENCE, COUNTER, "Packets received out of order"),
 	MAYBE(ACK_TIMEOUTS, COUNTER, "Acknowledgements that did not come in time"),
+	MAYBE(RETRANSMISSIONS, COUNTER, "Adaptive retransmissions of RoCE"),
 	MAYBE(SATURATED, LABEL, "Fields that are absent because their counters are stuck at their largest value, separated by commas"),
 };
 

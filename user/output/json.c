@@ -5,6 +5,7 @@
 
 #include "analysis/caveats.h"
 #include "analysis/findings.h"
+#include "analysis/ports.h"
 #include "analysis/steps.h"
 #include "model/number_list.h"
 #include "model/text.h"
@@ -121,6 +122,21 @@ static json_t *convert_timed(const struct entry *entry)
 
 	if (row_has(&entry->row, COL_HISTOGRAM))
 		set_percentiles(object, percentiles_of_calls(entry), true);
+	return object;
+}
+
+static json_t *convert_port(const struct entry *entry)
+{
+	const struct port_total *total = (const struct port_total *)entry;
+	json_t *object = convert_entry(entry);
+
+	json_object_del(object, "name");
+	json_object_set_new(object, "host", json_string(entry->row.host));
+	if (total->rated_ns > 0) {
+		json_object_set_new(object, "utilization",
+				    json_real(total->busy_ns / total->rated_ns));
+		json_object_set_new(object, "peak_utilization", json_real(total->peak_utilization));
+	}
 	return object;
 }
 
@@ -329,6 +345,7 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "syncs", by_weight(&totals->syncs, convert_entry));
 	json_object_set_new(object, "marks", by_weight(&totals->marks, convert_entry));
 	json_object_set_new(object, "collectives", by_weight(&totals->collectives, convert_entry));
+	json_object_set_new(object, "ports", by_weight(&totals->ports, convert_port));
 	json_object_set_new(object, "pending", by_weight(&totals->pending, convert_entry));
 	json_object_set_new(object, "groups", by_label(&totals->groups));
 	json_object_set_new(object, "ranges", by_weight(&totals->ranges, convert_timed));

@@ -1,0 +1,7 @@
+/* Reads a local port from its folder in sysfs. That asks the firmware, and so may hang. */
+#pragma once
+
+#include "source/rdma/port.h"
+
+/* `folder` is like /sys/class/infiniband/mlx5_0/ports/1. What cannot be read is left unknown. */
+void port_files_read(const char *folder, struct port_reading *reading);
