@@ -57,6 +57,16 @@ operations_are_exact() {
 	operations_are_exact mpich
 }
 
+@test "check finds MPI in the ranks below a launcher" {
+	launch openmpi 2 mpi_calls operations
+	"$STEPSCOPE" check -s ioctl -f json -p "${pid[job]}" >check.json
+	jq -e '(.job[] | select(.name == "runtimes").found == ["mpi"]) and
+		any(.files[]; .role == "runtime" and (.path | test("/libmpi.so")))' check.json
+	follow
+	conclude
+	check trace - 'rows("collective") | length > 0'
+}
+
 fortran_counts_once() {
 	launch "$1" 2 mpi_bindings
 	follow --events

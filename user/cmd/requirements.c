@@ -10,13 +10,13 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
-static bool is_privileged(void)
+bool requirements_has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 
 	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 /* PIDs from the kernel's filter are looked up in /proc, so the two must agree. */
@@ -28,18 +28,35 @@ static bool has_own_procfs(void)
 	       strtol(self, NULL, 10) == getpid();
 }
 
+const char *requirements_lacking_procfs(void)
+{
+	return has_own_procfs() ? NULL
+				: "/proc belongs to another PID namespace; mount this one's there";
+}
+
+const char *requirements_lacking_btf(void)
+{
+	if (access(KERNEL_BTF, R_OK) == 0)
+		return NULL;
+	return "this kernel has no BTF (" KERNEL_BTF "); use one built with "
+	       "CONFIG_DEBUG_INFO_BTF=y, as distributions' are, and mount /sys";
+}
+
+const char *requirements_lacking(void)
+{
+	if (!requirements_has_capability(CAP_SYS_ADMIN))
+		return geteuid() ? "tracing needs root; run it with sudo"
+				 : "this root lacks CAP_SYS_ADMIN; run it on the host, or in a "
+				   "privileged container";
+	return requirements_lacking_btf() ? requirements_lacking_btf()
+					  : requirements_lacking_procfs();
+}
+
 bool requirements_met(void)
 {
-	if (!is_privileged())
-		message(geteuid() ? "tracing needs root; run it with sudo"
-				  : "this root lacks CAP_SYS_ADMIN; run it on the host, or in a "
-				    "privileged container");
-	else if (access(KERNEL_BTF, R_OK) < 0)
-		message("this kernel has no BTF (" KERNEL_BTF "); use one built with "
-			"CONFIG_DEBUG_INFO_BTF=y, as distributions' are, and mount /sys");
-	else if (!has_own_procfs())
-		message("/proc belongs to another PID namespace; mount this one's there");
-	else
-		return true;
-	return false;
+	const char *lack = requirements_lacking();
+
+	if (lack)
+		message("%s", lack);
+	return !lack;
 }

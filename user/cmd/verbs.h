@@ -5,6 +5,7 @@
 
 int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int check_main(int argc, char **argv);
 int daemon_main(int argc, char **argv);
 int ctl_main(int argc, char **argv);
 int schema_main(int argc, char **argv);

@@ -206,7 +206,7 @@ static void answer(struct server *server, int fd)
 		packet_put(reply, REPLY_DONE);
 		packet_put(reply, false);
 		put_demangled(reply, packet_get_string(request));
-	} else if (kind == REQUEST_RULES || kind == REQUEST_SOURCE) {
+	} else if (kind == REQUEST_RULES || kind == REQUEST_SOURCE || kind == REQUEST_CONTENTS) {
 		module_server_answer(&server->modules, kind, fd, request, reply);
 	} else if (kind == REQUEST_NAME_AT) {
 		answer_name_at(server, fd);

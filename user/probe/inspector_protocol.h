@@ -11,6 +11,7 @@ enum request {
 	REQUEST_RETURN,	   /* offset -> allowed */
 	REQUEST_RULES,	   /* module's number, offset -> as rules_reader_put() */
 	REQUEST_SOURCE,	   /* module's number, offset -> count, (function, file, line)... */
+	REQUEST_CONTENTS,  /* module's number, 0 -> has symbols, has lines, build ID in hex */
 	REQUEST_VARIABLES, /* least size -> count, (position, size, name)... */
 	REQUEST_DEMANGLE,  /* name -> name */
 };

@@ -50,7 +50,7 @@ static int link_multi(int program_fd, const char *path, const struct uprobe_requ
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &link, sizeof(link));
 }
 
-static bool kernel_has_multi(void)
+bool uprobes_have_multi_links(void)
 {
 	const struct bpf_insn nothing[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
@@ -76,7 +76,7 @@ static bool kernel_has_multi(void)
 
 void uprobe_programs_fit(struct uprobe_programs programs)
 {
-	bpf_program__set_autoload(programs.multi, kernel_has_multi());
+	bpf_program__set_autoload(programs.multi, uprobes_have_multi_links());
 	bpf_program__set_expected_attach_type(programs.multi, ATTACH_UPROBE_MULTI);
 }
 

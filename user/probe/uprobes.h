@@ -13,6 +13,8 @@ struct uprobe_programs {
 		*multi; /* one link for many instructions; not loaded before Linux 6.10 */
 };
 
+bool uprobes_have_multi_links(void);
+
 /* Before the object is loaded. */
 void uprobe_programs_fit(struct uprobe_programs programs);
 

@@ -113,10 +113,10 @@ static int start(struct trace *trace, struct running_source *running, enum metho
 	}
 }
 
-int sources_start(struct source_set *set, unsigned int wanted)
+int sources_try(struct source_set *set, unsigned int wanted)
 {
 	struct trace *trace = set->trace;
-	int errors[SOURCE_COUNT] = { 0 }, running = 0;
+	int running = 0;
 	enum method method = trace->settings->method;
 
 	if (method == METHOD_AUTO && trace->tracker)
@@ -134,8 +134,8 @@ int sources_start(struct source_set *set, unsigned int wanted)
 			item->off = alloc_string(wanted >> i & 1 ? idle : "not selected with -s");
 			continue;
 		}
-		errors[i] = start(trace, item, method);
-		if (!errors[i]) {
+		item->error = start(trace, item, method);
+		if (!item->error) {
 			/* A target that nothing traces is a failure, whatever else is recorded. */
 			running += i != SOURCE_stacks &&
 				   (!sources[i]->of_node ||
@@ -147,17 +147,27 @@ int sources_start(struct source_set *set, unsigned int wanted)
 			message("this kernel refuses fentry for the %s source (%s); leave out "
 				"--method, or "
 				"give --method tracepoint",
-				sources[i]->name, strerror(errors[i]));
+				sources[i]->name, strerror(item->error));
 			return -1;
 		} else {
 			item->off = alloc_printf(
 				"the kernel rejected it (%s); --verbose shows the reason",
-				strerror(errors[i]));
+				strerror(item->error));
 		}
 	}
+	return running;
+}
+
+int sources_start(struct source_set *set, unsigned int wanted)
+{
+	const struct trace *trace = set->trace;
+	int running = sources_try(set, wanted);
+
+	if (running < 0)
+		return -1;
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		if (errors[i] || (sources[i]->of_node && set->items[i].off &&
-				  (wanted & trace->settings->named_sources) >> i & 1))
+		if (set->items[i].error || (sources[i]->of_node && set->items[i].off &&
+					    (wanted & trace->settings->named_sources) >> i & 1))
 			message("the %s source is off: %s", sources[i]->name, set->items[i].off);
 	if (!running)
 		message("no source can run; choose others with -s, or name a function with --step");

@@ -8,6 +8,7 @@ struct running_source {
 	void *state; /* NULL while it is off */
 	struct source_status status;
 	char *off; /* why */
+	int error; /* an errno, if it was tried and failed */
 };
 
 struct source_set {
@@ -32,6 +33,8 @@ struct tracker_listener sources_listener(struct source_set *set);
  * user forced the method or no other runs: then this prints the cause and returns -1.
  */
 int sources_start(struct source_set *set, unsigned int wanted);
+/* The same without a word on those that are off. Returns how many serve the user, or -1. */
+int sources_try(struct source_set *set, unsigned int wanted);
 void sources_stop(struct source_set *set);
 
 /* Whether a command must be held at its start, until its code is probed. */

@@ -170,6 +170,17 @@ static void put_source(struct open_module *module, uint64_t address, uint64_t of
 	frames_clear(&frames);
 }
 
+static void put_contents(struct open_module *module, struct packet *reply)
+{
+	Elf *elf = file_with(module, ".debug_info", ".zdebug_info");
+	char *build_id = debug_file_build_id(module->file);
+
+	packet_put(reply, !module->file->stripped);
+	packet_put(reply, elf_section(elf, ".debug_line") || elf_section(elf, ".zdebug_line"));
+	packet_put_string(reply, build_id);
+	free(build_id);
+}
+
 /* As linked; 0 for an offset that is not in the code. */
 static uint64_t code_address(const struct elf_file *file, uint64_t offset)
 {
@@ -209,6 +220,8 @@ void module_server_answer(struct module_server *server, enum request kind, int f
 		return;
 	if (kind == REQUEST_RULES)
 		put_rules(module, code_address(module->file, offset), &results);
+	else if (kind == REQUEST_CONTENTS)
+		put_contents(module, &results);
 	else
 		put_source(module, code_address(module->file, offset), offset, &results);
 	/* The namer alone speaks of a bad debug file, unless a good one came after it. */

@@ -382,8 +382,8 @@ static int load(struct tracker *tracker)
 	return error ? error : programs_attach(bpf->skeleton);
 }
 
-struct tracker *tracker_open(const struct target *target, struct tracker_limits limits,
-			     struct tracker_listener listener)
+struct tracker *tracker_try(const struct target *target, struct tracker_limits limits,
+			    struct tracker_listener listener, char **refusal)
 {
 	struct tracker *tracker = alloc_zeroed(1, sizeof(*tracker));
 
@@ -397,17 +397,32 @@ struct tracker *tracker_open(const struct target *target, struct tracker_limits 
 	if (!error)
 		return tracker;
 	if (error == -EPERM)
-		message("the kernel does not permit BPF tracing; run as root on the host, or in a "
+		*refusal = alloc_string(
+			"the kernel does not permit BPF tracing; run as root on the host, or in a "
 			"privileged container, with lockdown off");
 	else if (error == -ENOMEM)
-		message("no memory for the BPF maps; lower --ring-size or --max-processes");
+		*refusal = alloc_string(
+			"no memory for the BPF maps; lower --ring-size or --max-processes");
 	else
-		message("the kernel rejected the tracker (%s); stepscope needs Linux 6.1 or later, "
+		*refusal = alloc_printf(
+			"the kernel rejected the tracker (%s); stepscope needs Linux 6.1 or later, "
 			"and "
 			"--verbose shows the kernel's reason",
 			strerror(-error));
 	tracker_close(tracker);
 	return NULL;
+}
+
+struct tracker *tracker_open(const struct target *target, struct tracker_limits limits,
+			     struct tracker_listener listener)
+{
+	char *refusal = NULL;
+	struct tracker *tracker = tracker_try(target, limits, listener, &refusal);
+
+	if (!tracker)
+		message("%s", refusal);
+	free(refusal);
+	return tracker;
 }
 
 void tracker_close(struct tracker *tracker)

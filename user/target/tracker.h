@@ -30,6 +30,9 @@ struct tracker_listener {
 /* Prints the cause and returns NULL on failure. */
 struct tracker *tracker_open(const struct target *target, struct tracker_limits limits,
 			     struct tracker_listener listener);
+/* The same, but leaves the cause in `refusal`, to free(). */
+struct tracker *tracker_try(const struct target *target, struct tracker_limits limits,
+			    struct tracker_listener listener, char **refusal);
 void tracker_close(struct tracker *tracker);
 
 /* The sources that are loaded from now on can take stacks. */
