@@ -71,22 +71,23 @@ says() {
 	refused 1 CAP_SYS_ADMIN setpriv --bounding-set -sys_admin "$STEPSCOPE" record -p $$
 }
 
-# disguised LOCKDOWN LEVEL RESTRICTED COMMAND...: runs it where files show such settings, and no BTF.
-disguised() {
+# disguise LOCKDOWN LEVEL RESTRICTED: under the prefix $disguised, files show these, and no BTF.
+disguise() {
 	mkdir -p security driver/nvidia empty
 	echo "$1" >security/lockdown
 	echo "$2" >level
 	printf 'ModifyDeviceFiles: 1\nRmProfilingAdminOnly: %s\n' "$3" >driver/nvidia/params
-	unshare -m sh -ec 'mount --bind security /sys/kernel/security
+	disguised=(unshare -m sh -ec 'mount --bind security /sys/kernel/security
 		mount --bind driver /proc/driver
 		mount --bind empty /sys/kernel/btf
 		mount --bind level /proc/sys/kernel/perf_event_paranoid
 		mount --bind level /proc/sys/kernel/kptr_restrict
-		exec "$@"' sh "${@:4}"
+		exec "$@"' sh)
 }
 
 @test "each of the kernel's restrictions has its remedy" {
-	examine 1 disguised 'none integrity [confidentiality]' 3 1 "$STEPSCOPE" check -s ioctl
+	disguise 'none integrity [confidentiality]' 3 1
+	examine 1 "${disguised[@]}" "$STEPSCOPE" check -s ioctl
 	says 'item("btf") | .state == "failed" and (.remedy | test("CONFIG_DEBUG_INFO_BTF"))'
 	says 'item("lockdown") | .state == "failed" and (.remedy | test("lockdown=integrity"))'
 	says '[item("perf_events", "kptr_restrict", "gpu_profiling").command] == [
@@ -94,9 +95,10 @@ disguised() {
 		"options nvidia NVreg_RestrictProfilingToAdminUsers=0"]'
 	says 'item("gpu_profiling").detail | test("ERR_NVGPUCTRPERM")'
 
-	examine 1 disguised 'none [integrity] confidentiality' 1 0 "$STEPSCOPE" check -s ioctl
+	disguise 'none [integrity] confidentiality' 1 0
+	examine 1 "${disguised[@]}" "$STEPSCOPE" check -s ioctl
 	says '[item("lockdown", "perf_events", "kptr_restrict", "gpu_profiling").state] | unique == ["ok"]'
-	refused 1 'no BTF' disguised none 1 0 "$STEPSCOPE" record -p $$
+	refused 1 'no BTF' "${disguised[@]}" "$STEPSCOPE" record -p $$
 }
 
 @test "a stripped program lacks symbols and lines until its debug file is there" {

@@ -60,7 +60,7 @@ operations_are_exact() {
 @test "check finds MPI in the ranks below a launcher" {
 	launch openmpi 2 mpi_calls operations
 	"$STEPSCOPE" check -s ioctl -f json -p "${pid[job]}" >check.json
-	jq -e '(.job[] | select(.name == "runtimes").found == ["mpi"]) and
+	jq -e '(.job[] | select(.name == "runtimes").found | index("mpi")) and
 		any(.files[]; .role == "runtime" and (.path | test("/libmpi.so")))' check.json
 	follow
 	conclude

@@ -1,17 +1,20 @@
-/* Tests the finding of running jobs in made-up cgroup trees. */
+/* Tests the finding of running jobs, and their names on rows, in made-up cgroup trees. */
 #include <poll.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
 #include "model/alloc.h"
-#include "target/running_jobs.h"
+#include "source/node/job_labels.h"
 
 #define STEPD "v2/system.slice/node1_slurmstepd.scope"
+#define CONTAINER "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 #define USER "freezer/slurm/uid_1000"
 
 static void shell(const char *command)
@@ -135,6 +138,74 @@ static void many_jobs_make_a_bounded_label(void **state)
 	running_jobs_free(jobs);
 }
 
+/* Within this test's own mount namespace. */
+static void pretend_cgroup(pid_t pid, const char *path)
+{
+	char *command =
+		alloc_printf("echo 0::%s >v2/%d && mount --bind v2/%d /proc/%d/task/%d/cgroup",
+			     path, pid, pid, pid, pid);
+
+	shell(command);
+	free(command);
+}
+
+/* `expected` is "JOB CONTAINER COUNTS", with "-" for what is absent. */
+static void expect_row(struct job_labels *labels, enum kind_id kind, const char *device, pid_t pid,
+		       const char *expected)
+{
+	struct row row;
+
+	row_init(&row, kind);
+	row_set_text(&row, COL_DEVICE, device);
+	if (pid)
+		row_set_integer(&row, COL_PID, pid);
+
+	bool counts = job_labels_set(labels, &row);
+	char *got = alloc_printf("%s %s %d", row_has(&row, COL_JOB) ? row_text(&row, COL_JOB) : "-",
+				 row_has(&row, COL_CONTAINER) ? row_text(&row, COL_CONTAINER) : "-",
+				 counts);
+
+	assert_string_equal(got, expected);
+	free(got);
+}
+
+static void a_gpu_has_the_jobs_of_its_own_processes(void **state)
+{
+	struct running_jobs *jobs = open_jobs();
+
+	(void)state;
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL)) {
+		print_message("a mount namespace takes root\n");
+		running_jobs_free(jobs);
+		skip();
+	}
+	pretend_cgroup(getpid(), "/system.slice/docker-" CONTAINER ".scope");
+	pretend_cgroup(getppid(), "/system.slice/slurmstepd.scope/job_7/step_0/user/task_0");
+
+	struct job_labels *labels = job_labels_new(jobs);
+
+	job_labels_turn(labels);
+	expect_row(labels, KIND_CPU, NULL, 0, "- - 0");
+	expect_row(labels, KIND_GPU_PROCESS, "nvidia0", getpid(), "- " CONTAINER " 1");
+	expect_row(labels, KIND_GPU, "nvidia0", 0, "- " CONTAINER " 1");
+	job_labels_turn(labels);
+	expect_row(labels, KIND_CPU, NULL, 0, "- - 1");
+	expect_row(labels, KIND_GPU, "nvidia0", 0, "- - 1");
+	job_labels_turn(labels);
+	expect_row(labels, KIND_GPU, "nvidia0", 0, "- - 0");
+
+	shell("mkdir " STEPD "/job_7 " STEPD "/job_8");
+	job_labels_turn(labels);
+	expect_row(labels, KIND_GPU_PROCESS, "nvidia0", getppid(), "7 - 1");
+	expect_row(labels, KIND_GPU_PROCESS, "nvidia0", getppid(), "7 - 1");
+	expect_row(labels, KIND_GPU_PROCESS, "nvidia0", getpid(), "- " CONTAINER " 1");
+	expect_row(labels, KIND_GPU, "nvidia0", 0, "7 " CONTAINER " 1");
+	expect_row(labels, KIND_GPU, "nvidia1", 0, "- - 1");
+	expect_row(labels, KIND_PORT, "mlx5_0", 0, "7,8 - 1");
+	job_labels_free(labels);
+	running_jobs_free(jobs);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter_scratch, leave_scratch)
@@ -144,6 +215,7 @@ int main(void)
 		TEST(a_job_between_two_looks_is_seen),
 		TEST(a_sluid_names_a_job_whose_number_is_unknown),
 		TEST(many_jobs_make_a_bounded_label),
+		TEST(a_gpu_has_the_jobs_of_its_own_processes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
