@@ -39,8 +39,9 @@ static void print_title(FILE *out, const struct totals *totals)
 		screen_list(&title, " ", "on %zu hosts", hosts);
 	screen_list(&title, ", ", "%s%s", recordings > 1 ? "up to " : "",
 		    words_duration(overview.duration_ns).text);
-	screen_list(&title, ", ", "%s process%s", words_count(overview.processes).text,
-		    overview.processes == 1 ? "" : "es");
+	if (overview.processes || !totals->host.any)
+		screen_list(&title, ", ", "%s process%s", words_count(overview.processes).text,
+			    overview.processes == 1 ? "" : "es");
 	screen_paragraph(out, "Summary", SECTION_INDENT, "%s", title);
 	free(title);
 }
