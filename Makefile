@@ -57,6 +57,9 @@ $(BUILD)/user/%.o: user/%.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
+# Only its header is needed: the daemon loads the library for --listen.
+$(BUILD)/user/cmd/http_server.o: ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags libmicrohttpd)
+
 $(PPROF).c: user/output/pprof.proto
 	@mkdir -p $(@D)
 	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<

@@ -12,7 +12,7 @@
 
 /* `format` is the inside of an object, with ' for ". */
 static inline void __attribute__((format(printf, 3, 4)))
-feed(struct totals *totals, enum kind_id kind, const char *format, ...)
+feed_sink(struct row_sink sink, enum kind_id kind, const char *format, ...)
 {
 	char fields[400], text[sizeof(fields) + 2];
 	struct histogram histogram;
@@ -40,6 +40,13 @@ feed(struct totals *totals, enum kind_id kind, const char *format, ...)
 		fprintf(stderr, "not a %s row: %s\n", kinds[kind].name, text);
 		abort();
 	}
-	totals_add(totals, &row);
+	sink.put(sink.context, &row);
 	json_decref(object);
 }
+
+static inline void add_to_totals(void *totals, const struct row *row)
+{
+	totals_add(totals, row);
+}
+
+#define feed(totals, ...) feed_sink((struct row_sink){ add_to_totals, totals }, __VA_ARGS__)

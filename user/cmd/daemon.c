@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/daemon_options.h"
+#include "cmd/exporter.h"
 #include "cmd/own_process.h"
 #include "cmd/recorder.h"
 #include "cmd/recording_file.h"
@@ -14,6 +15,7 @@ struct daemon {
 	struct daemon_options options;
 	struct loop *loop;
 	struct control *control;     /* or NULL */
+	struct exporter *exporter;   /* or NULL */
 	struct recording_file *file; /* or NULL */
 };
 
@@ -21,6 +23,7 @@ static void put_row(void *context, const struct row *row)
 {
 	struct daemon *daemon = context;
 
+	exporter_put(daemon->exporter, row);
 	if (daemon->file && kind_choice_keeps(&daemon->options.record.kinds, row->kind))
 		recording_file_put(daemon->file, row);
 }
@@ -29,6 +32,7 @@ static bool flush_rows(void *context)
 {
 	struct daemon *daemon = context;
 
+	exporter_end_interval(daemon->exporter);
 	return !daemon->file || recording_file_flush(daemon->file);
 }
 
@@ -46,6 +50,9 @@ static bool open_parts(struct daemon *daemon)
 		return false;
 	if (!control_open(&daemon->control, daemon->loop, daemon->options.socket, record->output))
 		return false;
+	if (daemon->options.listen.length &&
+	    !(daemon->exporter = exporter_open(daemon->options.listen, daemon->loop)))
+		return false;
 	if (record->output && !(daemon->file = recording_file_open(record->output, host)))
 		return false;
 	return true;
@@ -55,6 +62,7 @@ static void close_parts(struct daemon *daemon)
 {
 	control_close(daemon->control);
 	recording_file_close(daemon->file);
+	exporter_close(daemon->exporter);
 	loop_free(daemon->loop);
 }
 

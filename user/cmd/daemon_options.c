@@ -8,12 +8,14 @@
 
 enum {
 	OPTION_SOCKET = 512,
+	OPTION_LISTEN,
 };
 
 /* clang-format off */
 static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "The daemon:", -2 },
 	{ "socket", OPTION_SOCKET, "PATH", 0, "Where ctl reaches it (/run/stepscope/control)", 0 },
+	{ "listen", OPTION_LISTEN, "[ADDR:]PORT", 0, "Serve /metrics for Prometheus, on loopback unless ADDR is given", 0 },
 	{ 0 },
 };
 /* clang-format on */
@@ -25,6 +27,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	switch (key) {
 	case OPTION_SOCKET:
 		options->socket = text;
+		break;
+	case OPTION_LISTEN:
+		if (!listen_address_parse(&options->listen, text))
+			arguments_error(
+				state,
+				"--listen takes a port up to 65535 and a numeric address, as in "
+				"9400, 0.0.0.0:9400 or [::1]:9400, not '%s'",
+				text);
 		break;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->record;

@@ -1,11 +1,13 @@
 /* The command line of `daemon`. */
 #pragma once
 
+#include "cmd/listen_address.h"
 #include "cmd/record_options.h"
 
 struct daemon_options {
 	struct record_options record;
 	const char *socket; /* NULL for the default */
+	struct listen_address listen;
 };
 
 /* Ends the program on wrong usage. */
