@@ -71,8 +71,9 @@ static void pass(int intervals)
 static void gpus_have_the_units_and_labels_of_dcgm_exporter(void **state)
 {
 	(void)state;
-	put(KIND_GPU, GPU ",'utilization':0.57,'memory_used_bytes':3145728,'memory_used_ratio':0.25,"
-			  "'sm_clock_hz':1980000000,'pcie_xmit_bytes':5000");
+	put(KIND_GPU,
+	    GPU ",'utilization':0.57,'memory_used_bytes':3145728,'memory_used_ratio':0.25,"
+		"'sm_clock_hz':1980000000,'pcie_xmit_bytes':5000");
 	put(KIND_GPU, "'device':'nvidia1','gpu':1,'uuid':'GPU-1','pci_address':'0000:3b:00.0',"
 		      "'name':'NVIDIA H100','power_w':70.5");
 	pass(1);
@@ -125,8 +126,8 @@ static void steps_fill_the_histogram_but_not_one_cut_short(void **state)
 	(void)state;
 	put(KIND_STEP, "'pid':8,'steps':1,'duration_ns':300000000,'backward_ns':100000000");
 	put(KIND_STEP, "'pid':8,'steps':4,'duration_ns':4194304,'histogram':["
-"{'low_ns':524288,'high_ns':589824,'count':3},"
-"{'low_ns':2097152,'high_ns':2359296,'count':1}]");
+		       "{'low_ns':524288,'high_ns':589824,'count':3},"
+		       "{'low_ns':2097152,'high_ns':2359296,'count':1}]");
 	put(KIND_STEP, "'pid':8,'steps':1,'duration_ns':9000000000,'backward_ns':5,'partial':true");
 	pass(1);
 	has("stepscope_steps_total{pid=\"8\"} 5");
@@ -223,8 +224,9 @@ static void each_metric_reads_a_field_of_its_kind_in_the_right_role(void **state
 
 			while (field < end && field->column != each->column)
 				field++;
-			if (field == end || (!each->value && (field->role == ROLE_COUNTER) !=
-								     (each->type == METRIC_COUNTER)))
+			if (field == end ||
+			    (!each->value &&
+			     (field->role == ROLE_COUNTER) != (each->type == METRIC_COUNTER)))
 				fail_msg("%s", each->name);
 		}
 	}
