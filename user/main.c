@@ -8,6 +8,7 @@
 #include "model/alloc.h"
 #include "model/message.h"
 #include "probe/inspector.h"
+#include "source/gpu/reader.h"
 
 static const struct verb {
 	const char *name;
@@ -56,6 +57,8 @@ int main(int argc, char **argv)
 			return verbs[i].main(argc - 1, argv + 1);
 	if (!strcmp(word, INSPECTOR_VERB))
 		return inspector_main(argc - 1, argv + 1);
+	if (!strcmp(word, GPU_READER_VERB))
+		return gpu_reader_main(argc - 1, argv + 1);
 	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
 		print_help();
 		return finish_output();

@@ -11,6 +11,7 @@
 #include "cmd/quantities.h"
 #include "model/alloc.h"
 #include "model/clock.h"
+#include "source/gpu/fields.h"
 #include "source/sources.h"
 
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
@@ -43,6 +44,7 @@ enum {
 	OPTION_EXCLUDE,
 	OPTION_DOMAIN,
 	OPTION_EXCLUDE_DOMAIN,
+	OPTION_GPU_FIELDS,
 	OPTION_METHOD,
 	OPTION_ACCESS,
 	OPTION_RING_SIZE,
@@ -82,6 +84,7 @@ static const struct argp_option option_table[] = {
 	{ "exclude", OPTION_EXCLUDE, "GLOB", 0, "Leave out those of such a name", 0 },
 	{ "domain", OPTION_DOMAIN, "GLOB", 0, "Keep only the markers of such a domain; default is that of those with none", 0 },
 	{ "exclude-domain", OPTION_EXCLUDE_DOMAIN, "GLOB", 0, "Leave out the markers of such a domain", 0 },
+	{ "gpu-fields", OPTION_GPU_FIELDS, "LIST", 0, "Read only these of a GPU: field names, DCGM's numbers such as 150,250-254, processes, or all", 0 },
 
 	{ NULL, 0, NULL, 0, "Method and limits:", 3 },
 	{ "method", OPTION_METHOD, "NAME", 0, "fentry, tracepoint, or auto: fentry where the kernel allows it", 0 },
@@ -238,6 +241,16 @@ static uint64_t first_step_of(struct argp_state *state, const char *text)
 	return step;
 }
 
+static uint64_t gpu_fields_of(struct argp_state *state, const char *list)
+{
+	uint64_t fields;
+	char *fault = gpu_fields_parse(list, &fields);
+
+	if (fault)
+		arguments_error(state, "--gpu-fields: %s", fault);
+	return fields;
+}
+
 static void go_without_target(struct argp_state *state, struct record_options *options)
 {
 	const struct trace_settings *settings = &options->settings;
@@ -278,6 +291,8 @@ static void check_together(struct argp_state *state, const struct record_options
 	if (settings->only_with_job && !(options->sources & sources_of_node()))
 		arguments_error(state, "--only-with-job is about the node's counters; add gpu, "
 				       "host or rdma to -s");
+	if (settings->gpu_fields && !(options->sources & source_bit(state, "gpu")))
+		arguments_error(state, "--gpu-fields needs the gpu source; add it to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -362,6 +377,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_DOMAIN:
 	case OPTION_EXCLUDE_DOMAIN:
 		patterns_add(&settings->filter.domains, text, key == OPTION_DOMAIN);
+		break;
+	case OPTION_GPU_FIELDS:
+		settings->gpu_fields |= gpu_fields_of(state, text);
 		break;
 	case OPTION_METHOD:
 		settings->method = method_of(state, text);

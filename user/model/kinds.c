@@ -486,6 +486,8 @@ static const struct field gpu[] = {
 	MAYBE(PCIE_RCV_BYTES, COUNTER, "Received over PCIe"),
 	MAYBE(NVLINK_XMIT_BYTES, COUNTER, "Sent over NVLink"),
 	MAYBE(NVLINK_RCV_BYTES, COUNTER, "Received over NVLink"),
+	MAYBE(MIG_INSTANCES, GAUGE, "Instances into which MIG splits it; absent where there are none"),
+	MAYBE(SAMPLED, LABEL, "Fields that come from a short sample and not from the whole interval, separated by commas"),
 };
 
 static const struct field gpu_process[] = {

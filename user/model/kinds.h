@@ -143,6 +143,7 @@ enum column_role {
 	X(MEMORY_UTILIZATION, "memory_utilization", REAL, "") \
 	X(MESSAGE, "message", TEXT, "") \
 	X(METHOD, "method", TEXT, "") \
+	X(MIG_INSTANCES, "mig_instances", INTEGER, "") \
 	X(MIN_BYTES, "min_bytes", INTEGER, "bytes") \
 	X(MIN_NS, "min_ns", INTEGER, "ns") \
 	X(MODULE, "module", TEXT, "") \
@@ -205,6 +206,7 @@ enum column_role {
 	X(RETRANSMISSIONS, "retransmissions", INTEGER, "") \
 	X(RETURNS, "returns", INTEGER, "") \
 	X(RUNTIME, "runtime", TEXT, "") \
+	X(SAMPLED, "sampled", TEXT, "") \
 	X(SAMPLES, "samples", INTEGER, "") \
 	X(SATURATED, "saturated", TEXT, "") \
 	X(SEQUENCE, "sequence", INTEGER, "") \

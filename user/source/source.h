@@ -88,6 +88,7 @@ struct source {
 	X(cpu) \
 	X(heap) \
 	X(counters) \
+	X(gpu) \
 	X(rdma) \
 	X(host)
 /* clang-format on */

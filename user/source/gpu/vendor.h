@@ -57,6 +57,7 @@ struct gpu_request {
 	uint64_t
 		wanted; /* GPU_BIT()s. The source drops the others, so heeding it only saves work */
 	int64_t interval_ns;
+	bool by_name; /* the user chose `wanted`, and so may have what a profiler would need */
 };
 
 /* An empty string is unknown. */
