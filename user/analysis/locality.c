@@ -115,7 +115,8 @@ void locality_add(struct locality *locality, const struct row *row)
 		add_thread(locality, row);
 		break;
 	case KIND_RANGE_POLICY:
-		tally_fold(&locality->ranges, row, COL_BYTES);
+		if (!row_boolean(row, COL_REPEATED))
+			tally_fold(&locality->ranges, row, COL_BYTES);
 		break;
 	case KIND_MIGRATION:
 		tally_fold(&locality->migrations, row, COL_BYTES);

@@ -241,7 +241,8 @@ void entry_describe(struct entry *entry, const struct row *row)
 	for (size_t i = 0; i < kind->field_count; i++) {
 		enum column_id column = kind->fields[i].column;
 
-		if (columns[column].type != TYPE_ARRAY && columns[column].type != TYPE_HISTOGRAM)
+		if (columns[column].type != TYPE_ARRAY && columns[column].type != TYPE_HISTOGRAM &&
+		    column != COL_REPEATED)
 			entry_copy(entry, row, column);
 	}
 }

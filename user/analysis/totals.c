@@ -13,13 +13,19 @@
 #define MANY 8192
 #define FEW 1024
 
+static void release_recording(struct entry *entry)
+{
+	parts_clear(&((struct recording_total *)entry)->parts);
+}
+
 struct totals *totals_new(void)
 {
 	struct totals *totals = alloc_zeroed(1, sizeof(*totals));
 
 	*totals = (struct totals){
 		.recordings = { TALLY_LABELS(COL_RECORDING), .limit = MANY,
-				.entry_size = sizeof(struct recording_total) },
+				.entry_size = sizeof(struct recording_total),
+				.release = release_recording },
 		.hosts = { TALLY_LABELS(COL_NAME), .limit = MANY },
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MANY },
 		.heap_sizes = { TALLY_LABELS(COL_SIZE_CLASS_BYTES), .limit = FEW },
@@ -124,10 +130,14 @@ static void add_header(struct totals *totals, const struct row *row)
 {
 	const json_t *sources = row_array(row, COL_SOURCES);
 	struct entry *entry = tally_get(&totals->recordings, row);
+	struct row whole = *row;
 
-	entry_describe(entry, row);
+	row_unset(&whole, COL_PART);
+	row_unset(&whole, COL_OFFSET_NS);
+	entry_describe(entry, &whole);
 	entry->row.timestamp_ns = MIN(entry->row.timestamp_ns, row->timestamp_ns);
 	totals->current = (struct recording_total *)entry;
+	parts_begin(&totals->current->parts, row);
 	add_remark(&totals->hosts, NULL, COL_NAME, row->host);
 	for (size_t i = 0; i < json_array_size(sources); i++)
 		add_source(totals, json_array_get(sources, i));
@@ -162,7 +172,7 @@ static void add_row(struct totals *totals, const struct row *row)
 		break;
 	case KIND_FOOTPRINT:
 		footprints_add(&totals->footprints, row,
-			       totals->current ? totals->current->entry.row.timestamp_ns : 0);
+			       totals->current ? totals->current->parts.origin_ns : 0);
 		break;
 	case KIND_FIRST_TOUCH:
 	case KIND_RESIDENT:
@@ -233,6 +243,23 @@ static void add_row(struct totals *totals, const struct row *row)
 	locality_add(&totals->locality, row);
 }
 
+static void add_end(struct recording_total *recording, const struct row *row)
+{
+	struct entry *entry = &recording->entry;
+
+	if (parts_is_at_last(&recording->parts)) {
+		entry_copy(entry, row, COL_REASON);
+		entry_copy(entry, row, COL_EXIT_STATUS);
+	}
+	if (recording->parts.is_rereading && row_has(&entry->row, COL_LOST))
+		return;
+	entry_add(entry, COL_LOST, MAX(row_integer(row, COL_LOST), 0));
+	entry_add(entry, COL_CPU_NS, MAX(row_integer(row, COL_CPU_NS), 0));
+	if (row_integer(row, COL_PEAK_MEMORY_BYTES) >=
+	    row_integer(&entry->row, COL_PEAK_MEMORY_BYTES))
+		entry_copy(entry, row, COL_PEAK_MEMORY_BYTES);
+}
+
 void totals_add(struct totals *totals, const struct row *row)
 {
 	struct row scoped = *row;
@@ -245,13 +272,11 @@ void totals_add(struct totals *totals, const struct row *row)
 	if (recording) {
 		row_set_text(&scoped, COL_RECORDING,
 			     row_text(&recording->entry.row, COL_RECORDING));
-		recording->last_ns = MAX(recording->last_ns, row->timestamp_ns);
-		if (row->kind == KIND_END) {
-			entry_describe(&recording->entry, row);
-			recording->ends++;
-		}
+		parts_add(&recording->parts, &scoped);
+		if (row->kind == KIND_END)
+			add_end(recording, row);
 	}
-	if (row->kind == KIND_REGION)
+	if (row->kind == KIND_REGION && !(recording && parts_had(&recording->parts, row)))
 		row_set_integer(&scoped, COL_BYTES,
 				(int64_t)placement_growth(&totals->placement, &scoped));
 	placement_judge(&totals->placement, &scoped);
@@ -260,9 +285,7 @@ void totals_add(struct totals *totals, const struct row *row)
 
 uint64_t recording_duration_ns(const struct recording_total *recording)
 {
-	if (recording->ends)
-		return entry_amount(&recording->entry, COL_DURATION_NS);
-	return (uint64_t)recording->last_ns - (uint64_t)recording->entry.row.timestamp_ns;
+	return parts_duration_ns(&recording->parts);
 }
 
 static bool is_truncated(const struct totals *totals)
@@ -297,8 +320,8 @@ struct overview totals_overview(const struct totals *totals)
 		overview.cpu_ns += entry_amount(entry, COL_CPU_NS);
 		overview.peak_memory_bytes =
 			MAX(overview.peak_memory_bytes, entry_amount(entry, COL_PEAK_MEMORY_BYTES));
-		overview.unfinished += recording->ends == 0;
-		overview.repeated += recording->ends > 1;
+		overview.unfinished += !parts_are_complete(&recording->parts);
+		overview.repeated += recording->parts.repeated;
 		overview.failed += reason && !strcmp(reason, "error");
 	}
 	overview.lost = MAX(overview.lost, totals->lost);

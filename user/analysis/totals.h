@@ -4,6 +4,7 @@
 #include "analysis/accesses.h"
 #include "analysis/host.h"
 #include "analysis/locality.h"
+#include "analysis/parts.h"
 #include "analysis/placement.h"
 #include "analysis/profile.h"
 #include "analysis/tally.h"
@@ -11,8 +12,7 @@
 
 struct recording_total {
 	struct entry entry; /* its header row and its end row */
-	int64_t last_ns;    /* the latest timestamp in it */
-	unsigned int ends;  /* 0 where it was cut short, 2 or more where it was read again */
+	struct parts parts;
 };
 
 /* Rules and outputs read this; only totals_add() changes it. The comments give labels: sums. */

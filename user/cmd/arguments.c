@@ -86,3 +86,13 @@ void arguments_parse(const struct argp *argp, int argc, char **argv, unsigned in
 	free(complaint);
 	free(command);
 }
+
+int64_t arguments_duration(const struct argp_state *state, const char *option, const char *text)
+{
+	int64_t duration;
+
+	if (!parse_duration(text, &duration) || duration <= 0)
+		arguments_error(state, "%s takes a duration such as 10s, 500ms or 5m, not '%s'",
+				option, text);
+	return duration;
+}

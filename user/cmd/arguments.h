@@ -18,3 +18,6 @@ void arguments_error(const struct argp_state *state, const char *format, ...)
 /* A whole number within the bounds, or such an error about the option `what`. */
 uint32_t arguments_count(const struct argp_state *state, const char *what, const char *text,
 			 uint32_t min, uint32_t max);
+
+/* Likewise, a duration above 0. */
+int64_t arguments_duration(const struct argp_state *state, const char *option, const char *text);

@@ -1,5 +1,7 @@
 /* stepscope daemon: records continuously, serves metrics, and runs traces on demand. */
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cmd/daemon_options.h"
@@ -8,24 +10,35 @@
 #include "cmd/recorder.h"
 #include "cmd/recording_file.h"
 #include "cmd/requirements.h"
+#include "cmd/service_manager.h"
 #include "cmd/verbs.h"
 #include "control/server.h"
+#include "model/clock.h"
+#include "model/message.h"
+#include "source/source.h"
 
 struct daemon {
 	struct daemon_options options;
 	struct loop *loop;
-	struct control *control;     /* or NULL */
-	struct exporter *exporter;   /* or NULL */
-	struct recording_file *file; /* or NULL */
+	struct control *control;       /* or NULL */
+	struct exporter *exporter;     /* or NULL */
+	struct archive *archive;       /* or NULL */
+	struct recording_file *stream; /* for -o -, or NULL */
+	bool target_ended;
 };
 
 static void put_row(void *context, const struct row *row)
 {
 	struct daemon *daemon = context;
+	bool is_kept = kind_choice_keeps(&daemon->options.record.kinds, row->kind);
 
 	exporter_put(daemon->exporter, row);
-	if (daemon->file && kind_choice_keeps(&daemon->options.record.kinds, row->kind))
-		recording_file_put(daemon->file, row);
+	if (daemon->archive && is_kept)
+		archive_put(daemon->archive, row);
+	if (daemon->stream && is_kept)
+		recording_file_put(daemon->stream, row);
+	if (row->kind == KIND_END)
+		daemon->target_ended = !strcmp(row_text(row, COL_REASON), "target_exited");
 }
 
 static bool flush_rows(void *context)
@@ -33,7 +46,26 @@ static bool flush_rows(void *context)
 	struct daemon *daemon = context;
 
 	exporter_end_interval(daemon->exporter);
-	return !daemon->file || recording_file_flush(daemon->file);
+	if (daemon->archive)
+		archive_end_interval(daemon->archive);
+	return !daemon->stream || recording_file_flush(daemon->stream);
+}
+
+static void reopen(void *context)
+{
+	struct daemon *daemon = context;
+
+	if (daemon->archive)
+		archive_reopen(daemon->archive);
+}
+
+static bool open_output(struct daemon *daemon, const char *pattern, const char *host)
+{
+	if (!strcmp(pattern, "-"))
+		daemon->stream = recording_file_open(pattern, host);
+	else
+		daemon->archive = archive_open(pattern, host, daemon->options.files);
+	return daemon->stream || daemon->archive;
 }
 
 /* Each part prints why it cannot be opened. */
@@ -53,7 +85,7 @@ static bool open_parts(struct daemon *daemon)
 	if (daemon->options.listen.length &&
 	    !(daemon->exporter = exporter_open(daemon->options.listen, daemon->loop)))
 		return false;
-	if (record->output && !(daemon->file = recording_file_open(record->output, host)))
+	if (record->output && !open_output(daemon, record->output, host))
 		return false;
 	return true;
 }
@@ -61,19 +93,24 @@ static bool open_parts(struct daemon *daemon)
 static void close_parts(struct daemon *daemon)
 {
 	control_close(daemon->control);
-	recording_file_close(daemon->file);
+	archive_close(daemon->archive);
+	recording_file_close(daemon->stream);
 	exporter_close(daemon->exporter);
 	loop_free(daemon->loop);
 }
 
-static int run(struct daemon *daemon)
+static int record(struct daemon *daemon, const struct record_options *options, bool is_first)
 {
-	struct recorder_output output = { .sink = { put_row, daemon }, .flush = flush_rows };
+	struct recorder_output output = { .sink = { put_row, daemon },
+					  .flush = flush_rows,
+					  .reopen = reopen };
 	int status = EXIT_FAILURE;
-	struct recorder *recorder =
-		recorder_start(&daemon->options.record, NULL, daemon->loop, output, &status);
+	struct recorder *recorder = recorder_start(options, NULL, daemon->loop, output, &status);
 
-	if (recorder && (!daemon->file || recording_file_commit(daemon->file))) {
+	if (recorder && (!daemon->stream || !is_first || recording_file_commit(daemon->stream))) {
+		if (daemon->archive)
+			archive_commit(daemon->archive);
+		service_manager_notify("READY=1");
 		recorder_announce(recorder);
 		status = recorder_run(recorder) ? EXIT_SUCCESS : EXIT_FAILURE;
 	}
@@ -81,10 +118,42 @@ static int run(struct daemon *daemon)
 	return status;
 }
 
+/* The node's counters, the metrics and the traces on demand outlive a target. */
+static int run(struct daemon *daemon)
+{
+	struct record_options node = daemon->options.record;
+	int64_t began_ns = monotonic_ns();
+	int status = record(daemon, &daemon->options.record, true);
+
+	node.target = (struct target){ 0 };
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		node.sources &= ~((unsigned int)!sources[i]->of_node << i);
+	node.sources &= (1U << SOURCE_COUNT) - 1;
+	if (node.duration_ns && (node.duration_ns -= monotonic_ns() - began_ns) <= 0)
+		return status;
+	if (status || !daemon->target_ended || !node.sources || target_open(&node.target) < 0)
+		return status;
+	message("the target has ended; going on with the node's counters");
+	status = record(daemon, &node, false);
+	target_close(&node.target);
+	return status;
+}
+
+/* logrotate may send it before the recorder is listening. */
+static void hold_hangups(void)
+{
+	sigset_t hangup;
+
+	sigemptyset(&hangup);
+	sigaddset(&hangup, SIGHUP);
+	sigprocmask(SIG_BLOCK, &hangup, NULL);
+}
+
 int daemon_main(int argc, char **argv)
 {
 	struct daemon daemon = { 0 };
 
+	hold_hangups();
 	own_process_fill_streams();
 	daemon_options_parse(&daemon.options, argc, argv);
 	own_process_set_up(daemon.options.record.verbose);

@@ -1,6 +1,7 @@
 /* The command line of `daemon`. */
 #include "cmd/daemon_options.h"
 
+#include "cmd/archive_options.h"
 #include "cmd/arguments.h"
 #include "model/clock.h"
 
@@ -38,10 +39,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->record;
+		state->child_inputs[1] = &options->files;
 		break;
 	case ARGP_KEY_END:
 		if (options->record.target.command)
 			arguments_error(state, "the daemon runs no command; use record for that");
+		archive_options_check(state, options->record.output, options->files);
 		break;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -51,7 +54,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 void daemon_options_parse(struct daemon_options *options, int argc, char **argv)
 {
-	const struct argp_child children[] = { { .argp = &record_options_argp }, { 0 } };
+	const struct argp_child children[] = { { .argp = &record_options_argp },
+					       { .argp = &archive_options_argp },
+					       { 0 } };
 	const struct argp parser = {
 		.options = option_table,
 		.parser = parse_option,

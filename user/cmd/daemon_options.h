@@ -1,11 +1,13 @@
 /* The command line of `daemon`. */
 #pragma once
 
+#include "cmd/archive.h"
 #include "cmd/listen_address.h"
 #include "cmd/record_options.h"
 
 struct daemon_options {
 	struct record_options record;
+	struct archive_limits files;
 	const char *socket; /* NULL for the default */
 	struct listen_address listen;
 };

@@ -67,7 +67,7 @@ static const struct argp_option option_table[] = {
 	{ NULL, 0, NULL, 0, "What to record:", 2 },
 	{ "duration", 'd', "TIME", 0, "Stop after this long (30s, 5m); otherwise at Ctrl-C or the target's end", 0 },
 	{ "interval", 'i', "TIME", 0, "Aggregation interval (1s)", 0 },
-	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name", 0 },
+	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name, %t the time", 0 },
 	{ "sources", 's', "LIST", 0, "The sources; +NAME adds one, -NAME removes one. +ops times PyTorch's operators, which is dear", 0 },
 	{ "only-with-job", OPTION_ONLY_WITH_JOB, NULL, 0, "Record the node's counters only while a Slurm job runs, or a container uses a GPU", 0 },
 	{ "kinds", OPTION_KINDS, "LIST", 0, "Write only these kinds of row, and those that they refer to", 0 },
@@ -126,16 +126,6 @@ static void add_pids(struct argp_state *state, struct target *target, const char
 			*ARRAY_PUSH(target->pids, target->pid_count, target->pid_capacity) =
 				(pid_t)count_of(state, "-p", word, INT_MAX);
 	free(copy);
-}
-
-static int64_t duration_of(struct argp_state *state, const char *option, const char *text)
-{
-	int64_t duration;
-
-	if (!parse_duration(text, &duration) || duration <= 0)
-		arguments_error(state, "%s takes a duration such as 10s, 500ms or 5m, not '%s'",
-				option, text);
-	return duration;
 }
 
 static unsigned int source_bit(struct argp_state *state, const char *name)
@@ -328,10 +318,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		add_probe(state, settings, PROBE_RANGE, text);
 		break;
 	case 'd':
-		options->duration_ns = duration_of(state, "-d", text);
+		options->duration_ns = arguments_duration(state, "-d", text);
 		break;
 	case 'i':
-		options->settings.interval_ns = duration_of(state, "-i", text);
+		options->settings.interval_ns = arguments_duration(state, "-i", text);
 		if (options->settings.interval_ns < MIN_INTERVAL_NS)
 			arguments_error(state, "-i %s is too short; the least is 10ms", text);
 		break;

@@ -10,7 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/output_name.h"
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "model/message.h"
 #include "model/writer.h"
 
@@ -21,22 +23,6 @@ struct recording_file {
 	struct writer *writer;
 	bool is_stream, created, committed, failed;
 };
-
-static char *expand(const char *pattern, const char *host)
-{
-	char *path = alloc_zeroed(strlen(pattern) + 1, strlen(host) + 1), *end = path;
-
-	for (const char *at = pattern; *at; at++) {
-		if (at[0] == '%' && at[1] == 'h') {
-			end = stpcpy(end, host);
-			at++;
-		} else {
-			*end++ = *at;
-			at += at[0] == '%' && at[1] == '%';
-		}
-	}
-	return path;
-}
 
 static bool fail(struct recording_file *file, int error)
 {
@@ -86,7 +72,7 @@ struct recording_file *recording_file_open(const char *pattern, const char *host
 {
 	struct recording_file *file = alloc_zeroed(1, sizeof(*file));
 
-	file->path = expand(pattern, host);
+	file->path = output_name(pattern, host, clock_ns(CLOCK_REALTIME));
 	file->is_stream = strcmp(pattern, "-") == 0;
 	file->fd = open_path(file);
 	file->writer_fd = file->fd < 0 ? -1 : memfd_create("recording", MFD_CLOEXEC);

@@ -8,7 +8,7 @@
 
 struct recording_file;
 
-/* `pattern` may be "-" or hold %h. Prints the cause and returns NULL on failure. */
+/* `pattern` may be "-" or hold %h and %t. Prints the cause and returns NULL on failure. */
 struct recording_file *recording_file_open(const char *pattern, const char *host);
 
 /* Removes a new file that was never committed. */

@@ -23,10 +23,13 @@ const struct column columns[COL_COUNT] = {
 #define SITE \
 	MAYBE(SITE, LABEL, "The site row of the call stack; absent where none could be taken"), \
 	MAYBE(SITE_ESTIMATED, LABEL, "True where the counts are exact, but their stack was inferred from a sample")
+#define REPEATED MAYBE(REPEATED, LABEL, "True for a copy, with counters of 0, that lets a daemon's file be read alone")
 
 static const struct field header[] = {
 	ALWAYS(FORMAT, LABEL, "Version of the recording format"),
 	ALWAYS(RECORDING, LABEL, "Random name of this recording; keys and regions are numbered within it"),
+	MAYBE(PART, LABEL, "Number of this file, from 1, in a daemon's recording"),
+	MAYBE(OFFSET_NS, GAUGE, "How long after the start of that recording this file begins"),
 	ALWAYS(VERSION, LABEL, "Version of stepscope"),
 	ALWAYS(KERNEL, LABEL, "Kernel release"),
 	ALWAYS(COMMAND_LINE, LABEL, "stepscope's arguments, as strings"),
@@ -40,6 +43,7 @@ static const struct field node[] = {
 	ALWAYS(NODE, LABEL, "NUMA node"),
 	ALWAYS(CPUS, LABEL, "Its CPUs as a list such as 0-7,16; empty for a memory-only node"),
 	ALWAYS(MEMORY_BYTES, GAUGE, "Its memory; 0 for a CPU-only node"),
+	REPEATED,
 };
 
 static const struct field process[] = {
@@ -57,6 +61,7 @@ static const struct field process[] = {
 	MAYBE(POD, LABEL, "Name of its Kubernetes pod"),
 	MAYBE(POD_NAMESPACE, LABEL, "Namespace of that pod"),
 	MAYBE(CGROUP, LABEL, "Path of its cgroup"),
+	REPEATED,
 };
 
 static const struct field site[] = {
@@ -69,6 +74,7 @@ static const struct field site[] = {
 	MAYBE(LINE, LABEL, "Its line"),
 	MAYBE(MODULE, LABEL, "Its program or library"),
 	MAYBE(TRUNCATED, LABEL, "True where the outermost frames are missing"),
+	REPEATED,
 };
 
 static const struct field region[] = {
@@ -81,6 +87,7 @@ static const struct field region[] = {
 	MAYBE(MODULE, LABEL, "For a global array, its program or library"),
 	MAYBE(MOVED_FROM, LABEL, "The region that mremap moved here"),
 	SITE,
+	REPEATED,
 };
 
 #define PLACEMENT \
@@ -129,6 +136,7 @@ static const struct field thread[] = {
 	POLICY,
 	MAYBE(ALLOWED_NODES, LABEL, "The nodes from which its cpuset lets it allocate"),
 	MAYBE(UNLISTED, COUNTER, "Changes before this row that came too fast to get their own; with other, the rows folded"),
+	REPEATED,
 };
 
 static const struct field range_policy[] = {
@@ -138,6 +146,7 @@ static const struct field range_policy[] = {
 	POLICY,
 	ALWAYS(CALLS, COUNTER, "Calls of mbind that succeeded; 0 for a range that was found bound"),
 	ALWAYS(BYTES, COUNTER, "Their lengths, or that of the range that was found"),
+	REPEATED,
 };
 
 static const struct field device_node[] = {
@@ -148,6 +157,7 @@ static const struct field device_node[] = {
 	MAYBE(PCI_ADDRESS, LABEL, "Its PCI address"),
 	MAYBE(NODE, LABEL, "The NUMA node to which it is attached; absent where the kernel knows none"),
 	MAYBE(CPUS, LABEL, "The CPUs that are local to it"),
+	REPEATED,
 };
 
 static const struct field migration[] = {
@@ -383,6 +393,7 @@ static const struct field group[] = {
 	MAYBE(NAME, LABEL, "Its name, where the runtime has one"),
 	MAYBE(SIZE, LABEL, "Ranks in it"),
 	MAYBE(OWN_RANK, LABEL, "This process's rank in it"),
+	REPEATED,
 };
 
 #define OPERATION \
@@ -633,21 +644,22 @@ static const struct field blind[] = {
 static const struct field note[] = {
 	ALWAYS(SOURCE, LABEL, "The part of stepscope that speaks"),
 	ALWAYS(MESSAGE, LABEL, "What could not be seen or done, and the remedy"),
+	REPEATED,
 };
 
 static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
-	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, no_memory, return_unseen, mapping_changed or recursion"),
+	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, disk_full, write_failed, no_memory, return_unseen, mapping_changed or recursion"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
-			    "migrated_bytes, policy_changes, samples, "
+			    "migrated_bytes, policy_changes, samples, rows, "
 			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
 	INTERVAL,
 	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),
 };
 
 static const struct field end[] = {
-	ALWAYS(REASON, LABEL, "duration, steps, signal, target_exited or error"),
-	ALWAYS(DURATION_NS, GAUGE, "Time traced"),
+	ALWAYS(REASON, LABEL, "duration, steps, signal, target_exited or error; or rotated, where the next part follows"),
+	ALWAYS(DURATION_NS, GAUGE, "Time traced. In a daemon's file, this and the next two cover that file"),
 	ALWAYS(LOST, GAUGE, "Sum of count over all loss rows; 0 means that nothing was lost"),
 	ALWAYS(CPU_NS, GAUGE, "stepscope's own CPU time in user space and system calls, without its probes"),
 	ALWAYS(PEAK_MEMORY_BYTES, GAUGE, "stepscope's own peak resident memory"),

@@ -156,6 +156,7 @@ enum column_role {
 	X(NS_PID, "ns_pid", INTEGER, "") \
 	X(NVLINK_RCV_BYTES, "nvlink_rcv_bytes", INTEGER, "bytes") \
 	X(NVLINK_XMIT_BYTES, "nvlink_xmit_bytes", INTEGER, "bytes") \
+	X(OFFSET_NS, "offset_ns", INTEGER, "ns") \
 	X(ON_CPU_NS, "on_cpu_ns", INTEGER, "ns") \
 	X(OP, "op", TEXT, "") \
 	X(OPTIMIZER_NS, "optimizer_ns", INTEGER, "ns") \
@@ -168,6 +169,7 @@ enum column_role {
 	X(PAGE_NODE, "page_node", INTEGER, "") \
 	X(PAGE_SIZE, "page_size", INTEGER, "bytes") \
 	X(PARENT_KEY, "parent_key", INTEGER, "") \
+	X(PART, "part", INTEGER, "") \
 	X(PARTIAL, "partial", BOOLEAN, "") \
 	X(PCI_ADDRESS, "pci_address", TEXT, "") \
 	X(PCIE_RCV_BYTES, "pcie_rcv_bytes", INTEGER, "bytes") \
@@ -200,6 +202,7 @@ enum column_role {
 	X(REGION, "region", INTEGER, "") \
 	X(REMOTE_BYTES, "remote_bytes", INTEGER, "bytes") \
 	X(REMOTE_SAMPLES, "remote_samples", INTEGER, "") \
+	X(REPEATED, "repeated", BOOLEAN, "") \
 	X(REQUESTED_BYTES, "requested_bytes", INTEGER, "bytes") \
 	X(RESIDENT_BYTES, "resident_bytes", INTEGER, "bytes") \
 	X(RESOURCE, "resource", TEXT, "") \

@@ -65,6 +65,11 @@ void row_set_array(struct row *row, enum column_id column, const json_t *value)
 		claim(row, column, TYPE_ARRAY)->array = value;
 }
 
+void row_unset(struct row *row, enum column_id column)
+{
+	row->present[column / 64] &= ~(1ULL << (column % 64));
+}
+
 bool row_has(const struct row *row, enum column_id column)
 {
 	return (row->present[column / 64] >> (column % 64)) & 1;

@@ -42,6 +42,7 @@ void row_set_hex(struct row *row, enum column_id column, uint64_t value);
 void row_set_text(struct row *row, enum column_id column, const char *value);
 void row_set_histogram(struct row *row, enum column_id column, const struct histogram *value);
 void row_set_array(struct row *row, enum column_id column, const json_t *value);
+void row_unset(struct row *row, enum column_id column);
 
 bool row_has(const struct row *row, enum column_id column);
 

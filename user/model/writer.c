@@ -22,8 +22,7 @@ struct writer {
 	char buffer[BUFFER_SIZE]; /* whole lines only */
 };
 
-/* Returns a line without its newline, to free(); NULL when memory ran out. */
-static char *row_to_line(const struct row *row)
+char *row_to_line(const struct row *row)
 {
 	const struct kind *kind = &kinds[row->kind];
 	char timestamp[TIMESTAMP_SIZE];

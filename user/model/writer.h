@@ -5,6 +5,9 @@
 
 struct writer;
 
+/* Returns a line without its newline, to free(); NULL when memory ran out. */
+char *row_to_line(const struct row *row);
+
 /* The descriptor stays the caller's. */
 struct writer *writer_new(int fd);
 void writer_free(struct writer *writer);

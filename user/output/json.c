@@ -72,7 +72,8 @@ static json_t *convert_recording(const struct entry *entry)
 	timestamp_format(timestamp, entry->row.timestamp_ns);
 	json_object_set_new(object, "host", json_string(entry->row.host));
 	json_object_set_new(object, "timestamp", json_string(timestamp));
-	json_object_set_new(object, "complete", json_boolean(recording->ends));
+	json_object_set_new(object, "complete",
+			    json_boolean(parts_are_complete(&recording->parts)));
 	set_amount(object, "duration_ns", recording_duration_ns(recording));
 	return object;
 }

@@ -12,6 +12,8 @@ static const char *remedy_for(const char *cause)
 {
 	if (!strcmp(cause, "ring_full"))
 		return "; raise --ring-size";
+	if (!strcmp(cause, "disk_full"))
+		return "; lower --keep-size";
 	return strcmp(cause, "process_table_full") ? "" : "; raise --max-processes";
 }
 
