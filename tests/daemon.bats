@@ -45,6 +45,8 @@ setup_file() {
 	spawn steps setpriv --reuid 65534 --regid 65534 --clear-groups /proc/self/fd/7 40 10000 7<"$WORKLOADS/steps"
 	await_line steps 'waiting: ready'
 	serve -o parts --rotate-size 1K -p "${pid[steps]}" --step begin_step --launch launch_kernel
+	install -d -o 65534 -m 700 home
+	SUDO_UID=65534 SUDO_GID=65534 "$STEPSCOPE" ctl --socket "$PWD/control" start -p "${pid[steps]}" -o home/asked.jsonl
 	play steps
 	stop
 	finish steps
@@ -63,6 +65,11 @@ enter() {
 		(rows("site") | any(.function)), (rows("resident") | length > 0), (rows("note") | equals([]))'
 	check_schema parts/*
 	same "$(stat -c %a parts/* | sort -u)" 600
+}
+
+@test "under the unit's capabilities, a trace on demand reaches its user's folder" {
+	check home/asked steps '(rows("ioctl") | sum(.calls) | equals($truth | sum(.ioctls))), (rows("note") | equals([]))'
+	same "$(stat -c %u home/asked.jsonl)" 65534
 }
 
 @test "each file describes all that its rows refer to" {
