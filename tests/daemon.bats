@@ -46,7 +46,8 @@ setup_file() {
 	await_line steps 'waiting: ready'
 	serve -o parts --rotate-size 1K -p "${pid[steps]}" --step begin_step --launch launch_kernel
 	install -d -o 65534 -m 700 home
-	SUDO_UID=65534 SUDO_GID=65534 "$STEPSCOPE" ctl --socket "$PWD/control" start -p "${pid[steps]}" -o home/asked.jsonl
+	SUDO_UID=65534 SUDO_GID=65534 "$STEPSCOPE" ctl --socket "$PWD/control" start -p "${pid[steps]}" --step begin_step \
+		-o home/asked.jsonl
 	play steps
 	stop
 	finish steps
@@ -122,7 +123,7 @@ enter() {
 	serve -o logs/node.jsonl --rotate-time 20ms --keep-files 2
 	soon has '"part":\([5-9]\|[0-9][0-9]\)' logs
 	stop
-	same "$(echo $stem* logs/*copy*)" "$(echo $stem{1,2,3}.000Z.jsonl logs/node-copy.jsonl)"
+	same "$(echo $stem* logs/*copy*)" "$(echo "$stem"{1,2,3}.000Z.jsonl logs/node-copy.jsonl)"
 	set -- logs/*
 	same $# 6
 }
@@ -253,7 +254,7 @@ enter() {
 	sed "s|/usr/local/bin/stepscope|$(realpath "$STEPSCOPE")|" "$DEPLOY/stepscope.service" >stepscope.service
 	systemd-analyze verify --man=no ./stepscope.service >verdict 2>&1
 	same "$(grep stepscope verdict)" ''
-	systemd-analyze security --offline=true --threshold=55 ./stepscope.service
+	systemd-analyze security --offline=true --threshold=50 ./stepscope.service
 	# shellcheck disable=SC2046 # as systemd splits them
 	serve -o logs/ $(sed -n 's/^Environment="STEPSCOPE_OPTIONS=\(.*\)"/\1/p' stepscope.service)
 	stop
@@ -263,8 +264,7 @@ enter() {
 	"$STEPSCOPE" schema >schema.json
 	jq -r --slurpfile rule "$DEPLOY/azure-monitor-rule.json" '
 		[$rule[0].properties.dataFlows[0].transformKql | scan("\u0027(\\w+)\u0027[,)]")[]] as $kinds
-		| [.properties, (.. | objects | select(.properties?.kind?.const? | IN($kinds[])).properties)]
-		| map(values) | add | .kind.type = "string"
+		| [.properties, .["$defs"][$kinds[]].properties] | add
 		| to_entries[] | "\(.key) \({integer: "long", number: "real"}[.value.type] // .value.type)"' schema.json >known
 	jq -r '.properties.streamDeclarations[].columns[] | "\(.name) \(.type)"' "$DEPLOY/azure-monitor-rule.json" >declared
 	same "$(grep -vxFf known declared)" ''

@@ -371,7 +371,7 @@ static bool is_due(const struct archive *archive)
 	/* Intervals end a little early or late, which must not cost a whole further one. */
 	int64_t slack_ns = row_integer(&archive->header, COL_INTERVAL_NS) / 2;
 
-	return archive->folder.suffix &&
+	return archive->folder.suffix && !archive->previous.file.name &&
 	       ((uint64_t)part->file.size >= archive->limits.rotate_bytes ||
 		elapsed_ns(archive) - part->start_ns + slack_ns >= archive->limits.rotate_ns);
 }
