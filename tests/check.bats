@@ -102,7 +102,7 @@ disguise() {
 }
 
 @test "a stripped program lacks symbols and lines until its debug file is there" {
-	echo 'int write(int, const void *, long), pause(void); void take_step(void) {}
+	printf '%s\n' 'int write(int, const void *, long), pause(void); void take_step(void) {}
 		int main(void) { take_step(); write(2, "ready\n", 6); pause(); }' >bare.c
 	cc -w -g -o bare bare.c
 	objcopy --only-keep-debug bare bare.debug

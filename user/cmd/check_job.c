@@ -17,6 +17,8 @@
 #include "source/calls/plans.h"
 #include "target/mapped_files.h"
 
+#define PRIVILEGE_ADVICE "run it as root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+
 struct job {
 	struct checklist *list;
 	struct mapped_files files;
@@ -226,14 +228,18 @@ static void check_steps(struct job *job)
 static void check_processes(struct job *job, const struct target *target)
 {
 	const struct mapped_files *files = &job->files;
+	enum check_state if_hidden = files->count ? CHECK_LIMITED : CHECK_FAILED;
 	json_t *item;
 
-	if (files->hidden_processes || files->hidden_files)
+	if (files->hidden_processes)
+		item = checklist_add(job->list->job, "processes", if_hidden,
+				     "%zu of %zu could not be examined; " PRIVILEGE_ADVICE,
+				     files->hidden_processes, files->process_count);
+	else if (files->hidden_files)
 		item = checklist_add(
-			job->list->job, "processes", files->count ? CHECK_LIMITED : CHECK_FAILED,
-			"%zu of %zu, and %zu more mappings, could not be examined; run "
-			"it with sudo, and with CAP_SYS_PTRACE",
-			files->hidden_processes, files->process_count, files->hidden_files);
+			job->list->job, "processes", if_hidden,
+			"%zu of their mappings could not be examined; " PRIVILEGE_ADVICE,
+			files->hidden_files);
 	else if (files->has_more)
 		item = checklist_add(job->list->job, "processes", CHECK_LIMITED,
 				     "only the first %d were examined; give -p one rank",
