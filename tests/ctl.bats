@@ -137,6 +137,20 @@ ended_by() {
 	same "$(stat -c '%u:%g %a' theirs state/trace-*-2.jsonl | xargs)" '65534:65533 600 0:0 600'
 }
 
+@test "under the unit's capabilities, traces go to a user's private folder, or the daemon's own" {
+	local capabilities
+	capabilities=$(sed -n 's/^CapabilityBoundingSet=//p' "$TESTS/../deploy/stepscope.service" | xargs)
+	capabilities=${capabilities//CAP_/+}
+	install -d -m 700 -o 65534 home
+	mkdir logs
+	spawn daemon setpriv --bounding-set "-all,$(tr ' A-Z' ',a-z' <<<"$capabilities")" "$STEPSCOPE" "${DAEMON[@]}" -o logs/
+	await_line daemon 'stepscope: tracing'
+	(cd home && SUDO_UID=65534 SUDO_GID=65534 ctl start "${CHEAP[@]}" --wait -d 10ms -o mine)
+	same "$(stat -c %u home/mine)" 65534
+	ctl start "${CHEAP[@]}" --wait -d 10ms
+	ended_by logs/trace-*-2.jsonl duration
+}
+
 @test "-o is the client's path where the daemon sees other mounts" {
 	mkdir private
 	spawn daemon unshare -m sh -c 'mount -t tmpfs -o ro none private && exec "$@"' - \

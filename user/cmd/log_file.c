@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@ int log_file_open(struct log_file *file, struct log_folder *folder)
 
 	if (fd < 0)
 		return fd;
+	/* So that no trace takes this file for its recording. */
+	flock(fd, LOCK_SH | LOCK_NB);
 	file->fd = fd;
 	file->first_size = file->size = lseek(fd, 0, SEEK_END);
 	/* A crash may have cut the last run's line short. */
