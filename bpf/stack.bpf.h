@@ -131,9 +131,8 @@ static __always_inline int stack_copy_of(struct task_struct *task, bool is_curre
 	return number;
 }
 
-/* Inlined, since a frame of its own would take the deepest hook beyond the 512 bytes of Linux 6.1.
- */
-static __always_inline int stack_copy(struct traced_thread *thread, __u64 root, __u32 python_count)
+/* With this frame, the deepest hook takes all 512 bytes of stack that Linux 6.1 allows. */
+__verified_once int stack_copy(struct traced_thread *thread, __u64 root, __u32 python_count)
 {
 	return stack_copy_of(bpf_get_current_task_btf(), true, thread, root, python_count);
 }
