@@ -83,3 +83,20 @@ setup_file() {
 	refused 1 BTF unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && exec "$@"' sh \
 		"$STEPSCOPE" record -o precious -a
 }
+
+@test "the host source records what is automounted, and automounts nothing" {
+	modprobe autofs4
+	mkdir -p auto/gone/deep
+	mkfifo requests
+	exec {requests}<>requests
+	# The mount table names a path that now leads through autofs, as just after an expiry.
+	mount -t tmpfs gone auto/gone/deep
+	mount -t autofs -o "fd=$requests,minproto=5,maxproto=5,indirect" auto auto
+	mkdir auto/live
+	mount -t tmpfs live auto/live
+	# autofs takes this process group for its daemon.
+	setsid -w "$STEPSCOPE" record -s host -d 100ms -o trace.jsonl
+	if read -r -t 0 -u "$requests"; then fail 'autofs was asked to mount'; fi
+	umount auto/live auto auto/gone/deep
+	check trace - 'any(.device == "live" and .size_bytes > 0), all(.device != "gone")'
+}

@@ -4,12 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,7 +36,25 @@ void space_free(void *data)
 	free(data);
 }
 
-/* The kernel automounts a path's inner folders, but not the last one of an O_PATH open. */
+/*
+ * The kernel automounts a path's inner folders, but not the last one of an O_PATH open, unless that
+ * does not exist yet. What is mounted is always cached.
+ */
+static int open_entry(int folder, const char *name)
+{
+	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
+				.resolve = RESOLVE_CACHED };
+	int fd = (int)syscall(SYS_openat2, folder, name, &how, sizeof(how));
+	struct statfs around;
+
+	if (fd >= 0)
+		return fd;
+	if (fstatfs(folder, &around) || around.f_type != AUTOFS_SUPER_MAGIC)
+		return openat(folder, name, (int)how.flags);
+	errno = ENOENT;
+	return -1;
+}
+
 static int open_stepwise(const char *path)
 {
 	int fd = open("/", O_PATH | O_CLOEXEC);
@@ -45,7 +66,7 @@ static int open_stepwise(const char *path)
 		memcpy(name, path, length <= NAME_MAX ? length : 0);
 		path += length;
 
-		int next = openat(fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), error = errno;
+		int next = open_entry(fd, name), error = errno;
 
 		close(fd);
 		fd = next;
