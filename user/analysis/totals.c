@@ -54,6 +54,7 @@ struct totals *totals_new(void)
 	ports_init(&totals->ports);
 	placement_init(&totals->placement, totals->sites);
 	accesses_init(totals->accesses);
+	gpu_totals_init(&totals->gpus);
 	host_totals_init(&totals->host);
 	locality_init(&totals->locality);
 	steps_init(&totals->steps);
@@ -69,6 +70,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->processes);
 	placement_clear(&totals->placement);
 	accesses_clear(totals->accesses);
+	gpu_totals_clear(&totals->gpus);
 	host_totals_clear(&totals->host);
 	locality_clear(&totals->locality);
 	tally_clear(&totals->steps);
@@ -239,6 +241,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	}
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);
+	gpu_totals_add(&totals->gpus, row);
 	host_totals_add(&totals->host, row);
 	locality_add(&totals->locality, row);
 }
@@ -299,7 +302,8 @@ static bool is_truncated(const struct totals *totals)
 	       totals->footprints.dropped || totals->ioctls.dropped || totals->notes.dropped ||
 	       totals->losses.dropped || placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||
-	       placement->threads.dropped || placement->flows.dropped || totals->ports.dropped;
+	       placement->threads.dropped || placement->flows.dropped || totals->ports.dropped ||
+	       totals->gpus.devices.dropped || totals->gpus.processes.dropped;
 }
 
 struct overview totals_overview(const struct totals *totals)

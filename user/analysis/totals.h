@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/accesses.h"
+#include "analysis/gpus.h"
 #include "analysis/host.h"
 #include "analysis/locality.h"
 #include "analysis/parts.h"
@@ -30,6 +31,7 @@ struct totals {
 	struct placement placement;
 	struct accesses_total accesses[ACCESS_METHODS];
 	struct locality locality;
+	struct gpu_totals gpus;
 	struct host_totals host;
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */

@@ -126,6 +126,20 @@ static json_t *convert_timed(const struct entry *entry)
 	return object;
 }
 
+static json_t *convert_gpu(const struct entry *entry)
+{
+	const struct gpu_total *total = (const struct gpu_total *)entry;
+	json_t *object = convert_entry(entry);
+
+	json_object_del(object, "target");
+	json_object_set_new(object, "host", json_string(entry->row.host));
+	if (total->silent_ns)
+		set_amount(object, "silent_ns", total->silent_ns);
+	if (total->throttled_ns)
+		set_amount(object, "throttled_ns", total->throttled_ns);
+	return object;
+}
+
 static json_t *convert_port(const struct entry *entry)
 {
 	const struct port_total *total = (const struct port_total *)entry;
@@ -346,6 +360,10 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "syncs", by_weight(&totals->syncs, convert_entry));
 	json_object_set_new(object, "marks", by_weight(&totals->marks, convert_entry));
 	json_object_set_new(object, "collectives", by_weight(&totals->collectives, convert_entry));
+	json_object_set_new(object, "gpus",
+			    convert_list(tally_by_label(&totals->gpus.devices), convert_gpu));
+	json_object_set_new(object, "gpu_processes",
+			    by_weight(&totals->gpus.processes, convert_gpu));
 	json_object_set_new(object, "ports", by_weight(&totals->ports, convert_port));
 	json_object_set_new(object, "pending", by_weight(&totals->pending, convert_entry));
 	json_object_set_new(object, "groups", by_label(&totals->groups));

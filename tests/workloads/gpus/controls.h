@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define STAND_IN_UUID "GPU-00000000-0000-0000-0000-%012u"
+
 /* Whether there is a file WORD.NUMBER. */
 static inline bool told(const char *word, unsigned int number)
 {

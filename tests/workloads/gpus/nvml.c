@@ -81,8 +81,7 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int siz
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int size)
 {
-	ANSWER(device, false,
-	       snprintf(uuid, size, "GPU-00000000-0000-0000-0000-%012u", device->index));
+	ANSWER(device, false, snprintf(uuid, size, STAND_IN_UUID, device->index));
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)

@@ -242,7 +242,9 @@ void fleet_receive(struct fleet *fleet)
 
 int64_t fleet_deadline_ns(const struct fleet *fleet)
 {
-	int64_t deadline_ns = fleet->listed ? 0 : fleet->started_ns + OPEN_PATIENCE_NS;
+	/* Later, a driver that is still opening would give a baseline and no row. */
+	bool is_starting = !fleet->listed && !fleet->order.serial;
+	int64_t deadline_ns = is_starting ? fleet->started_ns + OPEN_PATIENCE_NS : 0;
 
 	for (size_t i = 0; i < fleet->listed; i++)
 		if (fleet->members[i].due_ns)
