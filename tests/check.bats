@@ -30,7 +30,8 @@ says() {
 	says '.files[0] | .role == "program" and .symbols'
 	says '(item("fentry").state == "ok") == (item("memory").method == "fentry")'
 
-	trace steps -s "$(jq -r '[.sources[].name] | join(",")' check.json)" --step begin_step
+	trace steps -s "$(jq -r '[.sources[] | select(.state != "off") | "+" + .name] | join(",")' check.json)" \
+		--step begin_step
 	same "$(jq -c '.sources[] | [.name, .method, .blind, ([.detail, .remedy // empty] | join("; "))]
 		| if .[1] then .[:3] else . end' check.json)" \
 		"$(head -n 1 trace.jsonl | jq -c '.sources[] | [.name, .method, .blind, .off // empty]')"
@@ -99,6 +100,21 @@ disguise() {
 	examine 1 "${disguised[@]}" "$STEPSCOPE" check -s ioctl
 	says '[item("lockdown", "perf_events", "kptr_restrict", "gpu_profiling").state] | unique == ["ok"]'
 	refused 1 'no BTF' "${disguised[@]}" "$STEPSCOPE" record -p $$
+}
+
+@test "a device's source passes only if a device answers" {
+	disguise none 1 0
+	mkdir -p driver/nvidia/gpus/0000:01:00.0
+	echo 'NVRM version: 550.54.15' >driver/nvidia/version
+	echo 'not a library' >libnvidia-ml.so.1
+	mkdir -p class
+	local bare=("${disguised[@]}" sh -c 'mount --bind class /sys/class && exec "$@"' sh
+		env LD_LIBRARY_PATH="$PWD" "$STEPSCOPE" check)
+	examine 1 "${bare[@]}"
+	says 'item("gpu") | .state == "failed" and (.detail | test("libnvidia-ml"))'
+	says 'item("rdma").state == "off"'
+	examine 1 "${bare[@]}" -s rdma
+	says 'item("rdma") | .state == "failed" and (.detail | test("no InfiniBand"))'
 }
 
 @test "a stripped program lacks symbols and lines until its debug file is there" {

@@ -31,11 +31,11 @@ static void add_source(struct checklist *list, const struct trace *trace,
 {
 	const struct source *source = item->source;
 	bool is_untried = !source->of_node && !trace->tracker;
-	const char *off = item->off;
+	const char *off = item->state && source->absence ? source->absence() : item->off;
 
 	if (is_untried)
 		off = source->check ? source->check(trace->settings) : NULL;
-	if (item->state)
+	if (item->state && !off)
 		add_running(list, item);
 	else if (off)
 		checklist_add(list->sources, source->name,
@@ -43,6 +43,14 @@ static void add_source(struct checklist *list, const struct trace *trace,
 	else
 		checklist_add(list->sources, source->name, CHECK_UNKNOWN,
 			      "not tried, since this process cannot trace");
+}
+
+/* One that is merely a default may start without waiting for its devices to answer. */
+static void name_those_that_apply(struct trace_settings *settings, unsigned int chosen)
+{
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
+		if (chosen >> i & 1 && (!sources[i]->check || !sources[i]->check(settings)))
+			settings->named_sources |= 1U << i;
 }
 
 struct trial check_sources(struct checklist *list, const struct record_options *options)
@@ -58,6 +66,7 @@ struct trial check_sources(struct checklist *list, const struct record_options *
 	spec_parse(&in_python.spec, "py:step");
 	settings.probes = &in_python;
 	settings.probe_count = 1;
+	name_those_that_apply(&settings, options->sources);
 	trace.ledger = ledger_new(&trace);
 	nodes_read(&trace.nodes);
 	if (options->sources & ~sources_of_node() && !requirements_lacking())

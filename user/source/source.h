@@ -42,6 +42,8 @@ struct source {
 
 	/* Why it has nothing to do with these settings, or NULL. */
 	const char *(*check)(const struct trace_settings *settings);
+	/* For one that runs even while its devices are missing: says that they are, or NULL. */
+	const char *(*absence)(void);
 	/* Loads and attaches by that method. Returns NULL with errno set if the kernel refuses. */
 	void *(*start)(struct trace *trace, enum method method, struct source_status *status);
 

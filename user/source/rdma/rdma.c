@@ -177,16 +177,19 @@ static void read_ports(struct rdma *rdma, int64_t patience_ns)
 	take_readings(rdma, patience_ns);
 }
 
-static const char *check(const struct trace_settings *settings)
+static const char *absence(void)
 {
 	glob_t found = { 0 };
 	bool none = glob(PORTS, GLOB_NOSORT, NULL, &found);
 
 	globfree(&found);
+	return none ? "this host has no InfiniBand or RoCE port" : NULL;
+}
+
+static const char *check(const struct trace_settings *settings)
+{
 	/* Who asks for it by name may be waiting for an adapter. */
-	if (none && !(settings->named_sources >> SOURCE_rdma & 1))
-		return "this host has no InfiniBand or RoCE port";
-	return NULL;
+	return settings->named_sources >> SOURCE_rdma & 1 ? NULL : absence();
 }
 
 static void *start(struct trace *trace, enum method method, struct source_status *status)
@@ -253,6 +256,7 @@ const struct source rdma_source = {
 	.name = "rdma",
 	.of_node = true,
 	.check = check,
+	.absence = absence,
 	.start = start,
 	.begin = begin,
 	.sweep = sweep,
