@@ -108,12 +108,12 @@ disguise() {
 	echo 'NVRM version: 550.54.15' >driver/nvidia/version
 	echo 'not a library' >libnvidia-ml.so.1
 	mkdir -p class
-	local bare=("${disguised[@]}" sh -c 'mount --bind class /sys/class && exec "$@"' sh
+	local deviceless=("${disguised[@]}" sh -c 'mount --bind class /sys/class && exec "$@"' sh
 		env LD_LIBRARY_PATH="$PWD" "$STEPSCOPE" check)
-	examine 1 "${bare[@]}"
+	examine 1 "${deviceless[@]}"
 	says 'item("gpu") | .state == "failed" and (.detail | test("libnvidia-ml"))'
 	says 'item("rdma").state == "off"'
-	examine 1 "${bare[@]}" -s rdma
+	examine 1 "${deviceless[@]}" -s rdma
 	says 'item("rdma") | .state == "failed" and (.detail | test("no InfiniBand"))'
 }
 
