@@ -53,7 +53,7 @@ groups:
           summary: "{{ $labels.device }} is above 87 C"
       # A port that was never cabled stays silent.
       - alert: PortDown
-        expr: node_infiniband_state_id != 4 and max_over_time(node_infiniband_state_id[1d]) == 4
+        expr: stepscope_port_up == 0 and max_over_time(stepscope_port_up[1d]) == 1
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -98,8 +98,8 @@ tests:
             exp_annotations: {summary: "bad is above 87 C"}
   - interval: 1m
     input_series:
-      - {series: 'node_infiniband_state_id{device="bad"}', values: 4 4 1x3}
-      - {series: 'node_infiniband_state_id{device="good"}', values: 1x5}
+      - {series: 'stepscope_port_up{device="bad"}', values: 1 1 0x3}
+      - {series: 'stepscope_port_up{device="good"}', values: 0x5}
     alert_rule_test:
       - alertname: PortDown
         eval_time: 5m

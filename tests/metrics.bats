@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load helpers
+load gpus
 
 PATH=$PATH:~root/.cache/stepscope/guest-packages/usr/bin
 DEPLOY=$TESTS/../deploy
@@ -119,6 +120,27 @@ dashboard_queries() {
 	grep -qF 'stepscope_steps_total{comm="a\"} 1\\x0a\\\\xff",pid=' page
 	contains page '^stepscope_source_up\{source="ioctl",method=".*"\} 1$'
 	grep -vE '^(DCGM|stepscope_gpu|node_memory)_' page | promtool check metrics
+}
+
+@test "GPUs have dcgm-exporter's names, labels and units, and a lost one has no values" {
+	needs_prometheus
+	use_nvml_stand_in
+	cd "$BATS_TEST_TMPDIR"
+	serve daemon -s gpu
+	h100='\{gpu="0",UUID="GPU-[^"]+",pci_bus_id="00000000:[0-9A-F:.]+",device="nvidia2",'
+	h100+="modelName=\"[^\"]*H100[^\"]*\",Hostname=\"$HOSTNAME\",hostname=\"$HOSTNAME\"\\}"
+	for metric in 'POWER_USAGE 312.5' 'GPU_UTIL 75' 'MEM_COPY_UTIL 25' 'FB_USED 20000' 'FB_FREE 60000'; do
+		eventually scraped "^DCGM_FI_DEV_${metric% *}$h100 ${metric#* }$"
+	done
+	same "$(promtool check metrics <page 2>&1 | cut -d ' ' -f 2- | sort -u)" \
+		"counter metrics should have \"_total\" suffix
+label names should be written in 'snake_case' not 'camelCase'"
+	echo 79 >event && mv event xid.0
+	eventually scraped "^DCGM_FI_DEV_XID_ERRORS$h100 79$"
+	touch lost.0
+	eventually scraped "^stepscope_gpu_up$h100 0$"
+	same "$(grep -E "$h100" page | grep -o '^DCGM\w*')" DCGM_FI_DEV_XID_ERRORS
+	eventually scraped '^DCGM_FI_DEV_GPU_UTIL\{gpu="1",.* 75$'
 }
 
 @test "host metrics agree with the kernel's own figures" {

@@ -96,7 +96,8 @@ static void a_hung_gpu_has_no_values_and_its_counters_go_on_later(void **state)
 	put(KIND_GPU, GPU ",'state':'hung'");
 	pass(1);
 	has("stepscope_gpu_up" GPU_LABELS " 0");
-	lacks("DCGM");
+	has("DCGM_FI_DEV_XID_ERRORS" GPU_LABELS " 48");
+	lacks("DCGM_FI_DEV_GPU_TEMP");
 	lacks("stepscope_gpu_throttled");
 	put(KIND_GPU, GPU ",'xid_errors':0");
 	pass(1);
@@ -112,13 +113,18 @@ static void an_idle_port_stays_and_one_that_is_gone_does_not(void **state)
 	put(KIND_PORT, PORT ",'state':'active','xmit_bytes':100,'symbol_errors':2");
 	pass(10);
 	has("node_infiniband_state_id" PORT_LABELS " 4");
+	has("stepscope_port_up" PORT_LABELS " 1");
 	put(KIND_PORT, PORT ",'state':'down','xmit_bytes':11,'saturated':'symbol_errors'");
 	pass(1);
 	has("node_infiniband_state_id" PORT_LABELS " 1");
 	has("node_infiniband_port_data_transmitted_bytes_total" PORT_LABELS " 111");
 	lacks("node_infiniband_symbol_error_total");
-	pass(15);
+	put(KIND_PORT, PORT ",'state':'gone'");
+	pass(1);
+	has("stepscope_port_up" PORT_LABELS " 0");
 	lacks("node_infiniband");
+	pass(15);
+	lacks("stepscope_port_up");
 }
 
 static void steps_fill_the_histogram_but_not_one_cut_short(void **state)

@@ -142,7 +142,7 @@ static void update(struct label_set *set, const struct metric_group *group, size
 	if (isnan(value)) {
 		/* A flat counter would read as a rate of 0. It goes on from its value later. */
 		if (group->cadence == CADENCE_DEVICE || group->cadence == CADENCE_SPARSE)
-			cell->shown &= set->is_other;
+			cell->shown &= set->is_other || metric->outlasts_hang;
 		return;
 	}
 	if (is_sum)

@@ -48,7 +48,7 @@ static const struct metric gpu[] = {
 	  .help = "Uncorrected memory errors since the daemon's start" },
 	{ "DCGM_FI_DEV_XID_ERRORS", METRIC_LATCH, COL_XID, 1,
 	  .help = "Number of the last XID error; 0 if none since the daemon's start",
-	  .value = last_xid },
+	  .value = last_xid, .outlasts_hang = true },
 	{ "DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", METRIC_GAUGE, COL_TENSOR_ACTIVE, 1,
 	  .help = "Share of the cycles in which the tensor pipe was active" },
 	{ "DCGM_FI_PROF_PIPE_FP64_ACTIVE", METRIC_GAUGE, COL_FP64_ACTIVE, 1,
@@ -67,8 +67,8 @@ static const struct metric gpu[] = {
 	  .help = "Bytes a second received over NVLink", .value = per_second },
 	{ "stepscope_gpu_up", METRIC_GAUGE, COL_STATE, 1,
 	  .help = "1 while the GPU answers, 0 while it is hung or lost", .value = is_absent },
-	{ "stepscope_gpu_xid_errors_total", METRIC_COUNTER, COL_XID_ERRORS, 1,
-	  .help = "XID errors" },
+	{ "stepscope_gpu_xid_errors_total", METRIC_COUNTER, COL_XID_ERRORS, 1, .help = "XID errors",
+	  .outlasts_hang = true },
 	{ 0 },
 };
 
@@ -95,6 +95,9 @@ static const struct metric gpu_process[] = {
 
 /* Names that start with node_ are those of node_exporter, and mean the same. */
 static const struct metric port[] = {
+	{ "stepscope_port_up", METRIC_GAUGE, COL_STATE, 1,
+	  .help = "1 while the port is active, 0 also while it is hung or has just gone",
+	  .value = is_active },
 	{ "node_infiniband_state_id", METRIC_GAUGE, COL_STATE, 1,
 	  .help = "1 down, 2 init, 3 armed, 4 active", .value = port_state },
 	{ "node_infiniband_rate_bytes_per_second", METRIC_GAUGE, COL_LINK_BYTES_PER_S, 1,

@@ -20,6 +20,7 @@ struct metric {
 	const char *label;
 	/* In place of the column's own value. Returns NAN where it is unknown. */
 	double (*value)(const struct row *row, enum column_id column);
+	bool outlasts_hang; /* it stays where a device's row lacks it */
 };
 
 enum label_form {

@@ -52,12 +52,17 @@ double last_xid(const struct row *row, enum column_id column)
 double port_state(const struct row *row, enum column_id column)
 {
 	/* In the order of the kernel's enum ib_port_state, from 1. */
-	static const char *const states[] = { "down", "init", "armed", "active", "active_defer" };
+	static const char *const states[] = { "down", "init", "armed", "active" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
 		if (text_is(row, column, states[i]))
 			return (double)i + 1;
 	return NAN;
+}
+
+double is_active(const struct row *row, enum column_id column)
+{
+	return row_has(row, column) ? (double)text_is(row, column, "active") : NAN;
 }
 
 double if_remote(const struct row *row, enum column_id column)

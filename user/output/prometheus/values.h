@@ -11,6 +11,7 @@ double is_absent(const struct row *row, enum column_id column);
 double is_false(const struct row *row, enum column_id column);
 double last_xid(const struct row *row, enum column_id column);
 double port_state(const struct row *row, enum column_id column);
+double is_active(const struct row *row, enum column_id column);
 double if_remote(const struct row *row, enum column_id column);
 
 /* These leave out a step that was cut short. */
