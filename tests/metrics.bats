@@ -63,7 +63,7 @@ dashboard_queries() {
 		sed 's/$__rate_interval/1m/g; s/$instance/.*/g'
 }
 
-@test "Prometheus scrapes the daemon, and its queries give the workload's step rate and calls" {
+@test "Prometheus scrapes the daemon, and its queries give the workload's step rate" {
 	needs_prometheus
 	start steps 200 4000
 	serve daemon -p "${pid[steps]}" --step begin_step --launch launch_kernel
@@ -91,11 +91,11 @@ dashboard_queries() {
 	# The window holds just the samples, so that nothing is extrapolated.
 	read -r first window end < <(query 'stepscope_steps_total[10m]' | jq -r '.values
 		| [.[0][1], ((.[-1][0] - .[0][0]) * 1000 + 1 | round), .[-1][0]] | @tsv')
-	steps=$(value "increase(stepscope_steps_total{comm=\"steps\"}[${window}ms])" "$end")
+	counted=$(value "increase(stepscope_steps_total{comm=\"steps\"}[${window}ms])" "$end")
 	rate=$(value "rate(stepscope_steps_total[${window}ms])
 		/ rate(stepscope_step_duration_seconds_sum[${window}ms])" "$end")
 	check nothing steps "(199 - $first) as \$steps | \$truth[$first] as \$from | \$truth[199] as \$to
-		| ($steps | between(\$steps - 0.5; \$steps + 0.5)),
+		| ($counted | between(\$steps - 0.5; \$steps + 0.5)),
 		  ($rate | between(0.99e9 * \$steps / (\$to.after_ns - \$from.before_ns);
 				   1.01e9 * \$steps / (\$to.before_ns - \$from.after_ns)))"
 }
@@ -127,7 +127,7 @@ dashboard_queries() {
 	use_nvml_stand_in
 	cd "$BATS_TEST_TMPDIR"
 	serve daemon -s gpu
-	h100='\{gpu="0",UUID="GPU-[^"]+",pci_bus_id="00000000:[0-9A-F:.]+",device="nvidia2",'
+	h100='\{gpu="0",UUID="GPU-[^"]+",pci_bus_id="00000001:3A:00.0",device="nvidia2",'
 	h100+="modelName=\"[^\"]*H100[^\"]*\",Hostname=\"$HOSTNAME\",hostname=\"$HOSTNAME\"\\}"
 	for metric in 'POWER_USAGE 312.5' 'GPU_UTIL 75' 'MEM_COPY_UTIL 25' 'FB_USED 20000' 'FB_FREE 60000'; do
 		eventually scraped "^DCGM_FI_DEV_${metric% *}$h100 ${metric#* }$"

@@ -38,7 +38,8 @@ def goes_on():
         time.sleep(0.02)
 
 
-for garbage in (b"\x16\x03\x01\xff\r\n\r\n", b"GET /metrics HTTP/9.9\r\n\r\n", b"GET /" + b"a" * 20000):
+too_long = b"GET /" + b"a" * 20000
+for garbage in (b"\x16\x03\x01\xff\r\n\r\n", b"GET /metrics HTTP/9.9\r\n\r\n", too_long):
     got = answer(connect(garbage))
     assert re.fullmatch(rb"|HTTP/1.. [45]\d\d", got), got
 
