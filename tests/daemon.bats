@@ -107,8 +107,8 @@ enter() {
 	has_no_warning "${files[0]}" "${files[3]}"
 	cat "${files[1]}" "${files[2]}" "${files[1]}" | "$STEPSCOPE" report - >twice
 	contains twice 'read more than once'
-	head -n -1 "${files[1]}" | "$STEPSCOPE" report - >cut
-	contains cut 'no end row'
+	head -n -1 "${files[1]}" | "$STEPSCOPE" report - >unfinished
+	contains unfinished 'no end row'
 }
 
 @test "retention removes the daemon's own files, of earlier runs too, and no others" {
@@ -241,6 +241,17 @@ enter() {
 	same "$(<manager.out)" READY=1
 	soon has '"kind":"memory"' logs
 	stop
+}
+
+@test "a folder that takes no new file costs no row" {
+	local wrapper=(setpriv --bounding-set -dac_override)
+	enter
+	serve -o logs --rotate-time 20ms
+	chmod a-w logs
+	await_line daemon 'stepscope: cannot begin a new file'
+	stop
+	cat logs/* >all.jsonl
+	check all - '(rows("loss") | equals([])), (.[-1].reason | equals("signal"))'
 }
 
 @test "runs from cron keep each other's files" {

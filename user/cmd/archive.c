@@ -51,6 +51,7 @@ struct archive {
 	struct archive_part current;
 	struct archive_part previous; /* still open, while it awaits sites */
 	int64_t checked_ns, pruned_ns;
+	bool cannot_rotate;
 
 	int error;     /* why rows are being dropped until the interval's end, or 0 */
 	bool troubled; /* no whole interval has been written since the last failure */
@@ -376,6 +377,18 @@ static bool is_due(const struct archive *archive)
 		elapsed_ns(archive) - part->start_ns + slack_ns >= archive->limits.rotate_ns);
 }
 
+/* A full disk gets its message when the current file cannot be written either. */
+static void rotate(struct archive *archive)
+{
+	int error = -begin_part(archive);
+
+	if (error && !is_lack_of_room(error) && !archive->cannot_rotate)
+		message("cannot begin a new file in %s: %s; the current one grows until that is "
+			"mended",
+			archive->folder.path, log_folder_error(error));
+	archive->cannot_rotate = error;
+}
+
 void archive_end_interval(struct archive *archive)
 {
 	int64_t age_ns = archive->limits.keep.age_ns;
@@ -393,8 +406,10 @@ void archive_end_interval(struct archive *archive)
 		return;
 	}
 
-	int error = is_due(archive) ? begin_part(archive) : ensure_part(archive);
+	int error = ensure_part(archive);
 
+	if (!error && is_due(archive))
+		rotate(archive);
 	if (error) {
 		fail(archive, -error);
 	} else if (archive->troubled) {

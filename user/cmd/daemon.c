@@ -15,7 +15,7 @@
 #include "control/server.h"
 #include "model/clock.h"
 #include "model/message.h"
-#include "source/source.h"
+#include "source/sources.h"
 
 struct daemon {
 	struct daemon_options options;
@@ -126,9 +126,7 @@ static int run(struct daemon *daemon)
 	int status = record(daemon, &daemon->options.record, true);
 
 	node.target = (struct target){ 0 };
-	for (size_t i = 0; i < SOURCE_COUNT; i++)
-		node.sources &= ~((unsigned int)!sources[i]->of_node << i);
-	node.sources &= (1U << SOURCE_COUNT) - 1;
+	node.sources &= sources_of_node();
 	if (node.duration_ns && (node.duration_ns -= monotonic_ns() - began_ns) <= 0)
 		return status;
 	if (status || !daemon->target_ended || !node.sources || target_open(&node.target) < 0)
