@@ -81,7 +81,7 @@ reader_pid() {
 	contains trace.err 'nvidia2 NVIDIA H100.* 75% +50% +20G of 80G +312 W +61 C'
 	contains trace.err 'nvidia2: throttled in 100% of the readings'
 	contains trace.err "sh ${pid[user]} on nvidia2, 18.6 GiB, 50% busy"
-	same "$("$STEPSCOPE" report --json trace.jsonl | jq -c '.gpus | map(.tensor_active)')" '[0.5,null]'
+	same "$("$STEPSCOPE" report --format json trace.jsonl | jq -c '.gpus | map(.tensor_active)')" '[0.5,null]'
 }
 
 @test "--gpu-fields takes numbers, ranges and names, and nothing else is asked for" {
