@@ -126,7 +126,8 @@ int sources_try(struct source_set *set, unsigned int wanted)
 		const char *idle = sources[i]->check ? sources[i]->check(trace->settings) : NULL;
 
 		item->source = sources[i];
-		if (sources[i]->on_request && !(wanted >> i & 1))
+		if ((sources[i]->on_request || (!sources[i]->of_node && !trace->tracker)) &&
+		    !(wanted >> i & 1))
 			continue;
 		if (!idle && sources[i]->adds_to_steps && !trace->bindings)
 			idle = "it needs the calls source";
