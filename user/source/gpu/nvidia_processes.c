@@ -77,7 +77,7 @@ static void add_listed(struct nvidia_gpu *gpu, struct gpu_reading *reading,
 
 void nvidia_list_processes(struct nvidia_gpu *gpu, nv_device handle, struct gpu_reading *reading)
 {
-	struct nv_process list[MAX_LISTED];
+	struct nv_process list[MAX_LISTED] = { 0 };
 	unsigned int count = MAX_LISTED;
 
 	if (NV_ASK(gpu, ASK_COMPUTING, WANTED, computing, handle, &count, list))
