@@ -28,7 +28,8 @@ struct large_block {
  * a new_handler's or an exception's; the operator then counts only a block that none has reported.
  */
 struct heap_state {
-	__u64 identity; /* it is stale after exec */
+	__u32 key;     /* it is stale after exec */
+	__u32 opening; /* and once the probes have been off */
 	struct call plain, inner_new, outer_new;
 	struct large_block resized;
 };
@@ -50,8 +51,8 @@ static __always_inline struct heap_state *heap_of(struct traced_thread *thread)
 {
 	struct heap_state *own = (struct heap_state *)thread->heap;
 
-	if (own->identity != thread->identity)
-		*own = (struct heap_state){ .identity = thread->identity };
+	if (own->key != thread->identity >> 32)
+		*own = (struct heap_state){ .key = thread->identity >> 32 };
 	return own;
 }
 
@@ -116,8 +117,11 @@ static __always_inline void abandon(struct traced_thread *thread, struct call *c
 {
 	bool may_have_thrown =
 		call->form == FORM_NEW && (!call->left || call->pointer != NOT_SERVED);
+	struct traced_process *process =
+		call->stack && !may_have_thrown ? process_at(thread->identity) : NULL;
 
-	if (call->stack && !may_have_thrown && is_recorded(process_at(thread->identity))) {
+	/* While probes come off, an entry's may outlast its exit's. */
+	if (process && !process->heap_is_thinned && is_recorded(process)) {
 		lose(UNIT_ALLOCATIONS, CAUSE_RETURN_UNSEEN, 1);
 		lose(UNIT_ALLOCATED_BYTES, CAUSE_RETURN_UNSEEN, call->bytes);
 	}
@@ -307,6 +311,17 @@ static __always_inline void on_free(struct traced_thread *thread, __u64 block)
 	heap_send(thread, &(struct heap_record){ .op = HEAP_FREED, .address = block });
 }
 
+/* A call that was under way when the probes came off is no loss, and pairs with nothing. */
+static __always_inline void notice_opening(struct traced_thread *thread, __u32 opening)
+{
+	struct heap_state *own = heap_of(thread);
+
+	if (own->opening == opening)
+		return;
+	own->opening = opening;
+	own->plain.stack = own->inner_new.stack = own->outer_new.stack = 0;
+}
+
 static __always_inline int probe_hit(struct pt_regs *regs)
 {
 	struct traced_thread *thread = thread_of(bpf_get_current_task_btf());
@@ -315,6 +330,7 @@ static __always_inline int probe_hit(struct pt_regs *regs)
 	/* A probe outlives exec for a moment, while the new image may have its own already. */
 	if (!thread || cookie.key != thread->identity >> 32)
 		return 0;
+	notice_opening(thread, cookie.probe >> FORM_BITS);
 	if (cookie.action == ACTION_CALL) {
 		on_free(thread, argument1(regs));
 		return 0;
@@ -323,7 +339,7 @@ static __always_inline int probe_hit(struct pt_regs *regs)
 	struct call now = {
 		.stack = stack_pointer(regs) + 8ULL * cookie.stack_words,
 		.entry = instruction_pointer(regs),
-		.form = cookie.probe,
+		.form = cookie.probe & ((1 << FORM_BITS) - 1),
 	};
 
 	now.caller = user_word(now.stack);

@@ -18,6 +18,9 @@ enum heap_form {
 	FORM_SEQUEL,  /* no call of its own: an allocator's tail calls lead to it */
 };
 
+/* Above the form, `probe` has how often --max-overhead has put the probes back. */
+#define FORM_BITS 4
+
 enum heap_op {
 	HEAP_ALLOCATED,
 	HEAP_FAILED, /* `previous` is as it was */

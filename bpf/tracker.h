@@ -64,7 +64,8 @@ struct traced_process {
 	char comm[16];
 	__u64 has_row;	  /* set by user space; the idle processes of a whole system have none */
 	__u64 code_clock; /* ticks each time that it maps code, while stacks are taken */
-	__u64 padding[2]; /* no two processes share a cache line */
+	__u64 heap_is_thinned; /* by --max-overhead; set by user space */
+	__u64 padding[1];      /* no two processes share a cache line */
 };
 _Static_assert(sizeof(struct traced_process) == 128, "shared with BPF");
 

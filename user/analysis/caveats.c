@@ -7,6 +7,8 @@
 #include "analysis/steps.h"
 #include "analysis/words.h"
 
+#define THINNED_NAMED 3
+
 static bool has_approximate_steps(const struct totals *totals)
 {
 	for (const struct entry *entry = totals->steps.entries; entry; entry = entry->hh.next) {
@@ -23,6 +25,27 @@ static bool has_inferred_sites(const struct profile *profile)
 			return true;
 	}
 	return false;
+}
+
+static void add_thinned(json_t *list, const struct totals *totals)
+{
+	const struct entry **thinned = tally_by_weight(&totals->thinned);
+	size_t count = tally_count(&totals->thinned);
+
+	for (size_t i = 0; i < count && i < THINNED_NAMED; i++)
+		json_array_append_new(
+			list, json_sprintf("counts of %s are scaled up, since --max-overhead had "
+					   "the probes off for %s",
+					   row_text(&thinned[i]->row, COL_NAME),
+					   words_duration(thinned[i]->weight).text));
+	if (count > THINNED_NAMED)
+		json_array_append_new(list, json_sprintf("so are those of %zu more functions",
+							 count - THINNED_NAMED));
+	if (totals->has_lower_bounds)
+		json_array_append_new(
+			list, json_string("some of them (marked >) may be far too low, since the "
+					  "calls take less time than their probes"));
+	free(thinned);
 }
 
 json_t *caveats_estimates(const struct totals *totals)
@@ -44,6 +67,7 @@ json_t *caveats_estimates(const struct totals *totals)
 					   : count > 1 ? " and "
 						       : "",
 					   kinds_of[1], count > 2 ? " and " : "", kinds_of[2]));
+	add_thinned(list, totals);
 	if (totals->placement.estimated)
 		json_array_append_new(list, json_string("resident memory is sampled"));
 	if (has_inferred_sites(&totals->profile))
@@ -119,6 +143,7 @@ json_t *caveats_export(const struct totals *totals, uint32_t exported)
 	if (lost > totals->lost)
 		json_array_append_new(list, json_sprintf("lost: %" PRIu64 " by the end row",
 							 lost - totals->lost));
+	add_thinned(list, totals);
 	if (totals->profile.steps.chosen)
 		json_array_append_new(
 			list, json_sprintf("only %s", words_steps(&totals->profile.steps).text));

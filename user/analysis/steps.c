@@ -60,6 +60,7 @@ void steps_add(struct tally *steps, const struct row *row)
 	if (count == 1 && partial)
 		return;
 	total->forward_inferred |= row_boolean(row, COL_FORWARD_INFERRED);
+	entry_mark_estimate(&total->entry, row);
 	add_durations(&total->durations, row);
 	add_counters(total, row);
 }

@@ -186,6 +186,7 @@ struct entry *tally_fold(struct tally *tally, const struct row *row, enum column
 		entry_copy(entry, row, COL_MAX_NS);
 	if (row_integer(row, COL_HOST_MAX_NS) >= row_integer(&entry->row, COL_HOST_MAX_NS))
 		entry_copy(entry, row, COL_HOST_MAX_NS);
+	entry_mark_estimate(entry, row);
 	entry->weight = entry_amount(entry, weight);
 	return entry;
 }
@@ -232,6 +233,14 @@ void entry_copy(struct entry *entry, const struct row *row, enum column_id colum
 	} else {
 		row_set_integer(&entry->row, column, row_integer(row, column));
 	}
+}
+
+void entry_mark_estimate(struct entry *entry, const struct row *row)
+{
+	if (row_boolean(row, COL_ESTIMATED))
+		entry_copy(entry, row, COL_ESTIMATED);
+	if (row_boolean(row, COL_AT_LEAST))
+		entry_copy(entry, row, COL_AT_LEAST);
 }
 
 void entry_describe(struct entry *entry, const struct row *row)

@@ -55,5 +55,8 @@ void entry_add(struct entry *entry, enum column_id column, uint64_t amount);
 /* Takes over an integer, boolean, hex or text column, where `row` has it. */
 void entry_copy(struct entry *entry, const struct row *row, enum column_id column);
 
+/* A sum is an estimate, or a lower bound, if any of its rows is. */
+void entry_mark_estimate(struct entry *entry, const struct row *row);
+
 /* Takes over all such columns of a row that describes the entry's subject. */
 void entry_describe(struct entry *entry, const struct row *row);

@@ -40,6 +40,8 @@ struct totals *totals_new(void)
 		.pending = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID, COL_START_NS),
 			     .limit = FEW },
 		.ranges = { TALLY_LABELS(COL_NAME, COL_DOMAIN), .limit = FEW },
+		.thinned = { TALLY_LABELS(COL_SOURCE, COL_NAME), .limit = FEW },
+		.overhead = { TALLY_LABELS(COL_SOURCE), .limit = FEW },
 		.unprobed = { TALLY_LABELS(COL_NAME), .limit = FEW },
 		.ioctls = { TALLY_LABELS(COL_DEVICE, COL_DRIVER, COL_CMD, COL_NAME), .limit = FEW },
 		.methods = { TALLY_LABELS(COL_SOURCE, COL_NAME), .limit = FEW },
@@ -85,6 +87,8 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->groups);
 	tally_clear(&totals->pending);
 	tally_clear(&totals->ranges);
+	tally_clear(&totals->thinned);
+	tally_clear(&totals->overhead);
 	tally_clear(&totals->unprobed);
 	tally_clear(&totals->ioctls);
 	tally_clear(&totals->methods);
@@ -160,6 +164,14 @@ static void add_pending(struct entry *call, const struct row *row)
 	call->weight = entry_amount(call, COL_DURATION_NS);
 }
 
+static void add_over_time(struct tally *tally, const struct row *row, enum column_id weight)
+{
+	struct entry *entry = tally_fold(tally, row, weight);
+
+	entry_add(entry, COL_INTERVAL_NS, row_integer(row, COL_INTERVAL_NS));
+	entry_copy(entry, row, COL_BUDGET_RATIO);
+}
+
 static void add_row(struct totals *totals, const struct row *row)
 {
 	switch (row->kind) {
@@ -170,6 +182,7 @@ static void add_row(struct totals *totals, const struct row *row)
 		site_table_add(totals->sites, row);
 		break;
 	case KIND_HEAP_SIZES:
+		totals->heap_is_lower_bound |= row_boolean(row, COL_AT_LEAST);
 		tally_fold(&totals->heap_sizes, row, COL_ALLOCATIONS);
 		break;
 	case KIND_FOOTPRINT:
@@ -222,6 +235,12 @@ static void add_row(struct totals *totals, const struct row *row)
 		tally_fold(&totals->ranges, row, COL_BUSY_NS)->weight +=
 			row_integer(row, COL_CALLS);
 		break;
+	case KIND_THINNED:
+		add_over_time(&totals->thinned, row, COL_UNOBSERVED_NS);
+		break;
+	case KIND_OVERHEAD:
+		add_over_time(&totals->overhead, row, COL_OVERHEAD_NS);
+		break;
 	case KIND_BLIND:
 		entry_add(tally_fold(&totals->unprobed, row, COL_DURATION_NS), COL_CALLS, 1);
 		break;
@@ -239,6 +258,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	default:
 		break;
 	}
+	totals->has_lower_bounds |= row_boolean(row, COL_AT_LEAST);
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);
 	gpu_totals_add(&totals->gpus, row);

@@ -44,14 +44,18 @@ struct totals {
 	struct tally groups;	    /* recording, group: its latest group row */
 	struct tally pending;	    /* recording, key, tid, start_ns: its latest pending row */
 	struct tally ranges;	    /* name: calls, times */
-	struct tally unprobed;	    /* name (of the file): calls (the times), duration_ns */
-	struct tally ioctls;	    /* device, driver, cmd, name: calls, errors, times */
-	struct tally ports;	    /* name (of the host), device, port: struct port_total */
-	struct tally methods;	    /* source, name (of the method) */
-	struct tally blind;	    /* source, message (what its method cannot see) */
-	struct tally off;	    /* source, message (why) */
-	struct tally notes;	    /* source, message */
-	struct tally losses;	    /* source, cause, unit: count */
+	struct tally thinned;	    /* source, name: interval_ns, unobserved_ns */
+	struct tally overhead;	    /* source: interval_ns, overhead_ns, budget_ratio */
+	bool has_lower_bounds;	    /* among the counts of thinned probes */
+	bool heap_is_lower_bound;
+	struct tally unprobed; /* name (of the file): calls (the times), duration_ns */
+	struct tally ioctls;   /* device, driver, cmd, name: calls, errors, times */
+	struct tally ports;    /* name (of the host), device, port: struct port_total */
+	struct tally methods;  /* source, name (of the method) */
+	struct tally blind;    /* source, message (what its method cannot see) */
+	struct tally off;      /* source, message (why) */
+	struct tally notes;    /* source, message */
+	struct tally losses;   /* source, cause, unit: count */
 	uint64_t launch_calls, ioctl_calls, lost;
 };
 

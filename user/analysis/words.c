@@ -107,6 +107,17 @@ struct words words_share(uint64_t part, uint64_t whole)
 	return part < whole && percent > 99 ? say(">99%%") : say("%.0f%%", percent);
 }
 
+struct words words_at_least(bool estimated, bool at_least, struct words words)
+{
+	return at_least ? say(">%s", words.text) : words_about(estimated, words);
+}
+
+struct words words_scaled(const struct entry *entry, struct words words)
+{
+	return words_at_least(row_boolean(&entry->row, COL_ESTIMATED),
+			      row_boolean(&entry->row, COL_AT_LEAST), words);
+}
+
 struct words words_about(bool estimated, struct words words)
 {
 	return estimated ? say("~%s", words.text) : words;

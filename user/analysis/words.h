@@ -22,6 +22,10 @@ struct words words_count_within(uint64_t count, size_t width);
 /* Puts ~ before an estimate. */
 struct words words_about(bool estimated, struct words words);
 
+/* The same, but > where the estimate is only a lower bound; and so for a sum of thinned calls. */
+struct words words_at_least(bool estimated, bool at_least, struct words words);
+struct words words_scaled(const struct entry *entry, struct words words);
+
 struct words words_measure(enum measure_id id, uint64_t amount); /* in its unit */
 struct words words_steps(const struct step_window *steps);	 /* steps 3 to 5 */
 

@@ -6,6 +6,7 @@
 #include "model/clock.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_S)
+#define DEFAULT_MAX_OVERHEAD 0.01
 
 enum {
 	OPTION_SOCKET = 512,
@@ -69,5 +70,6 @@ void daemon_options_parse(struct daemon_options *options, int argc, char **argv)
 	record_options_init(&options->record, argc, argv);
 	options->record.is_daemon = true;
 	options->record.settings.interval_ns = DEFAULT_INTERVAL_NS;
+	options->record.settings.max_overhead = DEFAULT_MAX_OVERHEAD;
 	arguments_parse(&parser, argc, argv, ARGP_IN_ORDER, options);
 }

@@ -53,6 +53,7 @@ enum {
 	OPTION_MAX_STEP_RATE,
 	OPTION_MAX_STACKS,
 	OPTION_MAX_BLOCKS,
+	OPTION_MAX_OVERHEAD,
 };
 
 /* clang-format off */
@@ -95,6 +96,7 @@ static const struct argp_option option_table[] = {
 	{ "max-step-rate", OPTION_MAX_STEP_RATE, "N", 0, "Steps a second, beyond which they are summarised (1000)", 0 },
 	{ "max-stacks", OPTION_MAX_STACKS, "N", 0, "Stacks copied a second for each purpose, beyond which sites are estimated (1000)", 0 },
 	{ "max-blocks", OPTION_MAX_BLOCKS, "N", 0, "Live blocks that the heap source follows, beyond which it only counts (3000000)", 0 },
+	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0, "What probes may cost a process, beyond which the dearest are thinned and their counts estimated; or off (off; 1 in the daemon)", 0 },
 	{ "verbose", 'v', NULL, 0, "Show why the kernel rejects a program", 0 },
 	{ 0 },
 };
@@ -219,6 +221,20 @@ static uint32_t ring_size_of(struct argp_state *state, const char *text)
 		arguments_error(state, "--ring-size takes a power of two from %dK to 1G, not '%s'",
 				getpagesize() / 1024, text);
 	return (uint32_t)bytes;
+}
+
+static double overhead_of(struct argp_state *state, const char *text)
+{
+	char *rest;
+	double percent = strtod(text, &rest);
+
+	if (strcmp(text, "off") == 0)
+		return 0;
+	if (!(percent >= 0.1 && percent <= 50) || (*rest && strcmp(rest, "%") != 0))
+		arguments_error(
+			state, "--max-overhead takes a percentage from 0.1 to 50, or off, not '%s'",
+			text);
+	return percent / 100;
 }
 
 static uint64_t first_step_of(struct argp_state *state, const char *text)
@@ -397,6 +413,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_MAX_BLOCKS:
 		settings->max_blocks = count_of(state, "--max-blocks", text, MAX_BLOCKS);
+		break;
+	case OPTION_MAX_OVERHEAD:
+		settings->max_overhead = overhead_of(state, text);
 		break;
 	case OPTION_MAX_STACKS:
 		settings->max_stacks = count_of(state, "--max-stacks", text, MAX_STACKS);

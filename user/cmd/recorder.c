@@ -15,6 +15,7 @@
 #include "source/ledger.h"
 #include "source/losses.h"
 #include "source/node/job_labels.h"
+#include "source/overhead/governor.h"
 
 #define MAX_TICK_NS NS_PER_S
 
@@ -173,6 +174,8 @@ static bool attach(struct recorder *recorder, int *status)
 		if (!trace->tracker)
 			return false;
 		recorder->ring.fd = tracker_fd(trace->tracker);
+		if (options->settings.max_overhead)
+			trace->governor = governor_new(trace);
 	}
 
 	int error = catch_signals(recorder);
@@ -216,6 +219,13 @@ struct recorder *recorder_start(const struct record_options *options, struct com
 	return NULL;
 }
 
+static void pass_on_swept(struct recorder *recorder, int64_t until_ns)
+{
+	SOURCES_CALL(&recorder->sources, swept, until_ns);
+	if (recorder->trace.governor)
+		governor_end_processes(recorder->trace.governor, until_ns);
+}
+
 static bool sweep(struct recorder *recorder)
 {
 	int64_t began_ns = monotonic_ns();
@@ -229,7 +239,9 @@ static bool sweep(struct recorder *recorder)
 			"and "
 			"open files",
 			strerror(-error));
-	SOURCES_CALL(&recorder->sources, swept, began_ns);
+	pass_on_swept(recorder, began_ns);
+	if (recorder->trace.governor)
+		governor_decide(recorder->trace.governor, began_ns);
 	return !error;
 }
 
@@ -243,7 +255,13 @@ static void collect(struct recorder *recorder)
 {
 	if (recorder->jobs)
 		job_labels_turn(recorder->trace.job_labels);
+	struct governor *governor = recorder->trace.governor;
+
+	if (governor)
+		governor_end_interval(governor);
 	SOURCES_CALL(&recorder->sources, collect);
+	if (governor)
+		governor_collect(governor);
 	if (recorder->trace.tracker)
 		losses_collect(&recorder->losses, &recorder->sources);
 }
@@ -281,6 +299,7 @@ static const char *follow(struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;
 	struct tracker *tracker = recorder->trace.tracker;
+	struct governor *governor = recorder->trace.governor;
 	int64_t ticks_an_interval =
 		tracker ? (options->settings.interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS : 1;
 	int64_t tick_ns = options->settings.interval_ns / ticks_an_interval, ticks = 0;
@@ -311,6 +330,13 @@ static const char *follow(struct recorder *recorder)
 
 		int64_t next_ns = recorder->started_ns + (ticks + 1) * tick_ns;
 
+		if (governor && governor_wants_sweep(governor, now)) {
+			if (!sweep(recorder))
+				return "error";
+			continue;
+		}
+		if (governor && governor_next_look_ns(governor) < next_ns)
+			next_ns = governor_next_look_ns(governor);
 		loop_wait(recorder->loop, (next_ns < end_ns ? next_ns : end_ns) - now);
 	}
 }
@@ -327,7 +353,7 @@ bool recorder_run(struct recorder *recorder)
 	SOURCES_CALL(&recorder->sources, finish);
 	if (trace->tracker)
 		tracker_end_all(trace->tracker);
-	SOURCES_CALL(&recorder->sources, swept, INT64_MAX);
+	pass_on_swept(recorder, INT64_MAX);
 	ledger_tick(trace->ledger);
 	ledger_tick(trace->ledger);
 	collect(recorder);
@@ -374,6 +400,7 @@ void recorder_free(struct recorder *recorder)
 	job_labels_free(recorder->trace.job_labels);
 	running_jobs_free(recorder->jobs);
 	tracker_close(recorder->trace.tracker);
+	governor_free(recorder->trace.governor);
 	ledger_free(recorder->trace.ledger);
 	nodes_clear(&recorder->trace.nodes);
 	if (recorder->signals.fd >= 0)

@@ -24,6 +24,10 @@ const struct column columns[COL_COUNT] = {
 	MAYBE(SITE, LABEL, "The site row of the call stack; absent where none could be taken"), \
 	MAYBE(SITE_ESTIMATED, LABEL, "True where the counts are exact, but their stack was inferred from a sample")
 #define REPEATED MAYBE(REPEATED, LABEL, "True for a copy, with counters of 0, that lets a daemon's file be read alone")
+#define SCALED \
+	MAYBE(ESTIMATED, LABEL, "True where --max-overhead had the probes on for a part of the time, and the counters are scaled up"), \
+	MAYBE(OBSERVED_SHARE, GAUGE, "With estimated, the share of the calls that was seen"), \
+	MAYBE(AT_LEAST, LABEL, "True where the probes took most of the observed time, so that the true counts may be far higher")
 
 static const struct field header[] = {
 	ALWAYS(FORMAT, LABEL, "Version of the recording format"),
@@ -212,6 +216,7 @@ static const struct field heap[] = {
 	MAYBE(LONGEST_CHAIN, GAUGE, "The most times that one block had been resized"),
 	MAYBE(ERRORS, COUNTER, "Calls that returned no block; they are not among the allocations"),
 	MAYBE(UNFOLLOWED, COUNTER, "Allocations beyond --max-blocks, which no free and no live figure includes"),
+	SCALED,
 };
 
 static const struct field heap_sizes[] = {
@@ -220,6 +225,7 @@ static const struct field heap_sizes[] = {
 	INTERVAL,
 	ALWAYS(ALLOCATIONS, COUNTER, "Blocks allocated"),
 	ALWAYS(BYTES, COUNTER, "Bytes requested for them"),
+	SCALED,
 };
 
 static const struct field heap_live[] = {
@@ -229,7 +235,7 @@ static const struct field heap_live[] = {
 	ALWAYS(PHASE, LABEL, "peak, the moment of the process's most requested bytes; or end"),
 	ALWAYS(BLOCKS, GAUGE, "Blocks that were allocated within the trace, and live then"),
 	ALWAYS(BYTES, GAUGE, "Their bytes"),
-	MAYBE(ESTIMATED, LABEL, "True where losses or --max-blocks have left these inexact"),
+	MAYBE(ESTIMATED, LABEL, "True where losses, --max-blocks or --max-overhead have left these inexact"),
 };
 
 static const struct field footprint[] = {
@@ -321,6 +327,9 @@ static const struct field step[] = {
 	MAYBE(INSTRUCTIONS, COUNTER, "Instructions of all threads"),
 	MAYBE(NODE_MISSES, COUNTER, "Loads that another node's memory served"),
 	MAYBE(COUNTERS_LAG_NS, GAUGE, "How long after its boundary the later of the two readings behind the last six came. Above 5% of duration_ns they are absent"),
+	MAYBE(ESTIMATED, LABEL, "True where --max-overhead had probes off during it, so that launches, or allocations and their bytes, are estimates"),
+	MAYBE(OBSERVED_SHARE, GAUGE, "With estimated, the share of its time for which the least observed of those probes were on"),
+	MAYBE(AT_LEAST, LABEL, "True where the true counts may be far higher than those estimates"),
 };
 
 #define API MAYBE(API, LABEL, "The runtime's function that was called")
@@ -344,6 +353,7 @@ static const struct field launch[] = {
 	INTERVAL,
 	ALWAYS(CALLS, COUNTER, "Launches, counted at the entry"),
 	HOST_TIME,
+	SCALED,
 };
 
 static const struct field copy[] = {
@@ -355,6 +365,7 @@ static const struct field copy[] = {
 	ALWAYS(CALLS, COUNTER, "Copies, counted at the entry"),
 	MAYBE(BYTES, COUNTER, "Bytes asked for"),
 	HOST_TIME,
+	SCALED,
 };
 
 static const struct field device_memory[] = {
@@ -383,6 +394,7 @@ static const struct field mark[] = {
 	API,
 	INTERVAL,
 	ALWAYS(CALLS, COUNTER, "Times that it was set"),
+	SCALED,
 };
 
 static const struct field group[] = {
@@ -457,6 +469,7 @@ static const struct field range[] = {
 	MAYBE(BUSY_NS, COUNTER, "The same, but a recursive call within a timed one adds nothing"),
 	MAYBE(MAX_NS, GAUGE, "The longest call"),
 	MAYBE(HISTOGRAM, COUNTER, "Timed calls by duration"),
+	SCALED,
 };
 
 #define OF_JOB \
@@ -634,6 +647,24 @@ static const struct field nfs[] = {
 	MAYBE(TOTAL_NS, COUNTER, "Round-trip time of all requests, summed"),
 };
 
+static const struct field overhead[] = {
+	ALWAYS(SOURCE, LABEL, "The source whose probes cost this"),
+	INTERVAL,
+	ALWAYS(OVERHEAD_NS, COUNTER, "Hits times their cost, in the busiest thread of the process that paid most; an estimate"),
+	ALWAYS(OVERHEAD_RATIO, GAUGE, "That as a share of the interval"),
+	ALWAYS(BUDGET_RATIO, GAUGE, "The share that --max-overhead allows all sources together"),
+	ALWAYS(THINNED, GAUGE, "The source's thinned rows in this interval"),
+};
+
+static const struct field thinned[] = {
+	MAYBE(PID, LABEL, PID_HELP "; absent where the probes serve every process"),
+	MAYBE(KEY, LABEL, KEY_HELP),
+	ALWAYS(SOURCE, LABEL, "The source of the probes"),
+	ALWAYS(NAME, LABEL, "The function, or launches, copies, markers or malloc"),
+	INTERVAL,
+	ALWAYS(UNOBSERVED_NS, COUNTER, "The time for which the probes were off"),
+};
+
 static const struct field blind[] = {
 	PROCESS,
 	MAYBE(NAME, LABEL, "The file; absent where the process ended before its files could be read"),
@@ -713,6 +744,8 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_DISK] = KIND(disk, "A block device, per interval"),
 	[KIND_FILESYSTEM] = KIND(filesystem, "A mounted file system"),
 	[KIND_NFS] = KIND(nfs, "An NFS mount, per interval"),
+	[KIND_OVERHEAD] = KIND(overhead, "What a source cost the job; written under --max-overhead"),
+	[KIND_THINNED] = KIND(thinned, "Probes that --max-overhead had off for a part of the interval"),
 	[KIND_BLIND] = KIND(blind, "A time during which a process's code was not probed yet, so that calls may be missing"),
 	[KIND_NOTE] = KIND(note, "A warning that qualifies the recording"),
 	[KIND_LOSS] = KIND(loss, "What happened but was not recorded, per source, cause, unit and interval"),

@@ -31,6 +31,7 @@ enum column_role {
 	X(ALLOWED_NODES, "allowed_nodes", TEXT, "") \
 	X(ANON_BYTES, "anon_bytes", INTEGER, "bytes") \
 	X(API, "api", TEXT, "") \
+	X(AT_LEAST, "at_least", BOOLEAN, "") \
 	X(AVAILABLE_BYTES, "available_bytes", INTEGER, "bytes") \
 	X(BACKING, "backing", TEXT, "") \
 	X(BACKWARD_NS, "backward_ns", INTEGER, "ns") \
@@ -38,6 +39,7 @@ enum column_role {
 	X(BLOCKED_NS, "blocked_ns", INTEGER, "ns") \
 	X(BLOCKS, "blocks", INTEGER, "") \
 	X(BOUNDARY, "boundary", TEXT, "") \
+	X(BUDGET_RATIO, "budget_ratio", REAL, "") \
 	X(BUSY_NS, "busy_ns", INTEGER, "ns") \
 	X(BYTES, "bytes", INTEGER, "bytes") \
 	X(CALLS, "calls", INTEGER, "") \
@@ -156,6 +158,7 @@ enum column_role {
 	X(NS_PID, "ns_pid", INTEGER, "") \
 	X(NVLINK_RCV_BYTES, "nvlink_rcv_bytes", INTEGER, "bytes") \
 	X(NVLINK_XMIT_BYTES, "nvlink_xmit_bytes", INTEGER, "bytes") \
+	X(OBSERVED_SHARE, "observed_share", REAL, "") \
 	X(OFFSET_NS, "offset_ns", INTEGER, "ns") \
 	X(ON_CPU_NS, "on_cpu_ns", INTEGER, "ns") \
 	X(OP, "op", TEXT, "") \
@@ -166,6 +169,8 @@ enum column_role {
 	X(OUT_OF_BUFFER, "out_of_buffer", INTEGER, "") \
 	X(OUT_OF_SEQUENCE, "out_of_sequence", INTEGER, "") \
 	X(OWN_RANK, "own_rank", INTEGER, "") \
+	X(OVERHEAD_NS, "overhead_ns", INTEGER, "ns") \
+	X(OVERHEAD_RATIO, "overhead_ratio", REAL, "") \
 	X(PAGE_NODE, "page_node", INTEGER, "") \
 	X(PAGE_SIZE, "page_size", INTEGER, "bytes") \
 	X(PARENT_KEY, "parent_key", INTEGER, "") \
@@ -238,6 +243,7 @@ enum column_role {
 	X(TEMPERATURE_C, "temperature_c", REAL, "C") \
 	X(TEMPORARIES, "temporaries", INTEGER, "") \
 	X(TENSOR_ACTIVE, "tensor_active", REAL, "") \
+	X(THINNED, "thinned", INTEGER, "") \
 	X(THROTTLE_REASONS, "throttle_reasons", TEXT, "") \
 	X(TID, "tid", INTEGER, "") \
 	X(TO_NODE, "to_node", INTEGER, "") \
@@ -249,6 +255,7 @@ enum column_role {
 	X(UNINTERRUPTIBLE, "uninterruptible", BOOLEAN, "") \
 	X(UNIT, "unit", TEXT, "") \
 	X(UNLISTED, "unlisted", INTEGER, "") \
+	X(UNOBSERVED_NS, "unobserved_ns", INTEGER, "ns") \
 	X(UNTIMED, "untimed", INTEGER, "") \
 	X(USER_NS, "user_ns", INTEGER, "ns") \
 	X(UTILIZATION, "utilization", REAL, "") \
@@ -320,6 +327,8 @@ enum kind_id {
 	KIND_DISK,
 	KIND_FILESYSTEM,
 	KIND_NFS,
+	KIND_OVERHEAD,
+	KIND_THINNED,
 	KIND_BLIND,
 	KIND_NOTE,
 	KIND_LOSS,

@@ -94,6 +94,10 @@ static json_t *convert_steps(const struct entry *entry)
 		if (step_mean(total, column, &mean))
 			json_object_set_new(means, columns[column].name, json_real(mean));
 	json_object_set_new(object, "mean", means);
+	if (row_boolean(&entry->row, COL_ESTIMATED))
+		json_object_set_new(object, "estimated", json_true());
+	if (row_boolean(&entry->row, COL_AT_LEAST))
+		json_object_set_new(object, "at_least", json_true());
 	if (total->forward_inferred)
 		json_object_set_new(object, "forward_inferred", json_true());
 	return object;
@@ -325,6 +329,8 @@ static void add_caveats(json_t *object, const struct totals *totals)
 	set_amount(object, "lost", totals_overview(totals).lost);
 	json_object_set_new(object, "losses", by_label(&totals->losses));
 	json_object_set_new(object, "blind", by_weight(&totals->unprobed, convert_entry));
+	json_object_set_new(object, "overhead", by_label(&totals->overhead));
+	json_object_set_new(object, "thinned", by_weight(&totals->thinned, convert_entry));
 	json_object_set_new(object, "warnings", caveats_warnings(totals));
 	json_object_set_new(object, "notes", by_label(&totals->notes));
 	json_object_set_new(object, "estimates", caveats_estimates(totals));

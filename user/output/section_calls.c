@@ -40,7 +40,10 @@ static void print_launches(FILE *out, const struct totals *totals)
 {
 	const struct entry **launches = tally_by_weight(&totals->launches);
 	size_t count = tally_count(&totals->launches);
+	bool is_estimate = false;
 
+	for (size_t i = 0; i < count; i++)
+		is_estimate |= row_boolean(&launches[i]->row, COL_ESTIMATED);
 	for (size_t i = 0; i < count && i < LAUNCHES_SHOWN; i++) {
 		const char *name = row_text(&launches[i]->row, COL_NAME);
 
@@ -52,15 +55,20 @@ static void print_launches(FILE *out, const struct totals *totals)
 		if (row_has(&launches[i]->row, COL_HOST_TOTAL_NS)) {
 			screen_cell(out, LAUNCH_WIDTH - HOST_TIME_WIDTH, "%s", name);
 			fprintf(out, "%*s host", HOST_TIME_WIDTH - 5,
-				words_duration(entry_amount(launches[i], COL_HOST_TOTAL_NS)).text);
+				words_scaled(launches[i], words_duration(entry_amount(
+								  launches[i], COL_HOST_TOTAL_NS)))
+					.text);
 		} else {
 			screen_cell(out, LAUNCH_WIDTH, "%s", name);
 		}
-		fprintf(out, " %13s\n", words_count_within(launches[i]->weight, 13).text);
+		fprintf(out, " %13s\n",
+			words_scaled(launches[i], words_count_within(launches[i]->weight, 12))
+				.text);
 	}
 	if (count > LAUNCHES_SHOWN)
 		screen_paragraph(out, "", SECTION_INDENT, "%s calls of %zu functions in all",
-				 words_count(totals->launch_calls).text, count);
+				 words_about(is_estimate, words_count(totals->launch_calls)).text,
+				 count);
 	free(launches);
 }
 

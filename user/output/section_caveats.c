@@ -1,5 +1,6 @@
 /* The summary's last lines: what was lost, estimated or not seen, and what the trace cost. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/caveats.h"
 #include "analysis/words.h"
@@ -126,6 +127,21 @@ static void print_remarks(FILE *out, const char *label, const struct tally *rema
 	free(list);
 }
 
+static void print_overhead(FILE *out, const struct tally *overhead)
+{
+	char *list = NULL;
+
+	for (const struct entry *each = overhead->entries; each; each = each->hh.next)
+		screen_list(&list, ", ", "%s ~%.2f%%", row_text(&each->row, COL_SOURCE),
+			    100 * (double)each->weight /
+				    (double)MAX(entry_amount(each, COL_INTERVAL_NS), 1));
+	if (list)
+		screen_paragraph(out, "Overhead", SECTION_INDENT,
+				 "%s of the busiest thread's time; the budget is %g%%", list,
+				 100 * row_real(&overhead->entries->row, COL_BUDGET_RATIO));
+	free(list);
+}
+
 void section_caveats(FILE *out, const struct totals *totals)
 {
 	struct overview overview = totals_overview(totals);
@@ -139,6 +155,7 @@ void section_caveats(FILE *out, const struct totals *totals)
 	print_remarks(out, "Methods", &totals->methods, COL_NAME);
 	print_remarks(out, "Not seen", &totals->blind, COL_MESSAGE);
 	print_remarks(out, "Off", &totals->off, COL_MESSAGE);
+	print_overhead(out, &totals->overhead);
 	if (overview.peak_memory_bytes)
 		screen_paragraph(out, "Cost", SECTION_INDENT,
 				 "%s of CPU and %s for stepscope itself, without its probes",

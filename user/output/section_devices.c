@@ -24,16 +24,22 @@ static void print_list(FILE *out, const char *label, const struct tally *tally, 
 		const struct row *row = &entries[i]->row;
 		char *details = NULL;
 
-		screen_list(&list, ", ", "%s %s",
-			    words_count(entry_amount(entries[i], COL_CALLS)).text,
-			    row_has(row, name) ? row_text(row, name) : unnamed);
+		screen_list(
+			&list, ", ", "%s %s",
+			words_scaled(entries[i], words_count(entry_amount(entries[i], COL_CALLS)))
+				.text,
+			row_has(row, name) ? row_text(row, name) : unnamed);
 		if (row_has(row, COL_BYTES))
 			screen_list(&details, ", ", "%s",
-				    words_bytes(entry_amount(entries[i], COL_BYTES)).text);
+				    words_scaled(entries[i],
+						 words_bytes(entry_amount(entries[i], COL_BYTES)))
+					    .text);
 		if (row_has(row, COL_HOST_TOTAL_NS))
-			screen_list(
-				&details, ", ", "%s on the host",
-				words_duration(entry_amount(entries[i], COL_HOST_TOTAL_NS)).text);
+			screen_list(&details, ", ", "%s on the host",
+				    words_scaled(entries[i],
+						 words_duration(entry_amount(entries[i],
+									     COL_HOST_TOTAL_NS)))
+					    .text);
 		if (details)
 			screen_list(&list, " ", "(%s)", details);
 		free(details);

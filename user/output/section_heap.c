@@ -30,12 +30,17 @@ static void print_totals(FILE *out, const struct totals *totals)
 	const struct figures *total = &totals->profile.total;
 	const uint64_t *values = total->values;
 	bool inexact = figures_estimate(total, MEASURE_PEAK);
+	bool scaled = figures_estimate(total, MEASURE_ALLOCATIONS);
 	char *list = NULL;
 
 	screen_list(&list, "", "%s allocations of %s; %s temporary; %s realloc%s",
-		    words_count(values[MEASURE_ALLOCATIONS]).text,
-		    words_bytes(values[MEASURE_HEAP_BYTES]).text,
-		    words_count(values[MEASURE_TEMPORARIES]).text,
+		    words_at_least(scaled, totals->heap_is_lower_bound,
+				   words_count(values[MEASURE_ALLOCATIONS]))
+			    .text,
+		    words_at_least(scaled, totals->heap_is_lower_bound,
+				   words_bytes(values[MEASURE_HEAP_BYTES]))
+			    .text,
+		    words_about(scaled, words_count(values[MEASURE_TEMPORARIES])).text,
 		    words_count(values[DETAIL_REALLOCS]).text,
 		    values[DETAIL_REALLOCS] == 1 ? "" : "s");
 	if (figures_have(total, MEASURE_PEAK))
@@ -145,6 +150,7 @@ static void print_sizes(FILE *out, const struct totals *totals)
 	const struct entry **classes = tally_by_label(&totals->heap_sizes);
 	size_t count = tally_count(&totals->heap_sizes), used = MIN(count, SIZE_COLUMNS);
 	struct size_column merged[SIZE_COLUMNS] = { 0 };
+	bool scaled = figures_estimate(&totals->profile.total, MEASURE_ALLOCATIONS);
 
 	for (size_t i = count; i--;) {
 		struct size_column *column = &merged[i * used / count];
@@ -162,10 +168,15 @@ static void print_sizes(FILE *out, const struct totals *totals)
 		fprintf(out, " %8s", words_bytes(merged[i].from).text);
 	fprintf(out, "\n" ROW_NAME, "  count");
 	for (size_t i = 0; i < used; i++)
-		fprintf(out, " %8s", words_count_within(merged[i].allocations, 8).text);
+		fprintf(out, " %8s",
+			words_about(scaled, words_count_within(merged[i].allocations, 8 - scaled))
+				.text);
 	fprintf(out, "\n" ROW_NAME, "  bytes");
 	for (size_t i = 0; i < used; i++)
-		fprintf(out, " %8s", words_bytes(merged[i].bytes).text);
+		fprintf(out, " %8s",
+			(scaled ? words_about(true, words_bytes_short(merged[i].bytes))
+				: words_bytes(merged[i].bytes))
+				.text);
 	fputc('\n', out);
 }
 

@@ -14,7 +14,9 @@ static void print_range(FILE *out, const struct entry *range)
 {
 	const char *name = row_text(&range->row, COL_NAME);
 	const char *domain = row_text(&range->row, COL_DOMAIN);
-	struct words calls = words_count_within(entry_amount(range, COL_CALLS), 9);
+	struct words calls = words_scaled(
+		range, words_count_within(entry_amount(range, COL_CALLS),
+					  9 - row_boolean(&range->row, COL_ESTIMATED)));
 	uint64_t unfinished = entry_amount(range, COL_UNFINISHED);
 	uint64_t untimed = entry_amount(range, COL_UNTIMED);
 	char *list = NULL;
@@ -25,7 +27,7 @@ static void print_range(FILE *out, const struct entry *range)
 		struct percentiles percentiles = percentiles_of_calls(range);
 
 		fprintf(out, FIGURES, calls.text,
-			words_duration(entry_amount(range, COL_BUSY_NS)).text,
+			words_scaled(range, words_duration(entry_amount(range, COL_BUSY_NS))).text,
 			words_about(true, words_duration(percentiles.p50_ns)).text,
 			words_about(true, words_duration(percentiles.p99_ns)).text,
 			words_duration(percentiles.max_ns).text);

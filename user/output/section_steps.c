@@ -17,7 +17,10 @@ static void list_mean(char **list, const struct step_total *total, enum column_i
 	double mean;
 
 	if (step_mean(total, column, &mean) && (mean > 0 || column == COL_FAULTS))
-		screen_list(list, ", ", "%s %s", words_mean(mean).text,
+		screen_list(list, ", ", "%s %s",
+			    (column == COL_LAUNCHES ? words_scaled(&total->entry, words_mean(mean))
+						    : words_mean(mean))
+				    .text,
 			    mean == 1 ? one : columns[column].name);
 }
 

@@ -138,6 +138,11 @@ void uprobes_detach(struct uprobes *uprobes)
 		detach_link(link);
 }
 
+bool uprobes_linger(const struct uprobes *uprobes)
+{
+	return uprobes && uprobes->single;
+}
+
 struct detacher {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;

@@ -34,6 +34,9 @@ struct uprobes *uprobes_attach(struct uprobe_programs programs,
 /* Takes tens of milliseconds, for the kernel's grace periods. */
 void uprobes_detach(struct uprobes *uprobes);
 
+/* Whether they go on trapping for much of that time, as perf events do. Takes NULL. */
+bool uprobes_linger(const struct uprobes *uprobes);
+
 /* Detaches in threads of its own, so that the caller does not wait, nor the waits add up. */
 struct detacher;
 

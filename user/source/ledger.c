@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "model/alloc.h"
+#include "source/overhead/governor.h"
 
 struct step {
 	uint64_t identity; /* the process's key << 32 | the epoch */
@@ -99,7 +100,26 @@ void ledger_close(struct ledger *ledger, struct process *process, const struct s
 	}
 }
 
-static void put(struct ledger *ledger, const struct step *step)
+static void add_estimate(struct ledger *ledger, struct step *step, struct row *row)
+{
+	struct step_estimate estimate =
+		governor_estimate(ledger->trace->governor, step->process->key, step->span.start_ns,
+				  step->span.end_ns);
+
+	for (int i = STEP_DATA_LOADING_NS; estimate.lacks_phases && i <= STEP_OTHER_NS; i++)
+		step->counted[i] = step->counted[STEP_FORWARD_INFERRED] = false;
+	if (estimate.observed_share == 1)
+		return;
+	step->counters[STEP_LAUNCHES] += estimate.launches;
+	step->counters[STEP_ALLOCATIONS] += estimate.allocations;
+	step->counters[STEP_ALLOCATED_BYTES] += estimate.allocated_bytes;
+	row_set_boolean(row, COL_ESTIMATED, true);
+	row_set_real(row, COL_OBSERVED_SHARE, estimate.observed_share);
+	if (estimate.at_least)
+		row_set_boolean(row, COL_AT_LEAST, true);
+}
+
+static void put(struct ledger *ledger, struct step *step)
 {
 	const struct step_span *span = &step->span;
 	struct row row;
@@ -118,6 +138,7 @@ static void put(struct ledger *ledger, const struct step *step)
 		row_set_integer(&row, COL_MAX_NS, (int64_t)span->max_ns);
 		row_set_histogram(&row, COL_HISTOGRAM, step->histogram);
 	}
+	add_estimate(ledger, step, &row);
 	row_set_known(&row, COL_FAULTS, span->faults);
 	if (step->counters[STEP_RETURNS] == span->steps)
 		row_set_integer(&row, COL_BUSY_NS, (int64_t)step->counters[STEP_BUSY_NS]);

@@ -32,6 +32,7 @@ struct trace_settings {
 	uint32_t sample_rate; /* 0 for the default */
 	uint32_t max_stacks;  /* copies a second, for each purpose */
 	uint32_t max_blocks;  /* live ones of the heap, in all processes */
+	double max_overhead;  /* as a share of the time; 0 for no limit */
 	bool windowed;
 	uint64_t first_step, steps; /* the window; 0 steps for no end */
 	bool events, time_launches, operators;
@@ -49,6 +50,7 @@ struct trace {
 	const struct target *target;
 	struct tracker *tracker; /* NULL without a target */
 	struct ledger *ledger;
+	struct governor *governor; /* NULL without --max-overhead or a target */
 	struct bindings *bindings; /* NULL while the calls source is off */
 	struct spaces *spaces;	   /* NULL while the memory source is off */
 	struct stacks *stacks;	   /* NULL while the stacks source is off */

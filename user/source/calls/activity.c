@@ -35,6 +35,8 @@ struct activity {
 	struct thread *threads;
 	struct span *started; /* ranges that any thread may stop */
 	size_t open_markers;
+	uint32_t
+		cut_bundles; /* a bit for each of the first, whose ranges may have started unseen */
 	int64_t step;
 	struct phases phases;
 	UT_hash_handle hh;
@@ -196,6 +198,8 @@ static void stop(struct activities *activities, struct activity *activity, const
 			latest->shares_id = span->shares_id = true;
 		latest = span;
 	}
+	if (latest && activity->cut_bundles >> end->bundle & 1 && !end->call.id)
+		latest->shares_id = true;
 	if (latest)
 		end_marker(activities, activity, NULL, latest,
 			   latest->shares_id ? END_UNTIMED : END_RETURNED, end->start_ns);
@@ -301,6 +305,8 @@ static struct span *span_of(struct activities *activities, struct activity *acti
 		.label = trace_label(activities->trace, hit->process),
 		.tid = hit->tid,
 		.epoch = hit->epoch,
+		.bundle = hit->bundle,
+		.lane = hit->lane,
 		.step = activity->step,
 		.start_ns = hit->time_ns,
 		.call = { .name = binding->name,
@@ -319,7 +325,8 @@ static struct span *span_of(struct activities *activities, struct activity *acti
 	return span;
 }
 
-static void enter(struct activities *activities, struct activity *activity, struct thread *thread,
+/* Returns whether it begins a phase. */
+static bool enter(struct activities *activities, struct activity *activity, struct thread *thread,
 		  const struct hit *hit)
 {
 	const struct binding *binding = bindings_get(activities->trace->bindings, hit->probe);
@@ -328,6 +335,7 @@ static void enter(struct activities *activities, struct activity *activity, stru
 						 activities->trace->settings->time_launches;
 	struct span *span = span_of(activities, activity, hit, binding);
 	enum call_role role = span->call.role;
+	bool has_phase = span->call.phase && timed;
 
 	if (binding->function && role != CALL_NONE && role != CALL_RANGE &&
 	    is_nested(thread, span, timed))
@@ -348,6 +356,7 @@ static void enter(struct activities *activities, struct activity *activity, stru
 	} else {
 		finish_span(activities, span, NULL);
 	}
+	return has_phase;
 }
 
 static void on_call_end(void *context, const struct ended_call *end)
@@ -401,11 +410,11 @@ static void notice_abandoned(struct activity *activity, struct thread *thread,
 	phases_change(&activity->phases, last->phase, hit->time_ns);
 }
 
-void activities_take(struct activities *activities, const struct hit *hit)
+bool activities_take(struct activities *activities, const struct hit *hit)
 {
 	if (hit->action == ACTION_SITE_LEARNT || hit->action == ACTION_SITE_REFUSED) {
 		frames_site_learnt(activities->frames, hit);
-		return;
+		return false;
 	}
 
 	struct activity *activity = activity_of(activities, hit->process);
@@ -424,10 +433,35 @@ void activities_take(struct activities *activities, const struct hit *hit)
 			    hit->time_ns);
 		activity->step = hit->epoch ? (int64_t)hit->stack : NO_STEP;
 	} else if (hit->action <= ACTION_CALL) {
-		enter(activities, activity, thread, hit);
+		return enter(activities, activity, thread, hit);
 	} else {
 		frames_exit(activities->frames, hit);
 	}
+	return false;
+}
+
+static void cut_activity(struct activities *activities, struct activity *activity, uint32_t bundle)
+{
+	struct span *span, *next;
+
+	for (struct thread *thread = activity->threads; thread; thread = thread->hh.next)
+		DL_FOREACH_SAFE(thread->open, span, next)
+			if (span->bundle == bundle)
+				end_marker(activities, activity, thread, span, END_UNTIMED, 0);
+	DL_FOREACH_SAFE(activity->started, span, next)
+		if (span->bundle == bundle)
+			end_marker(activities, activity, NULL, span, END_UNTIMED, 0);
+	if (bundle < 32)
+		activity->cut_bundles |= 1U << bundle;
+}
+
+/* The calls first, which leaves only markers open. */
+void activities_cut(struct activities *activities, uint32_t key, uint32_t bundle)
+{
+	frames_cut(activities->frames, key, bundle);
+	for (struct activity *each = activities->table; each; each = each->hh.next)
+		if (!key || each->key == key)
+			cut_activity(activities, each, bundle);
 }
 
 static void end_activity(struct activities *activities, struct activity *activity)

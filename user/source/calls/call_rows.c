@@ -7,6 +7,7 @@
 #include "source/calls/call_sums.h"
 #include "source/calls/ranges.h"
 #include "source/ledger.h"
+#include "source/overhead/lane.h"
 
 struct call_rows {
 	struct trace *trace;
@@ -118,8 +119,10 @@ void call_rows_begin(struct call_rows *rows, struct span *span)
 	span->sequence = -1;
 	if (span->hidden)
 		return;
-	if (call->role == CALL_LAUNCH)
+	if (call->role == CALL_LAUNCH) {
 		ledger_count(rows->trace->ledger, span->process, span->epoch, STEP_LAUNCHES, 1);
+		lane_count(span->lane, AMOUNT_CALLS, 1);
+	}
 	if (call->role == CALL_COLLECTIVE)
 		number_collective(rows, span);
 	if (call->tokens >= 0)
@@ -129,8 +132,8 @@ void call_rows_begin(struct call_rows *rows, struct span *span)
 	if (span->hidden)
 		return;
 	if (kind_of_role[call->role] == KIND_RANGE)
-		ranges_begin(rows->ranges,
-			     &(struct range_key){ span->label, call->name, call->domain });
+		ranges_begin(rows->ranges, &(struct range_key){ span->label, call->name,
+								call->domain, span->lane });
 	else
 		count_call(sum_of(rows, span), span);
 }
@@ -177,7 +180,7 @@ void call_rows_end(struct call_rows *rows, const struct span *span, const struct
 		return;
 	if (kind_of_role[call->role] == KIND_RANGE) {
 		ranges_end(rows->ranges,
-			   &(struct range_key){ span->label, call->name, call->domain },
+			   &(struct range_key){ span->label, call->name, call->domain, span->lane },
 			   end ? end : &untimed);
 	} else if (timed && call->role != CALL_MARK) {
 		struct call_sum *sum = sum_of(rows, span);

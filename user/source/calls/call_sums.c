@@ -1,6 +1,8 @@
 /* The interval's sums of the calls whose rows have counts, bytes and host times. */
 #include "source/calls/call_sums.h"
 
+#include "source/overhead/lane.h"
+
 static const struct call_key no_labels = { .group = -1, .step = -1, .size_class = -1 };
 
 struct call_key call_key_of(const struct span *span, enum kind_id kind)
@@ -10,6 +12,7 @@ struct call_key call_key_of(const struct span *span, enum kind_id kind)
 	struct call_key key = no_labels;
 
 	key.process = span->label;
+	key.lane = span->lane;
 	key.kind = kind;
 	key.api = kind == KIND_COLLECTIVE ? NULL : span->api;
 	if (is_one || kind == KIND_LAUNCH || kind == KIND_MARK) {
@@ -91,6 +94,7 @@ static void fold(void *key_bytes, int times)
 {
 	struct call_key *key = key_bytes, folded = no_labels;
 
+	folded.lane = key->lane;
 	folded.kind = key->kind;
 	folded.api = key->api;
 	folded.op = key->op;
@@ -148,7 +152,7 @@ static void put(void *context, const void *key_bytes, const void *value, bool fo
 		row_set_integer(&row, COL_SEQUENCE, sum->last_sequence);
 		row_set_text(&row, COL_SEQUENCE_ORIGIN, sum->own_sequence ? "runtime" : "attach");
 	}
-	trace_put_interval(trace, &row);
+	lane_put_interval(key->lane, trace, &row);
 	json_decref(borrowed);
 }
 

@@ -6,6 +6,7 @@
 
 struct call_key {
 	struct process_label process;
+	struct lane *lane; /* NULL for exact counts */
 	const char *name, *api, *op, *domain, *datatype;
 	uint64_t stream;
 	int64_t group, step, size_class; /* negative where there is none */

@@ -8,6 +8,7 @@
 #include "source/calls/activity.h"
 #include "source/calls/bindings.h"
 #include "source/calls/step_rows.h"
+#include "source/calls/thinning.h"
 #include "source/calls/unmatched.h"
 #include "source/ledger.h"
 #include "source/probing/prober.h"
@@ -18,6 +19,7 @@ struct calls {
 	struct trace *trace;
 	struct calls_bpf *bpf;
 	struct prober *prober;
+	struct thinning *thinning;
 	struct plans *plans;
 	struct lookups *lookups;
 	struct call_rows *rows;
@@ -34,6 +36,7 @@ static void on_entry(void *state, const struct news *news)
 	struct calls *calls = state;
 	const struct journal_entry *entry = &news->entry;
 
+	thinning_notice(calls->thinning, news);
 	if (entry->unit == UNIT_LAUNCHES)
 		call_rows_count_launches(calls->rows, news->process, entry->epoch,
 					 bindings_get(calls->trace->bindings, entry->small)->name,
@@ -44,7 +47,12 @@ static void on_entry(void *state, const struct news *news)
 
 static void on_hit(void *state, const struct hit *hit)
 {
-	activities_take(((struct calls *)state)->activities, hit);
+	struct calls *calls = state;
+
+	if (calls->thinning)
+		thinning_take(calls->thinning, hit);
+	else
+		activities_take(calls->activities, hit);
 }
 
 /* Probes that would slow the job too much are attached only as the window of steps comes near. */
@@ -178,6 +186,7 @@ static void swept(void *state, int64_t until_ns)
 
 	pass_on_news(calls);
 	hits_release(&calls->hits, until_ns);
+	thinning_catch_up(calls->thinning, until_ns);
 	activities_end_processes(calls->activities, until_ns);
 }
 
@@ -268,6 +277,7 @@ static void stop(void *state)
 	struct calls *calls = state;
 
 	prober_free(calls->prober);
+	thinning_free(calls->thinning);
 	plans_free(calls->plans);
 	activities_free(calls->activities);
 	hits_clear(&calls->hits);
@@ -303,11 +313,13 @@ static int load(struct calls *calls, enum method method)
 		return error;
 	step_rows_set_limits(trace);
 	trace->bindings = bindings_new(trace->settings, bpf_map__fd(bpf->maps.recipes));
+	calls->thinning = thinning_new(trace, programs, calls->activities);
 	calls->prober = prober_new((struct prober_setup){
 		.plan_for = plan_for,
 		.context = calls,
 		.stale_bit = 1 << SOURCE_calls,
 		.programs = programs,
+		.shutters = thinning_shutters(calls->thinning),
 		.lister = bpf->progs.list_code,
 		.file_wide = trace->target->mode == TARGET_ALL,
 		.expects_probes = trace->settings->probe_count,

@@ -9,12 +9,12 @@
 
 struct place {
 	uint32_t key, probe;
-	uint64_t where; /* a frame's stack pointer, or a lane's thread */
+	uint64_t where; /* a frame's stack pointer, or a track's thread */
 	uint64_t link;	/* how many calls began earlier in this frame, and jumped to the entry */
 };
 
 /* One thread's calls of one function, while any is open. */
-struct lane {
+struct track {
 	struct place place;
 	uint64_t covered_ns; /* by the calls that have returned */
 	size_t open;
@@ -25,7 +25,7 @@ struct frame {
 	struct place place;
 	struct hit entry;
 	void *data;
-	struct lane *lane;
+	struct track *track;
 	uint64_t covered_at_entry_ns;
 	uint64_t links; /* in the first of a chain: the number of the last */
 	bool left, reentering;
@@ -44,7 +44,7 @@ struct frames {
 	void (*ended)(void *context, const struct ended_call *call);
 	void *context;
 	struct frame *table;
-	struct lane *lanes;
+	struct track *tracks;
 	bool ending;
 };
 
@@ -63,19 +63,19 @@ static void end_frame(struct frames *frames, struct frame *frame, enum call_end 
 	struct ended_call call = {
 		.data = frame->data, .exit = exit, .end = end, .at_end = frames->ending
 	};
-	struct lane *lane = frame->lane;
+	struct track *track = frame->track;
 
 	if (exit) {
-		uint64_t inner_ns = lane->covered_ns - frame->covered_at_entry_ns;
+		uint64_t inner_ns = track->covered_ns - frame->covered_at_entry_ns;
 
 		call.duration_ns = (uint64_t)(exit->time_ns - frame->entry.time_ns);
 		call.own_ns = call.duration_ns > inner_ns ? call.duration_ns - inner_ns : 0;
-		lane->covered_ns += call.own_ns;
+		track->covered_ns += call.own_ns;
 	}
 	frames->ended(frames->context, &call);
-	if (--lane->open == 0) {
-		HASH_REMOVE(frames->lanes, lane);
-		free(lane);
+	if (--track->open == 0) {
+		HASH_REMOVE(frames->tracks, track);
+		free(track);
 	}
 	HASH_REMOVE(frames->table, frame);
 	free(frame);
@@ -99,18 +99,18 @@ static bool follows_gap(const struct frame *frame, const struct hit *hit)
 	return frame->entry.tid == hit->tid && frame->entry.gaps != hit->gaps;
 }
 
-static struct lane *lane_of(struct frames *frames, const struct hit *hit)
+static struct track *track_of(struct frames *frames, const struct hit *hit)
 {
 	struct place place = { hit->process->key, hit->probe, (uint64_t)hit->tid, 0 };
-	struct lane *lane;
+	struct track *track;
 
-	HASH_FIND(hh, frames->lanes, &place, sizeof(place), lane);
-	if (!lane) {
-		lane = alloc_zeroed(1, sizeof(*lane));
-		lane->place = place;
-		HASH_ADD(hh, frames->lanes, place, sizeof(place), lane);
+	HASH_FIND(hh, frames->tracks, &place, sizeof(place), track);
+	if (!track) {
+		track = alloc_zeroed(1, sizeof(*track));
+		track->place = place;
+		HASH_ADD(hh, frames->tracks, place, sizeof(place), track);
 	}
-	return lane;
+	return track;
 }
 
 void frames_enter(struct frames *frames, const struct hit *hit, void *data)
@@ -131,9 +131,9 @@ void frames_enter(struct frames *frames, const struct hit *hit, void *data)
 	}
 	frame->entry = *hit;
 	frame->data = data;
-	frame->lane = lane_of(frames, hit);
-	frame->lane->open++;
-	frame->covered_at_entry_ns = frame->lane->covered_ns;
+	frame->track = track_of(frames, hit);
+	frame->track->open++;
+	frame->covered_at_entry_ns = frame->track->covered_ns;
 	HASH_ADD(hh, frames->table, place, sizeof(frame->place), frame);
 }
 
@@ -197,6 +197,15 @@ void frames_site_learnt(struct frames *frames, const struct hit *hit)
 	}
 	for (struct frame *frame; (frame = left_for_caller(frames, hit));)
 		end_chain(frames, frame, END_UNTIMED, NULL);
+}
+
+void frames_cut(struct frames *frames, uint32_t key, uint32_t bundle)
+{
+	struct frame *frame, *next;
+
+	HASH_ITER(hh, frames->table, frame, next)
+		if (frame->entry.bundle == bundle && (!key || frame->place.key == key))
+			end_frame(frames, frame, END_UNTIMED, NULL);
 }
 
 void frames_end_processes(struct frames *frames, int64_t until_ns)

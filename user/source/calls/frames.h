@@ -36,5 +36,8 @@ void frames_exit(struct frames *frames, const struct hit *hit);
  * was refused, later ones are given up as they leave. */
 void frames_site_learnt(struct frames *frames, const struct hit *hit);
 
+/* Gives up the open calls of a bundle whose probes have come off; in all processes for key 0. */
+void frames_cut(struct frames *frames, uint32_t key, uint32_t bundle);
+
 /* Ends the open calls of the processes that ended before that time. */
 void frames_end_processes(struct frames *frames, int64_t until_ns);

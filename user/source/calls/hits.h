@@ -16,6 +16,8 @@ struct hit {
 	uint32_t known; /* a bit for each value */
 	uint64_t values[MAX_VALUES];
 	uint64_t arrival;
+	uint32_t bundle;   /* of probes that --max-overhead thins together */
+	struct lane *lane; /* set where the hit is a sample */
 };
 
 struct hits {

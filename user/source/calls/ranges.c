@@ -1,6 +1,7 @@
 /* Sums timed calls into `range` rows. */
 #include "source/calls/ranges.h"
 
+#include "source/overhead/lane.h"
 #include "source/timing.h"
 
 struct sum {
@@ -50,7 +51,7 @@ static void put(void *trace, const void *key_bytes, const void *value, bool fold
 		row_set_integer(&row, COL_BUSY_NS, (int64_t)sum->busy_ns);
 		row_set_timing(&row, &sum->timing);
 	}
-	trace_put_interval(trace, &row);
+	lane_put_interval(key->lane, trace, &row);
 }
 
 static const struct sums_type per_name = {

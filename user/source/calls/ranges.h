@@ -11,6 +11,7 @@ struct sums *ranges_new(const struct trace *trace);
 struct range_key {
 	struct process_label process;
 	const char *name, *domain;
+	struct lane *lane; /* NULL for exact counts */
 };
 
 void ranges_begin(struct sums *ranges, const struct range_key *key);

@@ -12,6 +12,8 @@ struct span {
 	int tid;
 	uint32_t epoch;
 	int64_t step, start_ns;
+	uint32_t bundle; /* as its first hit has them */
+	struct lane *lane;
 	const char *api;
 	struct call call; /* its group is valid at the beginning only */
 	int64_t group, sequence;

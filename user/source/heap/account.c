@@ -207,6 +207,21 @@ struct release account_not_resized(struct account *account, int tid, uint64_t ad
 	return displaced;
 }
 
+void account_lose_track(struct account *account)
+{
+	for (struct share *share = account->shares; share; share = share->hh.next) {
+		catch_up(account, share);
+		account->budget->left += (int64_t)share->live.blocks;
+		share->live = (struct holding){ 0 };
+	}
+	for (struct thread *thread = account->threads; thread; thread = thread->hh.next)
+		thread->resizing = (struct block){ 0 };
+	block_table_clear(&account->blocks);
+	account->blocks = (struct block_table){ 0 };
+	account->totals.live_bytes = 0;
+	account->totals.incomplete = true;
+}
+
 const struct account_totals *account_totals(const struct account *account)
 {
 	return &account->totals;

@@ -73,6 +73,9 @@ struct release account_resizing(struct account *account, int tid, uint64_t addre
 struct release account_not_resized(struct account *account, int tid, uint64_t address, bool freed,
 				   int64_t time_ns);
 
+/* Frees will be missed from now on, so no block is known to be live. The peak so far stays. */
+void account_lose_track(struct account *account);
+
 const struct account_totals *account_totals(const struct account *account);
 
 /* Visits each thread and site that holds blocks now, or did at the peak. */

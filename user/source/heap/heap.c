@@ -7,9 +7,15 @@
 #include "model/message.h"
 #include "source/heap/allocators.h"
 #include "source/heap/heaps.h"
-#include "source/heap/probe_cost.h"
 #include "source/ledger.h"
+#include "source/overhead/governor.h"
 #include "source/source.h"
+
+/* For --max-overhead, all probes are one bundle: a block needs both its malloc and its free. */
+#define BUNDLE_MALLOC (BUNDLE_EXACT + 1)
+/* The program's work beyond the traps. */
+#define RECORDING_NS 200
+#define STACK_NS 300
 
 struct heap_source {
 	struct trace *trace;
@@ -17,10 +23,43 @@ struct heap_source {
 	struct prober *prober;
 	struct allocators *allocators;
 	struct heaps *heaps;
+	struct shutters *shutters; /* NULL without --max-overhead */
 	struct detacher *detacher;
 	struct probe_cost cost;
 	bool verified; /* until then nothing is counted, or the command is held */
 };
+
+static int64_t cost_of(const struct heap_source *heap, const struct heap_record *event)
+{
+	bool is_free = event->op == HEAP_FREED && !event->previous;
+	bool is_stepped = is_free ? shutters_is_stepped(heap->shutters, FORM_FREE, ACTION_CALL)
+				  : shutters_is_stepped(heap->shutters, FORM_MALLOC, ACTION_ENTER);
+
+	if (event->op == HEAP_RESIZING)
+		return RECORDING_NS;
+	return probe_cost_of(heap->cost, is_stepped) + RECORDING_NS +
+	       (is_free ? 0 : probe_cost_of(heap->cost, true) + STACK_NS);
+}
+
+static void take(struct heap_source *heap, struct process *process, const struct heap_record *event)
+{
+	struct governor *governor = heap->trace->governor;
+	struct lane *lane = NULL;
+
+	if (governor) {
+		struct probe_hit hit = { SOURCE_heap,
+					 BUNDLE_MALLOC,
+					 process,
+					 (int)event->record.tid,
+					 (int64_t)event->time_ns,
+					 cost_of(heap, event) };
+
+		governor_expect(governor, hit.cost_ns);
+		if (!governor_hit(governor, &hit, &lane))
+			return;
+	}
+	heaps_take(heap->heaps, process, event, lane);
+}
 
 static void on_record(void *state, struct process *process, const struct record *record,
 		      size_t size)
@@ -30,7 +69,7 @@ static void on_record(void *state, struct process *process, const struct record 
 
 	(void)size;
 	if (record->type == RECORD_HEAP)
-		heaps_take(heap->heaps, process, (const struct heap_record *)record);
+		take(heap, process, (const struct heap_record *)record);
 	else if (!process->ended)
 		prober_update(heap->prober, process, (int64_t)code->time_ns, code->address);
 }
@@ -72,7 +111,11 @@ static void sweep(void *state)
 
 static void swept(void *state, int64_t until_ns)
 {
-	heaps_end_processes(((struct heap_source *)state)->heaps, until_ns);
+	struct heap_source *heap = state;
+
+	if (heap->shutters)
+		governor_catch_up(heap->trace->governor, SOURCE_heap, until_ns);
+	heaps_end_processes(heap->heaps, until_ns);
 }
 
 static void prepare(void *state)
@@ -137,6 +180,8 @@ static void stop(void *state)
 	struct heap_source *heap = state;
 
 	prober_free(heap->prober);
+	governor_dismiss(heap->trace->governor, SOURCE_heap);
+	shutters_free(heap->shutters);
 	detacher_free(heap->detacher);
 	allocators_free(heap->allocators);
 	heaps_free(heap->heaps);
@@ -147,6 +192,44 @@ static void stop(void *state)
 static const struct plan *plan_for(void *state, const struct code_file *file, int root_fd)
 {
 	return allocators_plan(((struct heap_source *)state)->allocators, file, root_fd);
+}
+
+static uint32_t bundle_of(void *state, union cookie cookie)
+{
+	(void)state;
+	(void)cookie;
+	return BUNDLE_MALLOC;
+}
+
+static union cookie reopened(union cookie cookie, uint32_t opening, bool is_window)
+{
+	(void)is_window;
+	cookie.probe |= (__u16)(opening << FORM_BITS);
+	return cookie;
+}
+
+static const char *name_of(void *state, uint32_t bundle)
+{
+	(void)state;
+	(void)bundle;
+	return "malloc";
+}
+
+static void cut(void *state, uint32_t key, uint32_t bundle)
+{
+	(void)bundle;
+	heaps_cut(((struct heap_source *)state)->heaps, key);
+}
+
+static void allow_thinning(struct heap_source *heap, struct uprobe_programs programs)
+{
+	heap->shutters =
+		shutters_new((struct shutters_setup){ programs, false, heap, bundle_of, reopened });
+	governor_enrol(heap->trace->governor, SOURCE_heap,
+		       (struct thinnable){ .shutters = heap->shutters,
+					   .context = heap,
+					   .name_of = name_of,
+					   .cut = cut });
 }
 
 static int load(struct heap_source *heap, enum method method)
@@ -171,11 +254,14 @@ static int load(struct heap_source *heap, enum method method)
 
 	if (error)
 		return error;
+	if (trace->governor)
+		allow_thinning(heap, programs);
 	heap->prober = prober_new((struct prober_setup){
 		.plan_for = plan_for,
 		.context = heap,
 		.stale_bit = 1 << SOURCE_heap,
 		.programs = programs,
+		.shutters = heap->shutters,
 		.lister = bpf->progs.list_code,
 		.expects_probes = true,
 	});

@@ -12,6 +12,8 @@
 struct site_key {
 	struct process_label process;
 	struct allocator_call by;
+	uint32_t zero; /* in place of padding */
+	struct lane *lane;
 };
 
 struct site_value {
@@ -25,6 +27,7 @@ struct site_value {
 struct size_key {
 	struct process_label process;
 	uint64_t size_class;
+	struct lane *lane;
 };
 
 struct amount {
@@ -34,6 +37,7 @@ struct amount {
 struct heap_rows {
 	struct trace *trace;
 	struct sums *sites, *sizes;
+	struct lane *lane;
 };
 
 /* One phase of one process's heap_live rows. */
@@ -132,7 +136,7 @@ static void put_site(void *trace, const void *key, const void *value, bool folde
 	}
 	set_unless_zero(&row, COL_ERRORS, sum->errors);
 	set_unless_zero(&row, COL_UNFOLLOWED, sum->unfollowed);
-	trace_put_interval(trace, &row);
+	lane_put_interval(((const struct site_key *)key)->lane, trace, &row);
 }
 
 static void fold_size(void *key, int fold)
@@ -151,7 +155,7 @@ static void put_size(void *trace, const void *key, const void *value, bool folde
 	row_set_integer(&row, COL_SIZE_CLASS_BYTES, (int64_t)size->size_class);
 	row_set_integer(&row, COL_ALLOCATIONS, (int64_t)sum->blocks);
 	row_set_integer(&row, COL_BYTES, (int64_t)sum->bytes);
-	trace_put_interval(trace, &row);
+	lane_put_interval(size->lane, trace, &row);
 }
 
 static void put_live(void *context, const void *key, const void *value, bool folded)
@@ -188,17 +192,24 @@ static const struct sums_type live_type = {
 static struct site_value *count_call(struct heap_rows *rows, struct process_label process,
 				     struct allocator_call by, uint64_t bytes)
 {
-	struct site_value *sum = sums_value(rows->sites, &(struct site_key){ process, by });
+	struct site_value *sum =
+		sums_value(rows->sites, &(struct site_key){ process, by, 0, rows->lane });
 
 	sum->weight += CALL_WEIGHT + bytes;
 	return sum;
+}
+
+void heap_rows_use_lane(struct heap_rows *rows, struct lane *lane)
+{
+	rows->lane = lane;
 }
 
 void heap_rows_count_allocation(struct heap_rows *rows, struct process_label process,
 				const struct allocation *allocation, const struct allocated *result)
 {
 	uint64_t bytes = allocation->bytes;
-	struct size_key size = { process, bytes ? 1ULL << (63 - __builtin_clzll(bytes)) : 0 };
+	struct size_key size = { process, bytes ? 1ULL << (63 - __builtin_clzll(bytes)) : 0,
+				 rows->lane };
 	struct amount *sized = sums_value(rows->sizes, &size);
 	struct site_value *sum = count_call(rows, process, allocation->by, bytes);
 
@@ -255,7 +266,8 @@ static void add_holding(void *context, struct allocator_call by, struct holding 
 	if (!holding.blocks)
 		return;
 
-	struct amount *sum = sums_value(moment->sums, &(struct site_key){ moment->process, by });
+	struct amount *sum =
+		sums_value(moment->sums, &(struct site_key){ moment->process, by, 0, NULL });
 
 	sum->blocks += holding.blocks;
 	sum->bytes += holding.bytes;

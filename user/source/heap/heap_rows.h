@@ -2,12 +2,15 @@
 #pragma once
 
 #include "source/heap/account.h"
+#include "source/overhead/lane.h"
 
 struct heap_rows;
 
 struct heap_rows *heap_rows_new(struct trace *trace);
 void heap_rows_free(struct heap_rows *rows);
 
+/* For the calls that are counted from now on: NULL, or the lane of which they are a sample. */
+void heap_rows_use_lane(struct heap_rows *rows, struct lane *lane);
 void heap_rows_count_allocation(struct heap_rows *rows, struct process_label process,
 				const struct allocation *allocation,
 				const struct allocated *result);

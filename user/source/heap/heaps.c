@@ -21,7 +21,7 @@ struct heap {
 	struct account *account;
 	struct account_totals final;
 	struct footprint written;
-	bool outlives_trace;
+	bool outlives_trace, was_cut;
 	UT_hash_handle hh;
 };
 
@@ -81,7 +81,8 @@ static void allocate(struct heaps *heaps, struct heap *heap, const struct heap_r
 		trace->settings->max_blocks);
 }
 
-void heaps_take(struct heaps *heaps, struct process *process, const struct heap_record *event)
+void heaps_take(struct heaps *heaps, struct process *process, const struct heap_record *event,
+		struct lane *lane)
 {
 	struct heap *heap = heap_of(heaps, process);
 	int64_t time_ns = (int64_t)event->time_ns;
@@ -90,6 +91,9 @@ void heaps_take(struct heaps *heaps, struct process *process, const struct heap_
 
 	if (!heap)
 		return;
+	heap_rows_use_lane(heaps->rows, lane);
+	lane_count(lane, AMOUNT_CALLS, event->op == HEAP_ALLOCATED);
+	lane_count(lane, AMOUNT_BYTES, event->bytes);
 	if (event->op == HEAP_ALLOCATED)
 		allocate(heaps, heap, event);
 	else if (event->op == HEAP_RESIZING)
@@ -102,6 +106,17 @@ void heaps_take(struct heaps *heaps, struct process *process, const struct heap_
 	if (event->op == HEAP_FAILED)
 		heap_rows_count_failure(heaps->rows, heap->label, call_of(heaps, event));
 	heap_rows_count_release(heaps->rows, heap->label, release);
+}
+
+void heaps_cut(struct heaps *heaps, uint32_t key)
+{
+	struct heap *heap;
+
+	HASH_FIND(hh, heaps->table, &key, sizeof(key), heap);
+	if (!heap || !heap->account)
+		return;
+	heap->was_cut = true;
+	account_lose_track(heap->account);
 }
 
 /* A loss is not told by process, so it casts doubt on all. */
@@ -160,8 +175,10 @@ static void put_footprint(struct heaps *heaps, struct heap *heap)
 	heap->written = now;
 	row_init(&row, KIND_FOOTPRINT);
 	row_set_process(&row, heap->label);
-	row_set_integer(&row, COL_REQUESTED_BYTES, (int64_t)now.requested);
-	row_set_integer(&row, COL_PEAK_REQUESTED_BYTES, (int64_t)now.peak);
+	if (!heap->was_cut) {
+		row_set_integer(&row, COL_REQUESTED_BYTES, (int64_t)now.requested);
+		row_set_integer(&row, COL_PEAK_REQUESTED_BYTES, (int64_t)now.peak);
+	}
 	if (now.mapped) {
 		row_set_integer(&row, COL_VIRTUAL_BYTES, (int64_t)now.mapped);
 		row_set_integer(&row, COL_RESIDENT_BYTES, (int64_t)now.resident);

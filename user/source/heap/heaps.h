@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/heap.h"
-#include "source/trace.h"
+#include "source/overhead/lane.h"
 
 struct heaps;
 
@@ -11,8 +11,11 @@ void heaps_free(struct heaps *heaps);
 
 /* Gives a process footprint rows even before it allocates. */
 void heaps_begin(struct heaps *heaps, struct process *process);
-/* The events of one address must come in their true order. */
-void heaps_take(struct heaps *heaps, struct process *process, const struct heap_record *event);
+/* The events of one address must come in their true order. `lane` is set for a sample. */
+void heaps_take(struct heaps *heaps, struct process *process, const struct heap_record *event,
+		struct lane *lane);
+/* The process's probes have come off. */
+void heaps_cut(struct heaps *heaps, uint32_t key);
 /* At the end of the trace, before the tracker ends the processes that still run. */
 void heaps_note_survivors(struct heaps *heaps);
 /* Writes the heap_live rows of the processes that ended before then, and frees their blocks. */

@@ -9,6 +9,7 @@
 #include "source/ioctl/names.h"
 #include "source/ledger.h"
 #include "source/numa/open_devices.h"
+#include "source/overhead/governor.h"
 #include "source/source.h"
 #include "source/sums.h"
 #include "source/timing.h"
@@ -150,6 +151,7 @@ static void on_entry(void *state, const struct news *news)
 	value->interrupted += !!(entry->flags & IOCTL_INTERRUPTED);
 	timing_add(&value->timing, entry->second);
 	ledger_count(ioctls->trace->ledger, process, entry->epoch, STEP_IOCTLS, 1);
+	governor_charge_events(ioctls->trace->governor, SOURCE_ioctl, process, news->tid, 1);
 	if (news->value_entries)
 		put_event(ioctls->trace, &key, news);
 }

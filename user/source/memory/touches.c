@@ -8,6 +8,7 @@
 #include "model/clock.h"
 #include "source/ledger.h"
 #include "source/memory/globals.h"
+#include "source/overhead/governor.h"
 #include "source/sums.h"
 
 #define MAX_UNNAMED (1 << 16)
@@ -228,6 +229,8 @@ void touches_add(struct touches *touches, struct process *process, int tid,
 	uint64_t clock = spaces_clock(touches->spaces, process, TOUCH_CLOCK(run->second));
 	struct regions *regions = spaces_regions_at(touches->spaces, process, address, run_end);
 
+	governor_charge_events(touches->trace->governor, SOURCE_memory, process, tid,
+			       run->count >> TOUCH_ORDER(run->flags));
 	if (run->unit == UNIT_FIRST_TOUCH) {
 		ledger_count(ledger, process, run->epoch, STEP_FIRST_TOUCH_BYTES, bytes);
 		if (TOUCH_CPU_NODE(run->small) != TOUCH_PAGE_NODE(run->small))

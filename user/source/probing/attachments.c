@@ -16,7 +16,9 @@ struct attachment {
 	uint64_t inode;
 	pid_t thread;
 	struct plan plan;
-	struct uprobes *uprobes; /* NULL where attaching failed, or everyone's probes serve */
+	struct uprobes *uprobes;     /* NULL where attaching failed, or everyone's probes serve */
+	struct shutter_part **parts; /* the probes that may be thinned */
+	size_t part_count, part_capacity;
 	int64_t used_ns;
 };
 
@@ -30,6 +32,7 @@ struct holder {
 
 struct attachments {
 	struct uprobe_programs programs;
+	struct shutters *shutters;
 	struct detacher *detacher;
 	struct holder *holders;
 	struct guards *guards;
@@ -65,26 +68,72 @@ static size_t count_on(const struct holder *holder, uint64_t inode)
 	return count;
 }
 
-static struct uprobes *attach(struct attachments *attachments, struct owner owner, int file_fd,
-			      const struct plan *plan)
+static bool attach_bundle(struct attachments *attachments, struct owner owner, int file_fd,
+			  struct attachment *added, const uint32_t *bundles, uint32_t bundle)
 {
+	const struct plan *plan = &added->plan;
 	uint64_t *words = alloc_zeroed(2 * plan->count, sizeof(*words));
 	struct uprobe_request request = {
-		file_fd, owner.pid, owner.thread, words, words + plan->count, plan->count,
+		file_fd, owner.pid, owner.thread, words, words + plan->count, 0,
 	};
+	bool attached = true;
 
 	for (size_t i = 0; i < plan->count; i++) {
 		union cookie cookie = plan->sites[i].cookie;
 
+		if (bundles[i] != bundle)
+			continue;
 		cookie.key = owner.key;
-		words[i] = plan->sites[i].offset;
-		words[plan->count + i] = cookie.word;
+		words[request.count] = plan->sites[i].offset;
+		words[plan->count + request.count++] = cookie.word;
 	}
+	if (bundle != BUNDLE_EXACT) {
+		struct shutter_part *part =
+			shutters_add(attachments->shutters, owner.key, bundle, &request);
 
-	struct uprobes *uprobes = uprobes_attach(attachments->programs, &request);
-
+		attached = part;
+		if (part)
+			*ARRAY_PUSH(added->parts, added->part_count, added->part_capacity) = part;
+	} else if (request.count) {
+		added->uprobes = uprobes_attach(attachments->programs, &request);
+		attached = added->uprobes;
+	}
 	free(words);
-	return uprobes;
+	return attached;
+}
+
+/* The exact ones come last, so that a step's probe runs before another on its instruction. */
+static int attach(struct attachments *attachments, struct owner owner, int file_fd,
+		  struct attachment *added)
+{
+	const struct plan *plan = &added->plan;
+	uint32_t *bundles = alloc_zeroed(plan->count, sizeof(*bundles));
+	int error = 0;
+
+	for (size_t i = 0; attachments->shutters && i < plan->count; i++)
+		bundles[i] = shutters_classify(attachments->shutters, file_fd, &plan->sites[i]);
+	for (size_t i = 0; i < plan->count; i++) {
+		size_t first = 0;
+
+		while (bundles[first] != bundles[i])
+			first++;
+		if (first == i && bundles[i] != BUNDLE_EXACT &&
+		    !attach_bundle(attachments, owner, file_fd, added, bundles, bundles[i]))
+			error = -errno;
+	}
+	if (!attach_bundle(attachments, owner, file_fd, added, bundles, BUNDLE_EXACT))
+		error = -errno;
+	free(bundles);
+	return error;
+}
+
+static void hand_over(struct attachment *attachment, struct detacher *detacher)
+{
+	detacher_add(detacher, attachment->uprobes);
+	attachment->uprobes = NULL;
+	while (attachment->part_count)
+		detacher_add(detacher,
+			     shutters_remove(attachment->parts[--attachment->part_count]));
 }
 
 ssize_t attachments_add(struct attachments *attachments, struct owner owner,
@@ -113,13 +162,11 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 		HASH_ADD(hh, attachments->holders, key, sizeof(holder->key), holder);
 	}
 	added.used_ns = monotonic_ns();
-	if (added.plan.count)
-		added.uprobes = attach(attachments, owner, file->fd, &added.plan);
 
-	ssize_t result = added.uprobes || !added.plan.count ? (ssize_t)added.plan.count : -errno;
+	int error = added.plan.count ? attach(attachments, owner, file->fd, &added) : 0;
 
 	*ARRAY_PUSH(holder->items, holder->count, holder->capacity) = added;
-	return result;
+	return error ? error : (ssize_t)added.plan.count;
 }
 
 /* At once, since its sites may be attached again next, and must not count twice meanwhile. */
@@ -129,15 +176,21 @@ static void detach_now(struct attachments *attachments, struct holder *holder, s
 
 	holder->count--;
 	memmove(holder->items + index, holder->items + holder->count, sizeof(gone));
+	if (gone.part_count) {
+		struct detacher *all_at_once = detacher_new();
+
+		hand_over(&gone, all_at_once);
+		detacher_free(all_at_once);
+	}
 	uprobes_detach(gone.uprobes);
+	free(gone.parts);
 	guards_release(attachments->guards, gone.inode);
 	free(gone.plan.sites);
 }
 
 static void detach_later(struct attachments *attachments, struct holder *holder, size_t index)
 {
-	detacher_add(attachments->detacher, holder->items[index].uprobes);
-	holder->items[index].uprobes = NULL;
+	hand_over(&holder->items[index], attachments->detacher);
 	detach_now(attachments, holder, index);
 }
 
@@ -235,11 +288,12 @@ void attachments_drop(struct attachments *attachments, uint32_t key)
 		drop_holder(attachments, holder);
 }
 
-struct attachments *attachments_new(struct uprobe_programs programs)
+struct attachments *attachments_new(struct uprobe_programs programs, struct shutters *shutters)
 {
 	struct attachments *attachments = alloc_zeroed(1, sizeof(*attachments));
 
 	attachments->programs = programs;
+	attachments->shutters = shutters;
 	attachments->detacher = detacher_new();
 	attachments->guards = guards_new();
 	return attachments;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probe/uprobes.h"
-#include "source/probing/plan.h"
+#include "source/probing/shutters.h"
 #include "target/code.h"
 
 struct attachments;
@@ -14,7 +14,8 @@ struct owner {
 	bool with_dear; /* sites that are marked so */
 };
 
-struct attachments *attachments_new(struct uprobe_programs programs);
+/* `shutters` is NULL where no probe is ever thinned. */
+struct attachments *attachments_new(struct uprobe_programs programs, struct shutters *shutters);
 void attachments_free(struct attachments *attachments);
 
 /*

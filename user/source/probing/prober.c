@@ -398,7 +398,7 @@ struct prober *prober_new(struct prober_setup setup)
 
 	prober->setup = setup;
 	prober->inspector = inspector_new();
-	prober->attachments = attachments_new(setup.programs);
+	prober->attachments = attachments_new(setup.programs, setup.shutters);
 	prober->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
 	pthread_mutex_init(&prober->lock, NULL);
 	pthread_cond_init(&prober->idle, NULL);

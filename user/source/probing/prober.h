@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probe/uprobes.h"
-#include "source/probing/plan.h"
+#include "source/probing/shutters.h"
 #include "target/code.h"
 #include "target/tracker.h"
 
@@ -14,6 +14,7 @@ struct prober_setup {
 	void *context;
 	uint32_t stale_bit; /* its own, of a process's code_stale */
 	struct uprobe_programs programs;
+	struct shutters *shutters; /* NULL where no probe is ever thinned */
 	struct bpf_program *lister;
 	bool file_wide;	     /* every process is traced, so probes need not be per process */
 	bool expects_probes; /* a process that ends unexamined has probably had calls */

@@ -1,5 +1,5 @@
 /* Measures what a probe costs on this machine, on a function of stepscope's own. */
-#include "source/heap/probe_cost.h"
+#include "source/probing/probe_cost.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -1,0 +1,3 @@
+# Builds the storms for the tests of --max-overhead.
+
+workloads: $(WORKLOADS)/storm
