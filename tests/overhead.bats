@@ -71,8 +71,8 @@ rest_is_exact='lossless,
 			(map(select(.phase == "end")) | sum(.blocks) | between(0; 2)))'
 	check_schema trace.jsonl
 	contains trace.err '[~>][0-9,]+ allocations'
-	"$STEPSCOPE" report -f callgrind trace.jsonl >export 2>&1
-	contains export 'counts of malloc are scaled up'
+	"$STEPSCOPE" report -f callgrind trace.jsonl >heap.callgrind 2>&1
+	contains heap.callgrind 'counts of malloc are scaled up'
 }
 
 @test "markers do not pair across a gap" {
