@@ -201,7 +201,9 @@ static void decide_for(struct governor *governor, struct payer *payer, int64_t s
 
 	for (struct valve *valve = payer->valves; valve; valve = valve->next) {
 		valve_settle(valve, swept_ns - governor->decided_ns);
-		*ARRAY_PUSH(governor->paces, count, governor->pace_capacity) = &valve->pace;
+		governor->paces = alloc_grow(governor->paces, count, &governor->pace_capacity,
+					     sizeof(struct pace *));
+		governor->paces[count++] = &valve->pace;
 	}
 	if ((payer->key && (!process || process->ended)) ||
 	    tracker_stopped_ns(governor->trace->tracker) != INT64_MAX)

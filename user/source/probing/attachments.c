@@ -92,8 +92,10 @@ static bool attach_bundle(struct attachments *attachments, struct owner owner, i
 			shutters_add(attachments->shutters, owner.key, bundle, &request);
 
 		attached = part;
+		added->parts = alloc_grow(added->parts, added->part_count, &added->part_capacity,
+					  sizeof(struct shutter_part *));
 		if (part)
-			*ARRAY_PUSH(added->parts, added->part_count, added->part_capacity) = part;
+			added->parts[added->part_count++] = part;
 	} else if (request.count) {
 		added->uprobes = uprobes_attach(attachments->programs, &request);
 		attached = added->uprobes;
