@@ -111,8 +111,9 @@ static int calibrate(struct access_bpf *bpf, struct trace *trace)
 	if (bpf->bss->proof == PAGE_TABLE_PROOF)
 		return 0;
 	trace->refusal = alloc_string(
-		"it cannot read this kernel's page tables, which takes CONFIG_KALLSYMS_ALL and "
-		"kernel.kptr_restrict below 2; only hinting faults by fentry need neither");
+		"it cannot read this kernel's page tables, which takes CONFIG_KALLSYMS_ALL, "
+		"CAP_SYSLOG and kernel.kptr_restrict below 2; only hinting faults by fentry need "
+		"neither");
 	return -ENODATA;
 }
 
