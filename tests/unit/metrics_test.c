@@ -219,6 +219,29 @@ static void text_stays_text_and_long_text_stays_distinct(void **state)
 	assert_string_not_equal(first.text, second.text);
 }
 
+static void estimates_are_marked_while_they_last(void **state)
+{
+	(void)state;
+	put(KIND_GPU, GPU ",'utilization':0.5,'sampled':'utilization'");
+	put(KIND_LAUNCH, "'calls':3");
+	put(KIND_LAUNCH, "'calls':50,'estimated':true");
+	put(KIND_LAUNCH, "'calls':700,'estimated':true,'at_least':true");
+	put(KIND_OVERHEAD, "'source':'calls','overhead_ratio':0.005,'budget_ratio':0.01");
+	put(KIND_THINNED, "'source':'calls','name':'launches','unobserved_ns':1500000000");
+	pass(1);
+	has("stepscope_gpu_sampled_info{device=\"nvidia0\",fields=\"utilization\"} 1");
+	has("stepscope_launches_total 3");
+	has("stepscope_launches_total{estimated=\"true\"} 50");
+	has("stepscope_launches_total{estimated=\"true\",at_least=\"true\"} 700");
+	has("stepscope_overhead_ratio{source=\"calls\"} 0.005");
+	has("stepscope_overhead_budget_ratio{source=\"calls\"} 0.01");
+	has("stepscope_unobserved_seconds_total{source=\"calls\",name=\"launches\"} 1.5");
+	put(KIND_GPU, GPU ",'utilization':0.5");
+	pass(1);
+	lacks("stepscope_gpu_sampled_info");
+	lacks("stepscope_overhead_ratio");
+}
+
 static void each_metric_reads_a_field_of_its_kind_in_the_right_role(void **state)
 {
 	(void)state;
@@ -250,6 +273,7 @@ int main(void)
 		TEST(the_oldest_pending_call_is_shown_while_it_lasts),
 		TEST(thousands_of_processes_fold_into_other_and_nothing_is_lost),
 		TEST(text_stays_text_and_long_text_stays_distinct),
+		TEST(estimates_are_marked_while_they_last),
 		TEST(each_metric_reads_a_field_of_its_kind_in_the_right_role),
 	};
 

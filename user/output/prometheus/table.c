@@ -12,6 +12,7 @@
 /* clang-format off */
 #define COLUMN(name, column) { name, COL_##column, LABEL_COLUMN }
 #define PROCESS { "process", COL_KEY, LABEL_PROCESS }
+#define SCALED COLUMN("estimated", ESTIMATED), COLUMN("at_least", AT_LEAST)
 /* dcgm-exporter has renamed Hostname to hostname, and dashboards use either. */
 #define GPU_LABELS \
 	COLUMN("gpu", GPU), COLUMN("UUID", UUID), { "pci_bus_id", COL_PCI_ADDRESS, LABEL_PCI_BUS_ID }, \
@@ -75,6 +76,14 @@ static const struct metric gpu[] = {
 static const struct metric throttle[] = {
 	{ "stepscope_gpu_throttled", METRIC_GAUGE, COL_THROTTLE_REASONS, 1,
 	  .help = "1 while its clocks are held down, by reasons", .value = is_present },
+	{ 0 },
+};
+
+static const struct metric gpu_sample[] = {
+	{ "stepscope_gpu_sampled_info", METRIC_GAUGE, COL_SAMPLED, 1,
+	  .help = "1, with the fields that come from a short sample and not from the whole "
+		  "interval",
+	  .value = is_present },
 	{ 0 },
 };
 
@@ -388,6 +397,21 @@ static const struct metric range[] = {
 	{ 0 },
 };
 
+static const struct metric overhead[] = {
+	{ "stepscope_overhead_ratio", METRIC_GAUGE, COL_OVERHEAD_RATIO, 1,
+	  .help = "Estimated share of the time that a source's probes cost the process that paid "
+		  "most" },
+	{ "stepscope_overhead_budget_ratio", METRIC_GAUGE, COL_BUDGET_RATIO, 1,
+	  .help = "The share that --max-overhead allows all sources together" },
+	{ 0 },
+};
+
+static const struct metric thinned[] = {
+	{ "stepscope_unobserved_seconds_total", METRIC_COUNTER, COL_UNOBSERVED_NS, SECOND,
+	  .help = "Time for which --max-overhead had probes off, by source and name" },
+	{ 0 },
+};
+
 static const struct metric loss[] = {
 	{ "stepscope_lost_total", METRIC_COUNTER, COL_COUNT_LOST, 1,
 	  .help = "What happened but was not recorded, by source, cause and unit" },
@@ -405,6 +429,7 @@ static const struct label by_gpu[] = { GPU_LABELS, { 0 } };
 static const struct label by_throttle[] = { GPU_LABELS,
 					    COLUMN("reasons", THROTTLE_REASONS),
 					    { 0 } };
+static const struct label by_sample[] = { GPU_LABELS, COLUMN("fields", SAMPLED), { 0 } };
 static const struct label by_gpu_job[] = {
 	GPU_LABELS, COLUMN("slurm_job", JOB), COLUMN("container", CONTAINER), { 0 }
 };
@@ -446,14 +471,13 @@ static const struct label by_command[] = { PROCESS,
 					   COLUMN("name", NAME),
 					   COLUMN("estimated", ESTIMATED),
 					   { 0 } };
-static const struct label by_api[] = {
-	PROCESS, COLUMN("api", API), COLUMN("estimated", ESTIMATED), { 0 }
-};
+static const struct label by_api[] = { PROCESS, COLUMN("api", API), SCALED, { 0 } };
 static const struct label by_direction[] = {
-	PROCESS, COLUMN("direction", DIRECTION), COLUMN("estimated", ESTIMATED), { 0 }
+	PROCESS, COLUMN("direction", DIRECTION), SCALED, { 0 }
 };
-static const struct label by_name[] = {
-	PROCESS, COLUMN("name", NAME), COLUMN("estimated", ESTIMATED), { 0 }
+static const struct label by_name[] = { PROCESS, COLUMN("name", NAME), SCALED, { 0 } };
+static const struct label by_probe[] = {
+	PROCESS, COLUMN("source", SOURCE), COLUMN("name", NAME), { 0 }
 };
 static const struct label by_loss[] = {
 	COLUMN("source", SOURCE), COLUMN("cause", CAUSE), COLUMN("unit", UNIT), { 0 }
@@ -463,6 +487,7 @@ static const struct label by_source[] = { COLUMN("source", SOURCE), { 0 } };
 const struct metric_group metric_groups[] = {
 	{ KIND_GPU, CADENCE_DEVICE, by_gpu, gpu, NULL },
 	{ KIND_GPU, CADENCE_MOMENT, by_throttle, throttle, is_throttled },
+	{ KIND_GPU, CADENCE_MOMENT, by_sample, gpu_sample, is_sampled },
 	{ KIND_GPU, CADENCE_MOMENT, by_gpu_job, gpu_job, has_owner },
 	{ KIND_GPU_PROCESS, CADENCE_MOMENT, by_gpu_process, gpu_process, NULL },
 	{ KIND_PORT, CADENCE_SPARSE, by_port, port, NULL },
@@ -488,6 +513,8 @@ const struct metric_group metric_groups[] = {
 	{ KIND_COPY, CADENCE_ACTIVITY, by_direction, copy, NULL },
 	{ KIND_SYNC, CADENCE_ACTIVITY, by_api, wait, NULL },
 	{ KIND_RANGE, CADENCE_ACTIVITY, by_name, range, NULL },
+	{ KIND_OVERHEAD, CADENCE_MOMENT, by_source, overhead, NULL },
+	{ KIND_THINNED, CADENCE_ACTIVITY, by_probe, thinned, NULL },
 	{ KIND_LOSS, CADENCE_RARE, by_loss, loss, NULL },
 	{ KIND_NOTE, CADENCE_RARE, by_source, note, NULL },
 };

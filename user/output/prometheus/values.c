@@ -101,6 +101,11 @@ bool is_throttled(const struct row *row)
 	return row_has(row, COL_THROTTLE_REASONS) && *row_text(row, COL_THROTTLE_REASONS);
 }
 
+bool is_sampled(const struct row *row)
+{
+	return row_has(row, COL_SAMPLED);
+}
+
 bool has_owner(const struct row *row)
 {
 	return row_has(row, COL_JOB) || row_has(row, COL_CONTAINER);
