@@ -202,6 +202,14 @@ ended_by() {
 	contains ctl.err '^Summary'
 }
 
+@test "a request that a suspended daemon does not take is withdrawn" {
+	serve
+	kill -STOP "${pid[daemon]}"
+	refused 1 'did not take the request' "${CTL[@]}" start --timeout 50ms "${CHEAP[@]}" -o precious
+	kill -CONT "${pid[daemon]}"
+	same "$(ctl start --timeout 2m "${CHEAP[@]}" -o trace.jsonl) $(listed .trace)" "1 $PWD/trace.jsonl 1"
+}
+
 @test "a daemon that stops ends its traces in good order, answers who waits, and removes its socket" {
 	serve
 	spawn waiter "${CTL[@]}" start "${CHEAP[@]}" --wait -o trace.jsonl

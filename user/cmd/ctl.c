@@ -1,9 +1,13 @@
 /* stepscope ctl: sends the daemon one request, and prints its answers. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,6 +17,7 @@
 #include "control/paths.h"
 #include "control/socket.h"
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "model/message.h"
 #include "model/text.h"
 
@@ -24,12 +29,24 @@ struct answers {
 	bool concluded, failed;
 };
 
+static void explain_silence(const char *path)
+{
+	message("the daemon on %s did not take the request, which is withdrawn; see whether it is "
+		"suspended or its output hangs, or raise --timeout",
+		path);
+}
+
 static int reach_daemon(const char *path)
 {
-	int fd = socket_connect(path, 0);
+	/* Requests that nobody takes fill the backlog, where connect() would wait. */
+	int fd = socket_connect(path, SOCK_NONBLOCK);
 
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, 0);
 	if (fd == -EACCES && geteuid())
 		message("only root may control the daemon; run ctl with sudo");
+	else if (fd == -EAGAIN)
+		explain_silence(path);
 	else if (fd < 0)
 		message("no daemon answers on %s: %s; start 'stepscope daemon' as root, or give "
 			"its --socket",
@@ -65,6 +82,26 @@ static void send_request(int fd, const struct request *request, const int *folde
 	}
 	shutdown(fd, SHUT_WR);
 	free(bytes);
+}
+
+/*
+ * An answer may rightly take as long as a trace, so only the reading of the request has a limit.
+ * The daemon drops the request of a client that has gone.
+ */
+static bool is_taken(const struct ctl_options *options, int fd)
+{
+	struct pollfd answer = { .fd = fd, .events = POLLIN };
+	int64_t began_ns = monotonic_ns(), left_ns;
+	int unread = 0;
+
+	while ((left_ns = options->timeout_ns - (monotonic_ns() - began_ns)) > 0)
+		if (poll(&answer, 1, (int)(MIN(left_ns, NS_PER_S) / NS_PER_MS) + 1) > 0)
+			return true;
+	if (ioctl(fd, SIOCOUTQ, &unread) < 0 || !unread)
+		return true;
+	close(fd);
+	explain_silence(options->socket);
+	return false;
 }
 
 static const char *text_of(const json_t *object, const char *key)
@@ -214,5 +251,5 @@ int ctl_main(int argc, char **argv)
 	if (fd >= 0)
 		send_request(fd, request, folders, folder_count);
 	free(path);
-	return fd < 0 ? EXIT_FAILURE : read_answers(&options, fd);
+	return fd < 0 || !is_taken(&options, fd) ? EXIT_FAILURE : read_answers(&options, fd);
 }

@@ -9,11 +9,15 @@
 #include "cmd/record_options.h"
 #include "control/socket.h"
 #include "model/alloc.h"
+#include "model/clock.h"
+
+#define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
 enum {
 	OPTION_SOCKET = 512,
 	OPTION_JSON,
 	OPTION_WAIT,
+	OPTION_TIMEOUT,
 };
 
 struct parsing {
@@ -28,6 +32,7 @@ static const struct argp_option start_options[] = {
 	{ "wait", OPTION_WAIT, NULL, 0, "Wait for the trace's end, and print its summary", 0 },
 	{ "socket", OPTION_SOCKET, "PATH", 0, "The daemon's socket (" SOCKET_DEFAULT ")", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Print each trace as a line of JSON", 0 },
+	{ "timeout", OPTION_TIMEOUT, "TIME", 0, "Give up if the daemon has not taken the request by then (60s)", 0 },
 	{ 0 },
 };
 /* clang-format on */
@@ -43,8 +48,11 @@ static error_t parse_common(int key, char *text, struct argp_state *state)
 		parsing->options->json = true;
 	else if (key == OPTION_WAIT)
 		parsing->options->request.wait = true;
-	else
+	else if (key != OPTION_TIMEOUT)
 		return ARGP_ERR_UNKNOWN;
+	else if (!parse_duration(text, &parsing->options->timeout_ns) ||
+		 !parsing->options->timeout_ns)
+		arguments_error(state, "--timeout takes a time, such as 10s or 2m, not '%s'", text);
 	if (parsing->is_own) {
 		parsing->is_own[state->next - 1] = true;
 		parsing->is_own[state->next - 2] |= text == state->argv[state->next - 1];
@@ -146,7 +154,8 @@ void ctl_options_parse(struct ctl_options *options, int argc, char **argv)
 	};
 	struct parsing parsing = { .options = options };
 
-	*options = (struct ctl_options){ .socket = SOCKET_DEFAULT };
+	*options =
+		(struct ctl_options){ .socket = SOCKET_DEFAULT, .timeout_ns = DEFAULT_TIMEOUT_NS };
 	arguments_parse(&outer, argc, argv, ARGP_IN_ORDER, &parsing);
 	argc -= parsing.verb_index;
 	argv += parsing.verb_index;

@@ -7,6 +7,7 @@ struct ctl_options {
 	const char *socket;
 	const char *output; /* or NULL */
 	bool json;
+	int64_t timeout_ns;
 	struct request request; /* as far as the command line says */
 };
 
