@@ -17,14 +17,6 @@ stop() {
 	reap daemon
 }
 
-soon() {
-	local deadline=$((SECONDS + PATIENCE))
-	until "$@" 2>/dev/null; do
-		((SECONDS < deadline)) || fail "never: $*" || return
-		sleep 0.02
-	done
-}
-
 has() {
 	grep -rqs -- "$1" "$2"
 }
@@ -121,7 +113,7 @@ enter() {
 	install -o 65534 "$1" ${stem}2.000Z.jsonl
 	cp "$TESTS/recordings/format-1.jsonl" ${stem}3.000Z.jsonl
 	serve -o logs/node.jsonl --rotate-time 20ms --keep-files 2
-	soon has '"part":\([5-9]\|[0-9][0-9]\)' logs
+	eventually has '"part":\([5-9]\|[0-9][0-9]\)' logs
 	stop
 	same "$(echo $stem* logs/*copy*)" "$(echo "$stem"{1,2,3}.000Z.jsonl logs/node-copy.jsonl)"
 	set -- logs/*
@@ -146,7 +138,7 @@ enter() {
 	sed "s|/var/log/stepscope|$PWD/logs|; s|systemctl .*|kill -HUP ${pid[daemon]}|" "$DEPLOY/stepscope.logrotate" >config
 	for part in 2 3; do
 		logrotate -f -s state config
-		soon has "\"part\":$part" logs/node.jsonl
+		eventually has "\"part\":$part" logs/node.jsonl
 	done
 	stop
 	zcat logs/node.2.jsonl.gz | cat - logs/node.1.jsonl logs/node.jsonl >all.jsonl
@@ -159,7 +151,7 @@ enter() {
 	serve -o logs/node.jsonl
 	echo "$PWD/logs/node.jsonl {"$'\nrotate 1\ncopytruncate\nextension .jsonl\n}' >config
 	logrotate -f -s state config
-	soon has '"part":2' logs/node.jsonl
+	eventually has '"part":2' logs/node.jsonl
 	stop
 	has_no_warning logs
 	cp logs/node.jsonl before
@@ -172,19 +164,22 @@ enter() {
 @test "a full disk gets one message and a loss row, and the daemon resumes" {
 	local wrapper=(unshare -m sh -c 'mount -t tmpfs -o size=4m tmpfs logs && exec "$@"' sh) disk
 	enter
-	serve -o logs --rotate-size 8K
+	serve -o logs --rotate-size 8K --listen 0
 	exec {disk}<"/proc/${pid[daemon]}/cwd/logs"
 	run cp /dev/zero /dev/fd/$disk/filler
 	await_line daemon 'stepscope: cannot write in logs/: No space left'
 	"$STEPSCOPE" report /dev/fd/$disk/ >/dev/null
 	rm /dev/fd/$disk/filler
 	await_line daemon 'stepscope: writing in logs/ again'
+	dropped=$(grep -oP '\d+(?= rows were)' daemon.err)
+	curl -sS --noproxy '*' -m "$PATIENCE" "$(grep -o 'http://.*' daemon.err)" >page
+	contains page "^stepscope_lost_total.source=\"daemon\",cause=\"disk_full\",unit=\"rows\". $dropped$"
 	stop
 	same "$(grep -c 'cannot write' daemon.err)" 1
 	has_no_warning /dev/fd/$disk/
 	cat /dev/fd/$disk/*.jsonl >all.jsonl
 	check all - "(rows(\"loss\") | all(.cause == \"disk_full\")),
-		(lost(\"rows\"), (rows(\"end\") | sum(.lost)) | equals($(grep -oP '\d+(?= rows were)' daemon.err)))"
+		(lost(\"rows\"), (rows(\"end\") | sum(.lost)) | equals($dropped))"
 }
 
 @test "no file is written through a planted link" {
@@ -200,6 +195,17 @@ enter() {
 	serve -o logs/folder/
 	stop
 	has_no_warning target
+}
+
+@test "a file that a trace or another daemon is writing is refused" {
+	enter
+	attach trace -s host
+	serve -o logs/node.jsonl
+	for file in trace.jsonl logs/node.jsonl; do
+		refused 1 'another trace or daemon is writing it' "$STEPSCOPE" daemon --socket "$PWD/second" -d 1s -o $file
+	done
+	detach trace daemon
+	has_no_warning trace.jsonl logs
 }
 
 @test "wrong options for files are refused" {
@@ -239,7 +245,7 @@ enter() {
 		/proc/self/fd/7 daemon --socket control -i 20ms -o logs 7<"$STEPSCOPE"
 	reap manager
 	same "$(<manager.out)" READY=1
-	soon has '"kind":"memory"' logs
+	eventually has '"kind":"memory"' logs
 	stop
 }
 
@@ -266,6 +272,10 @@ enter() {
 	systemd-analyze verify --man=no ./stepscope.service >verdict 2>&1
 	same "$(grep stepscope verdict)" ''
 	systemd-analyze security --offline=true --threshold=50 ./stepscope.service
+	# It has each capability that check asks for, and no protection takes CAP_SYSLOG away again.
+	same "$(grep -o 'CAP_[A-Z_]*' "$TESTS/../docs/check.md" |
+		grep -vxFf <(sed -n 's/^CapabilityBoundingSet=//p' stepscope.service | xargs -n 1)
+		grep ^ProtectKernelLogs stepscope.service)" ''
 	# shellcheck disable=SC2046 # as systemd splits them
 	serve -o logs/ $(sed -n 's/^Environment="STEPSCOPE_OPTIONS=\(.*\)"/\1/p' stepscope.service)
 	stop

@@ -46,6 +46,15 @@ contains() {
 	grep -qE -- "$2" "$1" || fail "no '$2' in $1:" "$(<"$1")"
 }
 
+# eventually COMMAND...: repeats it until it succeeds, for what gives no sign when it is done.
+eventually() {
+	local deadline=$((SECONDS + PATIENCE))
+	until "$@" 2>eventually.err; do
+		((SECONDS < deadline)) || fail "never true: $*" "$(<eventually.err)" || return
+		sleep 0.02
+	done
+}
+
 # spawn NAME COMMAND...
 spawn() {
 	local name=$1 to from

@@ -23,15 +23,6 @@ fetch() {
 	curl -sSg --noproxy '*' -m "$PATIENCE" "$@"
 }
 
-# eventually COMMAND...
-eventually() {
-	local deadline=$((SECONDS + PATIENCE))
-	until "$@" >attempt 2>&1; do
-		((SECONDS < deadline)) || fail "never: $*" "$(<attempt)"
-		sleep 0.05
-	done
-}
-
 # scraped REGEX: leaves the page in the file "page".
 scraped() {
 	fetch "http://$address/metrics" >page && grep -qE -- "$1" page
@@ -132,6 +123,7 @@ dashboard_queries() {
 	for metric in 'POWER_USAGE 312.5' 'GPU_UTIL 75' 'MEM_COPY_UTIL 25' 'FB_USED 20000' 'FB_FREE 60000'; do
 		eventually scraped "^DCGM_FI_DEV_${metric% *}$h100 ${metric#* }$"
 	done
+	contains page '^stepscope_gpu_sampled_info\{gpu="0",.*,fields="utilization,'
 	same "$(promtool check metrics <page 2>&1 | cut -d ' ' -f 2- | sort -u)" \
 		"counter metrics should have \"_total\" suffix
 label names should be written in 'snake_case' not 'camelCase'"

@@ -12,15 +12,6 @@ check_calls() {
 		"$1.jsonl"
 }
 
-# eventually COMMAND...: repeats it until it succeeds, for what gives no sign when it is done.
-eventually() {
-	local deadline=$((SECONDS + PATIENCE))
-	until "$@" 2>eventually.err; do
-		((SECONDS < deadline)) || fail "never true: $*" "$(<eventually.err)" || return
-		sleep 0.02
-	done
-}
-
 # await_gate NAME GATE: waits until a scripted process that writes to NAME's stderr is at that gate,
 # and sets `waiter` to its PID.
 await_gate() {

@@ -48,11 +48,18 @@ static void remove_files(void)
 	rmdir("logs");
 }
 
+static void ignore(void *context, const struct row *row)
+{
+	(void)context;
+	(void)row;
+}
+
 static int begin(void **state)
 {
 	(void)state;
 	mkdir("logs", 0700);
-	archive = archive_open("logs/", "n1", (struct archive_limits){ 0 });
+	archive = archive_open("logs/", "n1", (struct archive_limits){ 0 },
+			       (struct row_sink){ ignore, NULL });
 	PUT(HEADER, COL_FORMAT, 1);
 	archive_commit(archive);
 	return 0;

@@ -37,6 +37,7 @@ struct archive_part {
 struct archive {
 	struct log_folder folder;
 	struct archive_limits limits;
+	struct row_sink losses;
 	char *host;
 	bool committed;
 
@@ -259,23 +260,38 @@ static bool deliver(struct archive *archive, const struct row *row)
 	return !error;
 }
 
+static void loss_row(const struct archive *archive, struct row *row, int64_t count)
+{
+	own_row(archive, row, KIND_LOSS, elapsed_ns(archive));
+	row_set_text(row, COL_SOURCE, SOURCE);
+	row_set_text(row, COL_CAUSE, archive->cause);
+	row_set_text(row, COL_UNIT, "rows");
+	row_set_integer(row, COL_INTERVAL_NS, monotonic_ns() - archive->dropped_since_ns);
+	row_set_integer(row, COL_COUNT_LOST, count);
+}
+
+static void count_dropped(struct archive *archive)
+{
+	struct row row;
+
+	if (!archive->dropped++)
+		archive->dropped_since_ns = monotonic_ns();
+	archive->dropped_in_trouble++;
+	loss_row(archive, &row, 1);
+	archive->losses.put(archive->losses.context, &row);
+}
+
 static void resume(struct archive *archive)
 {
 	/* A file that is too large, or damaged, is given up. */
 	bool needs_new = archive->folder.suffix && !is_lack_of_room(archive->error);
 	int error = needs_new ? begin_part(archive) : ensure_part(archive);
-	int64_t now_ns = elapsed_ns(archive);
 	struct row row;
 
 	archive->error = -error;
 	if (error || !archive->dropped)
 		return;
-	own_row(archive, &row, KIND_LOSS, now_ns);
-	row_set_text(&row, COL_SOURCE, SOURCE);
-	row_set_text(&row, COL_CAUSE, archive->cause);
-	row_set_text(&row, COL_UNIT, "rows");
-	row_set_integer(&row, COL_INTERVAL_NS, monotonic_ns() - archive->dropped_since_ns);
-	row_set_integer(&row, COL_COUNT_LOST, archive->dropped);
+	loss_row(archive, &row, archive->dropped);
 	if (deliver(archive, &row))
 		archive->dropped = 0;
 }
@@ -352,9 +368,8 @@ void archive_put(struct archive *archive, const struct row *row)
 	} else if (archive->opening) {
 		bool was_written = deliver(archive, row);
 
-		if (!was_written && !archive->dropped++)
-			archive->dropped_since_ns = monotonic_ns();
-		archive->dropped_in_trouble += !was_written;
+		if (!was_written)
+			count_dropped(archive);
 		keep(archive, row, was_written);
 	}
 }
@@ -441,7 +456,8 @@ bool archive_is_limited(struct archive_limits limits)
 	       limits.keep.age_ns;
 }
 
-struct archive *archive_open(const char *pattern, const char *host, struct archive_limits limits)
+struct archive *archive_open(const char *pattern, const char *host, struct archive_limits limits,
+			     struct row_sink losses)
 {
 	struct archive *archive = alloc_zeroed(1, sizeof(*archive));
 
@@ -453,14 +469,15 @@ struct archive *archive_open(const char *pattern, const char *host, struct archi
 	if (!limits.rotate_ns)
 		limits.rotate_ns = MIN(DEFAULT_ROTATE_NS, limits.keep.age_ns ?: INT64_MAX);
 	archive->limits = limits;
+	archive->losses = losses;
 	archive->host = alloc_string(host);
 
 	int error = -log_file_open(&archive->current.file, &archive->folder);
 
 	if (!error || is_lack_of_room(error))
 		return archive;
-	message("cannot write %s: %s; give -o a path in a folder that exists and is writable",
-		pattern, log_folder_error(error));
+	message("cannot write %s: %s; give -o %s", pattern, log_folder_error(error),
+		error == EBUSY ? "another path" : "a path in a folder that exists and is writable");
 	archive_close(archive);
 	return NULL;
 }

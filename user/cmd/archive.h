@@ -18,8 +18,12 @@ bool archive_is_limited(struct archive_limits limits);
 
 struct archive;
 
-/* `pattern` is that of -o. Prints the cause and returns NULL if no file can be made there. */
-struct archive *archive_open(const char *pattern, const char *host, struct archive_limits limits);
+/*
+ * `pattern` is that of -o. Prints the cause and returns NULL if no file can be made there. `losses`
+ * gets a loss row for each row as it is dropped, long before a file can be told.
+ */
+struct archive *archive_open(const char *pattern, const char *host, struct archive_limits limits,
+			     struct row_sink losses);
 
 /* Takes back what was written, unless recording has really begun. */
 void archive_close(struct archive *archive);

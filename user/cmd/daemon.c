@@ -41,6 +41,11 @@ static void put_row(void *context, const struct row *row)
 		daemon->target_ended = !strcmp(row_text(row, COL_REASON), "target_exited");
 }
 
+static void export_row(void *context, const struct row *row)
+{
+	exporter_put(((struct daemon *)context)->exporter, row);
+}
+
 static bool flush_rows(void *context)
 {
 	struct daemon *daemon = context;
@@ -64,7 +69,8 @@ static bool open_output(struct daemon *daemon, const char *pattern, const char *
 	if (!strcmp(pattern, "-"))
 		daemon->stream = recording_file_open(pattern, host);
 	else
-		daemon->archive = archive_open(pattern, host, daemon->options.files);
+		daemon->archive = archive_open(pattern, host, daemon->options.files,
+					       (struct row_sink){ export_row, daemon });
 	return daemon->stream || daemon->archive;
 }
 

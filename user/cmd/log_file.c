@@ -15,8 +15,14 @@ int log_file_open(struct log_file *file, struct log_folder *folder)
 
 	if (fd < 0)
 		return fd;
-	/* So that no trace takes this file for its recording. */
-	flock(fd, LOCK_SH | LOCK_NB);
+	/* Traces and other daemons take this lock too. A file system without locks is no obstacle.
+	 */
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+		close(fd);
+		free(file->name);
+		file->name = NULL;
+		return -EBUSY;
+	}
 	file->fd = fd;
 	file->first_size = file->size = lseek(fd, 0, SEEK_END);
 	/* A crash may have cut the last run's line short. */
@@ -59,8 +65,11 @@ int log_file_append(struct log_file *file, const char *line)
 
 void log_file_close(struct log_file *file)
 {
-	if (file->name)
+	if (file->name) {
+		/* A child that was just forked would hold the lock until it closes its copy. */
+		flock(file->fd, LOCK_UN);
 		close(file->fd);
+	}
 	free(file->name);
 	*file = (struct log_file){ 0 };
 }

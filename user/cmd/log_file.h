@@ -11,7 +11,10 @@ struct log_file {
 	bool created;
 };
 
-/* These return 0 or a negative errno: -ESTALE if the file has been truncated or removed. */
+/*
+ * These return 0 or a negative errno: -EBUSY if another stepscope is writing the file, and -ESTALE
+ * if it has been truncated or removed.
+ */
 int log_file_open(struct log_file *file, struct log_folder *folder);
 int log_file_check(const struct log_file *file);
 int log_file_append(struct log_file *file, const char *line);

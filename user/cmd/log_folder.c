@@ -274,6 +274,8 @@ void log_folder_prune(struct log_folder *folder, struct retention limits, const 
 
 const char *log_folder_error(int error)
 {
+	if (error == EBUSY)
+		return "another trace or daemon is writing it";
 	return error == ELOOP ? "it is a link, or not a plain file of this user's"
 			      : strerror(error);
 }
