@@ -52,6 +52,24 @@ setup() {
 		jq -c '.ports[] | [.xmit_bytes, .utilization > 0]')" '[1000000000,true]'
 }
 
+@test "InfiniBand's rarer errors are counted, and one of 4 bits sticks at 15" {
+	local file count=0 files=(local_link_integrity_errors port_rcv_remote_physical_errors
+		port_{xmit,rcv}_constraint_errors VL15_dropped excessive_buffer_overrun_errors)
+	add_port mlx5_0
+	for file in "${files[@]}"; do
+		put mlx5_0 "counters/$file" 9
+	done
+	watch -i 1h
+	for file in "${files[@]}"; do
+		put mlx5_0 "counters/$file" $((9 + ++count))
+	done
+	detach trace
+	check trace - 'rows("port")[0] | [.link_integrity_errors, .rcv_remote_errors,
+		.xmit_constraint_errors, .rcv_constraint_errors, .vl15_dropped, .buffer_overruns,
+		.saturated] | equals([1, 2, 3, 4, 5, null, "buffer_overruns"])'
+	contains trace.err 'mlx5_0/1: link_integrity_errors 1,'
+}
+
 @test "ports come and go, and one that hangs holds up no other" {
 	add_port steady
 	add_port hangs

@@ -40,6 +40,7 @@ enum column_role {
 	X(BLOCKS, "blocks", INTEGER, "") \
 	X(BOUNDARY, "boundary", TEXT, "") \
 	X(BUDGET_RATIO, "budget_ratio", REAL, "") \
+	X(BUFFER_OVERRUNS, "buffer_overruns", INTEGER, "") \
 	X(BUSY_NS, "busy_ns", INTEGER, "ns") \
 	X(BYTES, "bytes", INTEGER, "bytes") \
 	X(CALLS, "calls", INTEGER, "") \
@@ -127,6 +128,7 @@ enum column_role {
 	X(LINE, "line", INTEGER, "") \
 	X(LINK_BYTES_PER_S, "link_bytes_per_s", INTEGER, "bytes/s") \
 	X(LINK_DOWNED, "link_downed", INTEGER, "") \
+	X(LINK_INTEGRITY_ERRORS, "link_integrity_errors", INTEGER, "") \
 	X(LINK_LAYER, "link_layer", TEXT, "") \
 	X(LINK_RECOVERIES, "link_recoveries", INTEGER, "") \
 	X(LOCAL_RANK, "local_rank", INTEGER, "") \
@@ -194,9 +196,11 @@ enum column_role {
 	X(POWER_W, "power_w", REAL, "W") \
 	X(RANK, "rank", INTEGER, "") \
 	X(RCV_BYTES, "rcv_bytes", INTEGER, "bytes") \
+	X(RCV_CONSTRAINT_ERRORS, "rcv_constraint_errors", INTEGER, "") \
 	X(RCV_DISCARDS, "rcv_discards", INTEGER, "") \
 	X(RCV_ERRORS, "rcv_errors", INTEGER, "") \
 	X(RCV_PACKETS, "rcv_packets", INTEGER, "") \
+	X(RCV_REMOTE_ERRORS, "rcv_remote_errors", INTEGER, "") \
 	X(READ_BYTES, "read_bytes", INTEGER, "bytes") \
 	X(READ_NS, "read_ns", INTEGER, "ns") \
 	X(READS, "reads", INTEGER, "") \
@@ -263,6 +267,7 @@ enum column_role {
 	X(VENDOR, "vendor", TEXT, "") \
 	X(VERSION, "version", TEXT, "") \
 	X(VIRTUAL_BYTES, "virtual_bytes", INTEGER, "bytes") \
+	X(VL15_DROPPED, "vl15_dropped", INTEGER, "") \
 	X(WAITING_FOR_CPU_NS, "waiting_for_cpu_ns", INTEGER, "ns") \
 	X(WAITS, "waits", INTEGER, "") \
 	X(WORLD_SIZE, "world_size", INTEGER, "") \
@@ -272,6 +277,7 @@ enum column_role {
 	X(XID, "xid", INTEGER, "") \
 	X(XID_ERRORS, "xid_errors", INTEGER, "") \
 	X(XMIT_BYTES, "xmit_bytes", INTEGER, "bytes") \
+	X(XMIT_CONSTRAINT_ERRORS, "xmit_constraint_errors", INTEGER, "") \
 	X(XMIT_DISCARDS, "xmit_discards", INTEGER, "") \
 	X(XMIT_ERRORS, "xmit_errors", INTEGER, "") \
 	X(XMIT_PACKETS, "xmit_packets", INTEGER, "") \
