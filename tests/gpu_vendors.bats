@@ -52,6 +52,16 @@ setup() {
 	contains trace.err 'dcmi_init failed with -8002; run as root'
 }
 
+@test "without a device, the library that is installed is the one that explains" {
+	if [[ -e /dev/nvidiactl || -e /dev/dri ]] || ldconfig -p | grep -q libnvidia-ml; then
+		skip 'this host has the driver of another GPU'
+	fi
+	echo -8013 >init_status
+	spawn trace "$STEPSCOPE" record -s gpu -d 100ms
+	reap trace 1
+	contains trace.err 'ascend: dcmi_init failed with -8013; run on the host'
+}
+
 @test "an AMD card is found in sysfs" {
 	unset LD_LIBRARY_PATH
 	card=class/drm/card2/device

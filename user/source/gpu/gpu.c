@@ -63,15 +63,23 @@ static void gpu_stop(void *state)
 	free(gpus);
 }
 
-/* NULL if some vendor's devices can be read. It speaks of those that were detected, if any were. */
+/* A detected device says most about which vendor is meant, and an installed library next. */
+static int evidence_for(const struct gpus *gpus, size_t i)
+{
+	if (gpus->vendors[i]->detect(""))
+		return 2;
+	return !strstr(fleet_failure(gpus->fleets[i]), "cannot open shared object file");
+}
+
+/* NULL if some vendor's devices can be read. */
 static char *refusal_of(const struct gpus *gpus)
 {
 	size_t told = 0;
 
-	for (size_t i = gpus->count; i--;) {
+	for (size_t i = 0; i < gpus->count; i++) {
 		if (!fleet_failure(gpus->fleets[i]))
 			return NULL;
-		if (gpus->vendors[i]->detect(""))
+		if (evidence_for(gpus, i) > evidence_for(gpus, told))
 			told = i;
 	}
 	return alloc_printf("%s%s: %s",
