@@ -91,11 +91,20 @@ reader_pid() {
 			"pci_address", "name", "interval_ns", "job", "container"]
 		| equals(["memory_reserved_bytes", "memory_used_bytes", "memory_used_ratio", "power_w",
 			"temperature_c"])'
-	same "$(grep -cE 'Gpm|Ecc|Clock|Process|Pcie' calls.log)" 0
+	same "$(grep -cE 'Gpm|Ecc|Clock|Pcie' calls.log)" 0
 	for list in 149 254-250 150- '150,' watts; do
 		refused 2 'names no field' "$STEPSCOPE" record -s gpu --gpu-fields "$list"
 	done
 	refused 2 'needs the gpu source' "$STEPSCOPE" record -s host --gpu-fields 150
+}
+
+@test "a GPU has its job even where its processes are not among --gpu-fields" {
+	start_user
+	tell pid.0 "${pid[user]}"
+	echo 0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_0 >cgroup
+	unshare -m sh -c 'mount --bind cgroup "/proc/$0/task/$0/cgroup" && exec "$@"' "${pid[user]}" \
+		"$STEPSCOPE" record -s gpu -d 50ms --gpu-fields 150 --only-with-job -o trace.jsonl
+	check_gpus '(gpu(0) | map(.job) | unique | equals(["7"])), (rows("gpu_process") | equals([]))'
 }
 
 @test "what is unsupported is absent and asked for once; a split GPU says so" {

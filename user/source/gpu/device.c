@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "source/gpu/fields.h"
+#include "source/node/job_labels.h"
 
 /* They are counted across a gap in the readings, which they may well explain. */
 #define ERRORS (GPU_BIT(GPU_ECC_CORRECTED) | GPU_BIT(GPU_ECC_UNCORRECTED) | GPU_BIT(GPU_XID_ERRORS))
@@ -163,7 +164,7 @@ static const char *read_comm(int pid, char *comm, size_t size)
 }
 
 static void write_process(const struct gpu_device *device, struct trace *trace,
-			  const struct gpu_process *process)
+			  const struct gpu_process *process, bool chosen)
 {
 	struct row row;
 	char comm[64];
@@ -171,6 +172,12 @@ static void write_process(const struct gpu_device *device, struct trace *trace,
 	row_init(&row, KIND_GPU_PROCESS);
 	row_set_text(&row, COL_DEVICE, device->identity.device);
 	row_set_integer(&row, COL_PID, process->pid);
+	if (!chosen) {
+		/* The device's row still gets its job and container. */
+		if (trace->job_labels)
+			job_labels_set(trace->job_labels, &row);
+		return;
+	}
 	row_set_text(&row, COL_COMM, read_comm(process->pid, comm, sizeof(comm)));
 	if (process->known & GPU_BIT(GPU_MEMORY_USED_BYTES))
 		row_set_known(&row, COL_MEMORY_USED_BYTES, (int64_t)process->memory_used_bytes);
@@ -190,8 +197,9 @@ void gpu_device_write(struct gpu_device *device, struct trace *trace, const char
 
 	if (device->until_ns == device->since_ns)
 		return;
-	for (uint32_t i = 0; fields & GPU_BIT(GPU_PROCESSES) && i < latest->process_count; i++)
-		write_process(device, trace, &latest->processes[i]);
+	for (uint32_t i = 0; i < latest->process_count; i++)
+		write_process(device, trace, &latest->processes[i],
+			      fields & GPU_BIT(GPU_PROCESSES));
 	derive_ratio(latest);
 	init_row(&row, &device->identity, vendor);
 	for (enum gpu_value value = 0; value < GPU_VALUE_COUNT; value++) {

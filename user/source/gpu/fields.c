@@ -94,5 +94,6 @@ uint64_t gpu_fields_needed(uint64_t fields)
 	if (fields & GPU_BIT(GPU_MEMORY_USED_RATIO))
 		fields |= GPU_BIT(GPU_MEMORY_TOTAL_BYTES) | GPU_BIT(GPU_MEMORY_USED_BYTES) |
 			  GPU_BIT(GPU_MEMORY_RESERVED_BYTES);
-	return fields;
+	/* They tell whose job a device serves. */
+	return fields | GPU_BIT(GPU_PROCESSES);
 }
