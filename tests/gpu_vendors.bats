@@ -27,6 +27,7 @@ setup() {
 				| equals([0, "Ascend 910B3", "0000:c3:00.0", 47, 93.5, 0.62])),
 			  ([.memory_total_bytes, .memory_used_ratio, .memory_utilization]
 				| equals([64 * pow(2; 30), 0.25, 0.3])),
+			  (.sampled | equals("utilization,memory_utilization")),
 			  ([.sm_clock_hz, .memory_clock_hz, .ecc_corrected > 0, .ecc_uncorrected]
 				| equals([1.8e9, 1.6e9, true, 0]))),
 		  (map(select(.device == "davinci5" and .utilization)) | first
@@ -70,7 +71,7 @@ setup() {
 	echo 87 >$card/gpu_busy_percent
 	unshare -mpf --mount-proc sh -c 'mount --bind class /sys/class && exec "$@"' - \
 		"$STEPSCOPE" record -s gpu -d 200ms -o trace.jsonl
-	check trace - 'rows("gpu") | map(select(.vendor == "amd") | [.device, .gpu, .utilization])
-		| unique | equals([["card2", 0, 0.87]])'
+	check trace - 'rows("gpu") | map(select(.vendor == "amd") | [.device, .gpu, .utilization, .sampled])
+		| unique | equals([["card2", 0, 0.87, "utilization"]])'
 	check_schema trace.jsonl
 }

@@ -67,6 +67,7 @@ static bool read_card(void *device, struct gpu_reading *reading, char *why)
 	}
 	drm_set_level(reading, GPU_UTILIZATION, share(card, "device/gpu_busy_percent"));
 	drm_set_level(reading, GPU_MEMORY_UTILIZATION, share(card, "device/mem_busy_percent"));
+	reading->sampled |= GPU_BIT(GPU_UTILIZATION) | GPU_BIT(GPU_MEMORY_UTILIZATION);
 	/* The edge, or else the junction. */
 	drm_set_level(reading, GPU_TEMPERATURE_C,
 		      drm_card_sensor(card, "temp1_input", "temp2_input") / 1e3);

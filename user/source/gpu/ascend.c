@@ -165,6 +165,7 @@ static void set_percent(struct gpu_reading *reading, enum gpu_value value, unsig
 {
 	if (percent <= 100)
 		gpu_set_level(reading, value, percent / 100.0);
+	reading->sampled |= GPU_BIT(value);
 }
 
 static void set_clock(struct gpu_reading *reading, enum gpu_value value, unsigned int mhz)
