@@ -23,12 +23,15 @@ static __always_inline bool stacks_are_taken(void)
 }
 
 /*
- * A stack like one that was copied before gets only the first half of the allowance. CPUs may race
- * here, which lets a few copies too many through.
+ * A stack like one that was copied before gets only the first half of the allowance and of the
+ * ring. CPUs may race here, which lets a few copies too many through.
  */
 static __always_inline bool stack_is_allowed(struct stack_control *control, __u64 purpose,
 					     bool repeated)
 {
+	if (repeated &&
+	    bpf_ringbuf_query(&ss_stack_ring, BPF_RB_AVAIL_DATA) > control->repeat_bytes)
+		return false;
 	opaque(purpose);
 	if (purpose >= STACK_PURPOSES)
 		return false;

@@ -82,8 +82,9 @@ struct stack_allowance {
 };
 
 struct stack_control {
-	__u64 spacing_ns; /* a second, divided by the cap; 0 while no stacks are taken */
-	__u64 padding[7];
+	__u64 spacing_ns;   /* a second, divided by the cap; 0 while no stacks are taken */
+	__u64 repeat_bytes; /* the fill level of the ring up to which a stack is copied again */
+	__u64 padding[6];
 	__u64 copies;
 	__u64 more_padding[7];
 	struct stack_allowance allowances[STACK_PURPOSES];

@@ -1,5 +1,8 @@
 /* Tests the recognition of devices, on this machine and on a model of a GPU node's sysfs. */
+#include <dlfcn.h>
 #include <ftw.h>
+#include <glob.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -207,31 +210,36 @@ static void kfd_leads_to_the_gpus_with_queues(void **state __attribute__((unused
 	assert_int_equal(kfd_render_minors(root, 78, minors, 4), 0);
 }
 
-/* A pipe without a writer blocks its reader, as the driver does while its lock is held. */
+static pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* The search lists the driver's folder through this, which waits as for the driver's own lock. */
+int glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *paths)
+{
+	__typeof__(glob) *real = dlsym(RTLD_NEXT, "glob");
+
+	pthread_mutex_lock(&driver_lock);
+	pthread_mutex_unlock(&driver_lock);
+	return real(pattern, flags, on_error, paths);
+}
+
 static void a_driver_that_blocks_delays_only_its_answer(void **state)
 {
 	char *stuck = alloc_printf("%s/stuck", root);
-	char *path = alloc_printf("%s/proc/driver/nvidia/gpus/0000:18:00.0/information", stuck);
 	struct device gpu = { .path = "/dev/nvidia1", .family = FAMILY_NVIDIA, .minor = 1 };
 
 	(void)state;
-	put("stuck/proc/driver/nvidia/gpus/0000:18:00.0/information", "");
-	assert_int_equal(unlink(path), 0);
-	assert_int_equal(mkfifo(path, 0600), 0);
+	pthread_mutex_lock(&driver_lock);
 
 	struct place_search *search = place_search_start(stuck, &gpu);
-	FILE *driver = fopen(path, "w");
 
+	put("stuck/proc/driver/nvidia/gpus/0000:18:00.0/information",
+	    "Model: H100\nDevice Minor: 1\n");
 	assert_null(place_search_result(search));
-	assert_int_equal(unlink(path), 0);
-	put("stuck/proc/driver/nvidia/gpus/0000:18:00.0/information", "Model: H100\n");
-	fputs("Device Minor: 1\n", driver);
-	fclose(driver);
+	pthread_mutex_unlock(&driver_lock);
 	while (!place_search_result(search))
 		usleep(1000);
 	assert_string_equal(place_search_result(search)->name, "H100");
 	place_search_free(search);
-	free(path);
 	free(stuck);
 }
 
