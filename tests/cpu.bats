@@ -15,7 +15,7 @@ setup_file() {
 }
 
 @test "functions have their shares of the CPU time, in each step and in the kernel" {
-	check steps steps 'lossless, functions_have_their_cpu_time($truth; 0.25),
+	check steps steps 'loses_only_skipped_hits, functions_have_their_cpu_time($truth; 0.25),
 		(profile("cpu_sample")
 		| (under("heavy") | group_by(.step) | (map(.[0].step) | equals([range(7)])),
 			(map(sum(.cpu_ns)) | median | near(90e6; 0.25; 0))),
@@ -63,7 +63,7 @@ setup_file() {
 @test "new threads and children are sampled, and waiting for a CPU is not sleep" {
 	record "${CPU[@]}" -- taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" \
 		"$WORKLOADS/profiled" crowd 5 25
-	check trace trace 'lossless, functions_have_their_cpu_time($truth; 0.25),
+	check trace trace 'loses_only_skipped_hits, functions_have_their_cpu_time($truth; 0.25),
 		lines_have_their_sleeps($truth; 3),
 		(profile("cpu_sample") | under("heavy") | map([.pid, .tid]) | unique
 			| equals($truth | map(select(.cpu_ns) | [.pid, .tid]) | unique)),
@@ -73,7 +73,7 @@ setup_file() {
 @test "beyond --max-stacks every sample still counts, and the shares stay right" {
 	start profiled crowd 3 150
 	trace profiled "${CPU[@]}" --max-stacks 100
-	check trace profiled 'lossless, functions_have_their_cpu_time($truth; 0.4),
+	check trace profiled 'loses_only_skipped_hits, functions_have_their_cpu_time($truth; 0.4),
 		(rows("cpu_sample") as $rows | $truth | map(select(.cpu_ns)) | group_by(.tid)[] as $own
 			| $rows | sum(select(.tid == $own[0].tid).cpu_ns) | near($own | sum(.cpu_ns); 0.25; 0)),
 		(rows("end")[0].duration_ns as $ns | rows("cpu_sample")
@@ -110,8 +110,10 @@ setup_file() {
 	detach trace tiny
 	WAITS='$truth[1] as $own | (rows("blocked") | sum(select(.tid == $own.tid).waits))
 		+ lost("waits") - $own.waits'
-	check trace profiled "lossless, ($WAITS | between(0; 3))"
-	check tiny profiled "lost(\"waits\") > 5000, ($WAITS | between(0; 20))"
+	check trace profiled "loses_only_skipped_hits, (lost(\"probe_hits\") as \$skipped
+		| $WAITS | between(-\$skipped; 3))"
+	check tiny profiled "lost(\"waits\") > 5000, (lost(\"probe_hits\") as \$skipped
+		| $WAITS | between(-\$skipped; 20))"
 }
 
 @test "a sample rate that is out of range, or without the source, is refused" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The access matrix against a workload whose threads use memory on known nodes, from known lines.
 #
-# guest: -k 6.1
+# further guest: -k 6.1
 # guest: -k 6.12
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 

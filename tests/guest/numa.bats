@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Policies, migrations, memory-only nodes and the nodes of real devices, by both methods.
 #
-# guest: -k 6.1 -n bbm -g 1
+# further guest: -k 6.1 -n bbm -g 1
 # guest: -k 6.12 -n bbmc -g 1
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 

@@ -30,7 +30,7 @@ report_on() {
 	echo 0 >$BALANCING
 	OMP_NUM_THREADS=2 OMP_PROC_BIND=true start triad "$1" 51 1000000000
 	echo 1 >$BALANCING
-	attach "$1" -p "${pid[triad]}" -s memory,access --method tracepoint -i 200ms
+	attach "$1" -p "${pid[triad]}" -s memory,access -i 200ms
 	echo 0 >$BALANCING
 	open_gate triad
 	await_sum "$1" first_touch bytes $((PAGES * 4096))

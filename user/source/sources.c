@@ -171,7 +171,8 @@ int sources_start(struct source_set *set, unsigned int wanted)
 					    (wanted & trace->settings->named_sources) >> i & 1))
 			message("the %s source is off: %s", sources[i]->name, set->items[i].off);
 	if (!running)
-		message("no source can run; choose others with -s, or name a function with --step");
+		message("no source can run; choose others with -s%s",
+			trace->tracker ? ", or name a function with --step" : "");
 	return running ? 0 : -1;
 }
 
