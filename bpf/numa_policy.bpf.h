@@ -33,7 +33,9 @@ static __always_inline void policy_read(struct memory_policy *to, const struct m
 {
 	to->mode = BPF_CORE_READ(from, mode);
 	to->flags = BPF_CORE_READ(from, flags) & MPOL_MODE_FLAGS;
-	read_mask(to->nodes, from->nodes);
+	/* The kernel leaves this policy's nodes as the allocator had them. */
+	if (to->mode != MPOL_LOCAL)
+		read_mask(to->nodes, from->nodes);
 }
 
 /* Fills in a zeroed record, and returns its digest. */

@@ -2,7 +2,7 @@
 # Steps, regions and drivers' ioctls, by both methods.
 #
 # guest: -k 6.1
-# guest: -k 6.12
+# further guest: -k 6.12
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers

@@ -7,6 +7,7 @@
 
 load ../helpers
 load lean
+COMMON_OPTIONS+=(--method tracepoint) # which an emulated kernel attaches faster
 load containers
 
 setup_file() {

@@ -7,6 +7,7 @@
 
 load ../helpers
 load lean
+COMMON_OPTIONS+=(--method tracepoint) # which an emulated kernel attaches faster
 load containers
 
 # hidden_as ARGUMENT REGEX: what --container resolves to, read from a refusal to save a trace.

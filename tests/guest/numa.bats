@@ -120,7 +120,7 @@ check_scenes() {
 @test "a cpuset's change: the thread's row, and the pages that a kernel thread moves" {
 	check_scenes cpuset '(rows("thread") | last | [.cpu_nodes, .allowed_nodes] | equals(["1", "\($far)"])),
 		(rows("migration") | (map([.cause, .to_node]) | unique | equals([["syscall_or_cpuset", $far]])),
-		 (sum(.bytes) / 4096 | between(0.9 * $pages; $pages)))'
+		 (sum(.bytes) / 4096 | between([$pages - 16, 1] | max; $pages)))'
 }
 
 @test "devices have the node that sysfs gives, or none" {

@@ -2,7 +2,7 @@
 # First touches against move_pages, page for page, by both methods, on machines with several nodes.
 #
 # guest: -k 6.1
-# guest: -k 6.12
+# further guest: -k 6.12
 # guest: -k 6.12 -n bbmc
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 

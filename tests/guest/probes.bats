@@ -3,7 +3,7 @@
 # all that a killed tracer might leave.
 #
 # guest: -k 6.1
-# guest: -k 6.12
+# further guest: -k 6.12
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; the helpers set the variables
 
 load ../helpers

@@ -2,7 +2,7 @@
 # Python's watchpoints on older kernels, and with the whole system as the target.
 #
 # guest: -k 6.1
-# guest: -k 6.12
+# further guest: -k 6.12
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers

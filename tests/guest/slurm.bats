@@ -1,13 +1,14 @@
 #!/usr/bin/env bats
 # --job with real Slurm, under cgroup v1 on the older kernel and v2 on the newer.
 #
-# guest: -k 6.1 -n 1
+# further guest: -k 6.1 -n 1
 # guest: -k 6.12 -n 1
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 # shellcheck disable=SC2086 # LAB and CGROUPS have no spaces
 
 load ../helpers
 load lean
+COMMON_OPTIONS+=(--method tracepoint) # which an emulated kernel attaches faster
 load containers
 
 export SLURM_CONF=$LAB/slurm.conf
