@@ -190,7 +190,7 @@ exact_on() {
 @test "where no step was seen, the functions on the stacks are suggested with their classes" {
 	for version in 3.11 3.10; do
 		use $version
-		job scenes loop
+		job scenes stuck
 		"$STEPSCOPE" record -o trace.jsonl -s calls,python -d 300ms -p "${pid[job]}" 2>trace.err
 		play job
 		finish job

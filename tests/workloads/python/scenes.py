@@ -65,6 +65,16 @@ def loop(model):
         model.evaluate()
 
 
+def stuck(model):
+    """Waits within the function, so that every sample of its stack is the same."""
+    global work
+
+    def work(times):
+        gate("ready")
+
+    model.forward({})
+
+
 def server(model):
     kept = []
 
