@@ -23,8 +23,8 @@ static __always_inline bool stacks_are_taken(void)
 }
 
 /*
- * A stack like one that was copied before gets only the first half of the allowance and of the
- * ring. CPUs may race here, which lets a few copies too many through.
+ * A stack like one that was copied before gets only the first half of the allowance, and not
+ * the end of the ring. CPUs may race here, which lets a few copies too many through.
  */
 static __always_inline bool stack_is_allowed(struct stack_control *control, __u64 purpose,
 					     bool repeated)

@@ -456,7 +456,7 @@ void record_options_init(struct record_options *options, int argc, char **argv)
 		.argc = argc,
 		.argv = argv,
 		.settings = {
-			.limits = { .ring_bytes = 8 << 20, .stack_ring_bytes = 4 << 20, .processes = 16384 },
+			.limits = { .ring_bytes = 8 << 20, .stack_ring_bytes = 8 << 20, .processes = 16384 },
 			.interval_ns = NS_PER_S,
 			.max_keys = 4096,
 			.max_step_rate = 1000,

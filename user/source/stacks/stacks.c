@@ -213,7 +213,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 		errno = -error;
 		return NULL;
 	}
-	stacks->control->repeat_bytes = trace->settings->limits.stack_ring_bytes / 2;
+	stacks->control->repeat_bytes = trace->settings->limits.stack_ring_bytes / 8 * 7;
 	stacks->control->spacing_ns = (uint64_t)NS_PER_S / trace->settings->max_stacks;
 	tracker_allow_stacks(trace->tracker);
 	status->method = "dwarf";
