@@ -7,7 +7,8 @@
 struct finding {
 	const char *rule;
 	char *summary, *evidence, *advice;
-	json_t *details; /* the figures behind the words, as an object */
+	json_t *details;  /* the figures behind the words, as an object */
+	uint64_t cost_ns; /* how much longer it likely made the job take; 0 where unknown */
 };
 
 struct findings {
@@ -15,10 +16,25 @@ struct findings {
 	size_t count, capacity;
 };
 
-/* Runs every rule. */
+/* Runs every rule. The dearest finding comes first. */
 struct findings findings_of(const struct totals *totals);
 void findings_clear(struct findings *findings);
 
-/* A rule reads the totals and either returns false, or fills in all but `rule`. */
-bool rule_remote_memory(const struct totals *totals, struct finding *finding);
-bool rule_remote_use(const struct totals *totals, struct finding *finding); /* a part of it */
+/* For a rule: a new finding to fill in, valid until the next call. */
+struct finding *findings_add(struct findings *findings, const char *rule);
+
+/* A rule reads the totals, and adds a finding for each case. Those of one cost keep this order. */
+/* clang-format off */
+#define RULES(X) \
+	X(stuck_collective) \
+	X(straggler) \
+	X(fabric) \
+	X(remote_memory)
+/* clang-format on */
+
+#define RULE_DECLARATION(name) \
+	void rule_##name(const struct totals *totals, struct findings *findings);
+RULES(RULE_DECLARATION)
+
+/* A part of remote_memory: returns false, or fills in all but `rule`. */
+bool rule_remote_use(const struct totals *totals, struct finding *finding);

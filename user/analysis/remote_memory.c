@@ -259,7 +259,10 @@ static bool check_first_touches(const struct totals *totals, struct finding *fin
 }
 
 /* Pages that landed badly are used from afar as a consequence, which needs no second finding. */
-bool rule_remote_memory(const struct totals *totals, struct finding *finding)
+void rule_remote_memory(const struct totals *totals, struct findings *findings)
 {
-	return check_first_touches(totals, finding) || rule_remote_use(totals, finding);
+	struct finding finding = { .rule = "remote_memory" };
+
+	if (check_first_touches(totals, &finding) || rule_remote_use(totals, &finding))
+		*findings_add(findings, finding.rule) = finding;
 }

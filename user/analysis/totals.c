@@ -50,6 +50,7 @@ struct totals *totals_new(void)
 		.notes = { TALLY_LABELS(COL_SOURCE, COL_MESSAGE), .limit = FEW },
 		.losses = { TALLY_LABELS(COL_SOURCE, COL_CAUSE, COL_UNIT), .limit = FEW },
 	};
+	totals->thresholds = thresholds_usual();
 	totals->sites = site_table_new();
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
@@ -304,6 +305,11 @@ void totals_add(struct totals *totals, const struct row *row)
 				(int64_t)placement_growth(&totals->placement, &scoped));
 	placement_judge(&totals->placement, &scoped);
 	add_row(totals, &scoped);
+}
+
+void totals_finish(struct totals *totals)
+{
+	(void)totals;
 }
 
 uint64_t recording_duration_ns(const struct recording_total *recording)

@@ -9,6 +9,7 @@
 #include "analysis/placement.h"
 #include "analysis/profile.h"
 #include "analysis/tally.h"
+#include "analysis/thresholds.h"
 #include "model/row.h"
 
 struct recording_total {
@@ -26,8 +27,9 @@ struct totals {
 	struct profile profile;
 	size_t top; /* a setting: the length of each list of sites or regions; 0 for the usual one
 		     */
-	struct tally heap_sizes; /* size_class_bytes: allocations, bytes */
-	struct tally footprints; /* recording, key: struct footprint_total */
+	struct thresholds thresholds; /* a setting */
+	struct tally heap_sizes;      /* size_class_bytes: allocations, bytes */
+	struct tally footprints;      /* recording, key: struct footprint_total */
 	struct placement placement;
 	struct accesses_total accesses[ACCESS_METHODS];
 	struct locality locality;
@@ -74,6 +76,9 @@ void totals_free(struct totals *totals);
 
 /* A row belongs to the recording of the last header before it. */
 void totals_add(struct totals *totals, const struct row *row);
+
+/* After the last row, before any rule or output. */
+void totals_finish(struct totals *totals);
 
 static inline size_t totals_top(const struct totals *totals, size_t usual)
 {

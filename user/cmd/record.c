@@ -85,6 +85,7 @@ static int record(const struct record_options *options, struct command *command,
 	bool fine = recorder_run(recorder);
 
 	recorder_free(recorder);
+	totals_finish(outputs->totals);
 	if (outputs->awaits_job)
 		message("no job ran, so nothing was recorded");
 	else
@@ -120,6 +121,7 @@ int record_main(int argc, char **argv)
 	if (!(loop = recorder_loop_new()))
 		goto out;
 	outputs.totals = totals_new();
+	outputs.totals->thresholds = options.thresholds;
 	outputs.awaits_job = options.settings.only_with_job && !options.target.mode;
 	outputs.kinds = &options.kinds;
 	status = record(&options, command, loop, &outputs);

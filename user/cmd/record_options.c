@@ -22,6 +22,7 @@
 #define MAX_STACKS 1000000
 #define MAX_SAMPLE_RATE 1000
 #define MAX_BLOCKS (1U << 30)
+#define MAX_FABRIC_RATE 100000
 #define MAX_PROBES 2000
 #define OPERATORS_BIT (1U << SOURCE_COUNT) /* in -s, but a part of the calls source */
 
@@ -45,6 +46,9 @@ enum {
 	OPTION_DOMAIN,
 	OPTION_EXCLUDE_DOMAIN,
 	OPTION_GPU_FIELDS,
+	OPTION_FABRIC_PORT,
+	OPTION_FABRIC_RATE,
+	OPTION_THRESHOLD,
 	OPTION_METHOD,
 	OPTION_ACCESS,
 	OPTION_RING_SIZE,
@@ -86,6 +90,9 @@ static const struct argp_option option_table[] = {
 	{ "domain", OPTION_DOMAIN, "GLOB", 0, "Keep only the markers of such a domain; default is that of those with none", 0 },
 	{ "exclude-domain", OPTION_EXCLUDE_DOMAIN, "GLOB", 0, "Leave out the markers of such a domain", 0 },
 	{ "gpu-fields", OPTION_GPU_FIELDS, "LIST", 0, "Read only these of a GPU: field names, DCGM's numbers such as 150,250-254, processes, or all", 0 },
+	{ "fabric-port", OPTION_FABRIC_PORT, "ADAPTER[:PORT]", 0, "With -s fabric, the local port that queries leave by (the first active one)", 0 },
+	{ "fabric-rate", OPTION_FABRIC_RATE, "N", 0, "With -s fabric, the most queries a second (2000)", 0 },
+	THRESHOLD_OPTION(OPTION_THRESHOLD),
 
 	{ NULL, 0, NULL, 0, "Method and limits:", 3 },
 	{ "method", OPTION_METHOD, "NAME", 0, "fentry, tracepoint, or auto: fentry where the kernel allows it", 0 },
@@ -266,7 +273,7 @@ static void go_without_target(struct argp_state *state, struct record_options *o
 	    (!settings->named_sources && !options->is_daemon))
 		arguments_error(state,
 				"no target; give -p PID, -a, --cgroup PATH, --container NAME, "
-				"--job ID or -- COMMAND. Only -s gpu,host,rdma need none");
+				"--job ID or -- COMMAND. Only -s gpu,host,rdma,fabric need none");
 	options->sources &= of_node;
 }
 
@@ -299,6 +306,11 @@ static void check_together(struct argp_state *state, const struct record_options
 				       "host or rdma to -s");
 	if (settings->gpu_fields && !(options->sources & source_bit(state, "gpu")))
 		arguments_error(state, "--gpu-fields needs the gpu source; add it to -s");
+	if ((settings->fabric_port || settings->fabric_rate) &&
+	    !(options->sources & source_bit(state, "fabric")))
+		arguments_error(
+			state,
+			"--fabric-port and --fabric-rate need the fabric source; add it to -s");
 	if (!options->sources)
 		arguments_error(state, "-s leaves no source; keep at least one");
 }
@@ -387,6 +399,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_GPU_FIELDS:
 		settings->gpu_fields |= gpu_fields_of(state, text);
 		break;
+	case OPTION_FABRIC_PORT:
+		settings->fabric_port = text;
+		break;
+	case OPTION_FABRIC_RATE:
+		settings->fabric_rate = count_of(state, "--fabric-rate", text, MAX_FABRIC_RATE);
+		break;
+	case OPTION_THRESHOLD:
+		threshold_options_set(&options->thresholds, state, text);
+		break;
 	case OPTION_METHOD:
 		settings->method = method_of(state, text);
 		break;
@@ -455,6 +476,7 @@ void record_options_init(struct record_options *options, int argc, char **argv)
 	*options = (struct record_options){
 		.argc = argc,
 		.argv = argv,
+		.thresholds = thresholds_usual(),
 		.settings = {
 			.limits = { .ring_bytes = 8 << 20, .stack_ring_bytes = 8 << 20, .processes = 16384 },
 			.interval_ns = NS_PER_S,

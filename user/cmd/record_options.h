@@ -4,6 +4,7 @@
 #include <argp.h>
 
 #include "cmd/kind_choice.h"
+#include "cmd/threshold_options.h"
 #include "source/trace.h"
 
 struct record_options {
@@ -15,6 +16,7 @@ struct record_options {
 	int64_t duration_ns;  /* 0 for no limit */
 	const char *output;   /* or NULL */
 	struct kind_choice kinds;
+	struct thresholds thresholds;
 	bool is_on_demand; /* a daemon runs it for ctl */
 	bool verbose;
 	bool is_daemon;

@@ -8,6 +8,7 @@
 #include "cmd/deliver.h"
 #include "cmd/inputs.h"
 #include "cmd/report_export.h"
+#include "cmd/threshold_options.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
 #include "model/message.h"
@@ -23,6 +24,7 @@ enum {
 	OPTION_TOP,
 	OPTION_START_STEP,
 	OPTION_STEPS,
+	OPTION_THRESHOLD,
 };
 
 static const struct format {
@@ -44,6 +46,7 @@ struct options {
 	const char *measure;
 	uint64_t top, step_count; /* 0 where not given */
 	struct step_window steps;
+	struct thresholds thresholds;
 	char **recordings;
 	int recording_count;
 };
@@ -122,6 +125,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->step_count = arguments_count(state, "--steps", argument, 1, MAX_STEP);
 		options->steps.chosen = true;
 		return 0;
+	case OPTION_THRESHOLD:
+		threshold_options_set(&options->thresholds, state, argument);
+		return 0;
 	case ARGP_KEY_END:
 		finish_options(state, options);
 		return 0;
@@ -146,6 +152,7 @@ static const struct argp_option option_table[] = {
 	{ "start-step", OPTION_START_STEP, "N", 0, "CPU and blocked time only from this step on",
 	  0 },
 	{ "steps", OPTION_STEPS, "N", 0, "CPU and blocked time of only this many steps", 0 },
+	THRESHOLD_OPTION(OPTION_THRESHOLD),
 	{ 0 },
 };
 
@@ -213,12 +220,14 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 			options->output);
 		return EXIT_USAGE;
 	}
+	totals->thresholds = options->thresholds;
 	totals->top = options->top;
 	totals->profile.steps = options->steps;
 	if (!options->format->print)
 		report_export_prepare(&options->format->export, totals);
 	if (inputs_read(inputs, &(struct row_sink){ add_to_totals, totals }))
 		return EXIT_FAILURE;
+	totals_finish(totals);
 	if (options->steps.chosen && options->format->print &&
 	    !totals->profile.total.values[MEASURE_CPU] &&
 	    !totals->profile.total.values[MEASURE_BLOCKED])
@@ -229,7 +238,9 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 
 int report_main(int argc, char **argv)
 {
-	struct options options = { .format = &formats[0], .output = "-" };
+	struct options options = { .format = &formats[0],
+				   .output = "-",
+				   .thresholds = thresholds_usual() };
 	struct inputs inputs = { 0 };
 
 	arguments_parse(&parser, argc, argv, 0, &options);

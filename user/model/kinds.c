@@ -447,6 +447,7 @@ static const struct field collective[] = {
 static const struct field pending[] = {
 	ONE_CALL,
 	ALWAYS(DURATION_NS, GAUGE, "How long it has lasted so far"),
+	MAYBE(BEFORE_ATTACH, LABEL, "True where the call began before the attach, so that start_ns and duration_ns count from when it was found"),
 };
 
 static const struct field event[] = {
@@ -559,6 +560,17 @@ static const struct field port[] = {
 	MAYBE(ACK_TIMEOUTS, COUNTER, "Acknowledgements that did not come in time"),
 	MAYBE(RETRANSMISSIONS, COUNTER, "Adaptive retransmissions of RoCE"),
 	MAYBE(SATURATED, LABEL, "Fields that are absent because their counters are stuck at their largest value, separated by commas"),
+	MAYBE(NODE_TYPE, LABEL, "From the fabric source only: adapter, switch or router"),
+	MAYBE(GUID, LABEL, "The node's GUID"),
+	MAYBE(LID, LABEL, "The address by which the port is reached"),
+	MAYBE(PEER_DEVICE, LABEL, "The description of the node at the link's other end"),
+	MAYBE(PEER_GUID, LABEL, "Its GUID"),
+	MAYBE(PEER_PORT, LABEL, "Its port"),
+	MAYBE(LINK_WIDTH, GAUGE, "Lanes in use"),
+	MAYBE(LINK_SPEED, LABEL, "A lane's speed, such as EDR"),
+	MAYBE(BEST_LINK_WIDTH, GAUGE, "The most lanes that both ends support"),
+	MAYBE(BEST_LINK_SPEED, LABEL, "The highest speed that both ends support"),
+	MAYBE(COUNTER_BITS, GAUGE, "Width of the counters of bytes and packets: 32 or 64"),
 };
 
 static const struct field cpu[] = {

@@ -35,6 +35,9 @@ enum column_role {
 	X(AVAILABLE_BYTES, "available_bytes", INTEGER, "bytes") \
 	X(BACKING, "backing", TEXT, "") \
 	X(BACKWARD_NS, "backward_ns", INTEGER, "ns") \
+	X(BEFORE_ATTACH, "before_attach", BOOLEAN, "") \
+	X(BEST_LINK_SPEED, "best_link_speed", TEXT, "") \
+	X(BEST_LINK_WIDTH, "best_link_width", INTEGER, "") \
 	X(BLOCK, "block", ARRAY, "") \
 	X(BLOCKED_NS, "blocked_ns", INTEGER, "ns") \
 	X(BLOCKS, "blocks", INTEGER, "") \
@@ -59,6 +62,7 @@ enum column_role {
 	X(CONTAINER, "container", TEXT, "") \
 	X(CONTAINER_NAME, "container_name", TEXT, "") \
 	X(CONTEXT_SWITCHES, "context_switches", INTEGER, "") \
+	X(COUNTER_BITS, "counter_bits", INTEGER, "") \
 	X(COUNT_LOST, "count", INTEGER, "") \
 	X(COUNTERS_LAG_NS, "counters_lag_ns", INTEGER, "ns") \
 	X(CPU_MIGRATIONS, "cpu_migrations", INTEGER, "") \
@@ -79,6 +83,7 @@ enum column_role {
 	X(ECC_UNCORRECTED, "ecc_uncorrected", INTEGER, "") \
 	X(ECN_MARKED_PACKETS, "ecn_marked_packets", INTEGER, "") \
 	X(END, "end", HEX, "") \
+	X(ENQUEUES, "enqueues", BOOLEAN, "") \
 	X(ERRORS, "errors", INTEGER, "") \
 	X(ESTIMATED, "estimated", BOOLEAN, "") \
 	X(EXIT_STATUS, "exit_status", INTEGER, "") \
@@ -107,6 +112,7 @@ enum column_role {
 	X(GRAPH, "graph", BOOLEAN, "") \
 	X(GRID, "grid", ARRAY, "") \
 	X(GROUP, "group", INTEGER, "") \
+	X(GUID, "guid", HEX, "") \
 	X(HISTOGRAM, "histogram", HISTOGRAM, "ns") \
 	X(HOST_MAX_NS, "host_max_ns", INTEGER, "ns") \
 	X(HOST_TOTAL_NS, "host_total_ns", INTEGER, "ns") \
@@ -124,6 +130,7 @@ enum column_role {
 	X(KERNEL, "kernel", TEXT, "") \
 	X(KEY, "key", INTEGER, "") \
 	X(LAUNCHES, "launches", INTEGER, "") \
+	X(LID, "lid", INTEGER, "") \
 	X(LIFETIME_NS, "lifetime_ns", INTEGER, "ns") \
 	X(LINE, "line", INTEGER, "") \
 	X(LINK_BYTES_PER_S, "link_bytes_per_s", INTEGER, "bytes/s") \
@@ -131,6 +138,8 @@ enum column_role {
 	X(LINK_INTEGRITY_ERRORS, "link_integrity_errors", INTEGER, "") \
 	X(LINK_LAYER, "link_layer", TEXT, "") \
 	X(LINK_RECOVERIES, "link_recoveries", INTEGER, "") \
+	X(LINK_SPEED, "link_speed", TEXT, "") \
+	X(LINK_WIDTH, "link_width", INTEGER, "") \
 	X(LOCAL_RANK, "local_rank", INTEGER, "") \
 	X(LONGEST_CHAIN, "longest_chain", INTEGER, "") \
 	X(LOST, "lost", INTEGER, "") \
@@ -157,6 +166,7 @@ enum column_role {
 	X(NICE_NS, "nice_ns", INTEGER, "ns") \
 	X(NODE, "node", INTEGER, "") \
 	X(NODE_MISSES, "node_misses", INTEGER, "") \
+	X(NODE_TYPE, "node_type", TEXT, "") \
 	X(NS_PID, "ns_pid", INTEGER, "") \
 	X(NVLINK_RCV_BYTES, "nvlink_rcv_bytes", INTEGER, "bytes") \
 	X(NVLINK_XMIT_BYTES, "nvlink_xmit_bytes", INTEGER, "bytes") \
@@ -184,6 +194,9 @@ enum column_role {
 	X(PEAK_MEMORY_BYTES, "peak_memory_bytes", INTEGER, "bytes") \
 	X(PEAK_REQUESTED_BYTES, "peak_requested_bytes", INTEGER, "bytes") \
 	X(PEER, "peer", INTEGER, "") \
+	X(PEER_DEVICE, "peer_device", TEXT, "") \
+	X(PEER_GUID, "peer_guid", HEX, "") \
+	X(PEER_PORT, "peer_port", INTEGER, "") \
 	X(PHASE, "phase", TEXT, "") \
 	X(PID, "pid", INTEGER, "") \
 	X(PINNED, "pinned", BOOLEAN, "") \

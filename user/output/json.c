@@ -11,6 +11,7 @@
 #include "model/text.h"
 #include "model/timestamp.h"
 #include "model/value.h"
+#include "output/json_parts.h"
 #include "output/json_sites.h"
 
 #define REGIONS_LISTED 100
@@ -178,6 +179,8 @@ static json_t *list_findings(const struct totals *totals)
 						       "evidence", text_to_json(finding->evidence),
 						       "advice", text_to_json(finding->advice),
 						       "details", finding->details));
+		if (finding->cost_ns)
+			set_amount(json_array_get(array, i), "cost_ns", finding->cost_ns);
 	}
 	findings_clear(&findings);
 	return array;
@@ -366,6 +369,8 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "syncs", by_weight(&totals->syncs, convert_entry));
 	json_object_set_new(object, "marks", by_weight(&totals->marks, convert_entry));
 	json_object_set_new(object, "collectives", by_weight(&totals->collectives, convert_entry));
+	json_object_set_new(object, "bandwidth", json_bandwidth(totals));
+	json_object_set_new(object, "cluster", json_cluster(totals));
 	json_object_set_new(object, "gpus",
 			    convert_list(tally_by_label(&totals->gpus.devices), convert_gpu));
 	json_object_set_new(object, "gpu_processes",

@@ -19,6 +19,8 @@ void section_accesses(FILE *out, const struct totals *totals);
 void section_calls(FILE *out, const struct totals *totals);
 void section_devices(FILE *out, const struct totals *totals);
 void section_collectives(FILE *out, const struct totals *totals);
+void section_cluster(FILE *out, const struct totals *totals);
+void section_bandwidth(FILE *out, const struct totals *totals);
 void section_gpus(FILE *out, const struct totals *totals);
 void section_ports(FILE *out, const struct totals *totals);
 void section_ranges(FILE *out, const struct totals *totals);

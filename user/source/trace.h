@@ -37,7 +37,9 @@ struct trace_settings {
 	uint64_t first_step, steps; /* the window; 0 steps for no end */
 	bool events, time_launches, operators;
 	bool access_by_pmu;
-	uint64_t gpu_fields; /* GPU_BIT()s; 0 for the default */
+	uint64_t gpu_fields;	 /* GPU_BIT()s; 0 for the default */
+	const char *fabric_port; /* ADAPTER[:PORT], or NULL */
+	uint32_t fabric_rate;	 /* queries a second; 0 for the default */
 	bool only_with_job;
 	bool runtimes; /* recognise them */
 	struct name_filter filter;
