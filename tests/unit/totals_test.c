@@ -119,10 +119,37 @@ static void endless_small_regions_neither_grow_it_nor_push_out_a_large_one(void 
 	totals_free(totals);
 }
 
+static void long_names_group_by_their_last_byte(void **state __attribute__((unused)))
+{
+	struct tally tally = { TALLY_LABELS(COL_NAME, COL_API), .limit = 10 };
+	static const char *const ends[] = { "a", "\xff", "a", "\\xff", "b" };
+	char name[2000];
+	struct row row;
+
+	row_init(&row, KIND_LAUNCH);
+	row_set_text(&row, COL_NAME, name);
+	row_set_text(&row, COL_API, name);
+	for (size_t i = 0; i < sizeof(ends) / sizeof(*ends); i++) {
+		snprintf(name, sizeof(name), "%1500d%s", 0, ends[i]);
+		tally_get(&tally, &row)->weight++;
+	}
+
+	const struct entry **entries = tally_by_label(&tally);
+
+	/* A byte that is no UTF-8 is one with its spelling in a recording. */
+	assert_int_equal(tally_count(&tally), 3);
+	assert_int_equal(entries[0]->weight, 2);
+	assert_int_equal(entries[1]->weight, 2);
+	assert_int_equal(entries[2]->weight, 1);
+	free(entries);
+	tally_clear(&tally);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(summarised_steps_count_but_partial_ones_do_not),
+		cmocka_unit_test(long_names_group_by_their_last_byte),
 		cmocka_unit_test(regions_are_numbered_within_their_recording),
 		cmocka_unit_test(a_region_keeps_its_totals_as_it_grows_and_moves),
 		cmocka_unit_test(resident_memory_adds_up_within_a_phase_only),

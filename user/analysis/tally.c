@@ -8,44 +8,60 @@
 #include "model/alloc.h"
 #include "model/text.h"
 
-#define KEY_START_SIZE 128
-
 /* The labels as bytes that memcmp() puts in the labels' order. */
 struct key {
-	char *bytes;
+	char *bytes; /* `room`, unless it has outgrown that */
 	size_t length, capacity;
+	char room[256];
 };
+
+static void key_clear(struct key *key)
+{
+	if (key->bytes != key->room)
+		free(key->bytes);
+}
 
 static void key_append(struct key *key, const void *bytes, size_t length)
 {
-	key->bytes = alloc_grow(key->bytes, key->length + length, &key->capacity, 1);
+	if (key->length + length > key->capacity) {
+		char *larger = alloc_zeroed(key->capacity = 2 * (key->length + length), 1);
+
+		memcpy(larger, key->bytes, key->length);
+		key_clear(key);
+		key->bytes = larger;
+	}
 	memcpy(key->bytes + key->length, bytes, length);
 	key->length += length;
 }
 
-static struct key key_of(const struct tally *tally, const struct row *row)
+static void key_append_text(struct key *key, const char *text)
 {
-	struct key key = { .bytes = alloc_zeroed(KEY_START_SIZE, 1), .capacity = KEY_START_SIZE };
+	char *mended = text_is_utf8(text) ? NULL : text_to_utf8(text);
 
+	key_append(key, mended ? mended : text, strlen(mended ? mended : text) + 1);
+	free(mended);
+}
+
+static void key_init(struct key *key, const struct tally *tally, const struct row *row)
+{
+	key->bytes = key->room;
+	key->length = 0;
+	key->capacity = sizeof(key->room);
 	for (size_t i = 0; i < tally->label_count; i++) {
 		enum column_id column = tally->labels[i];
 		bool absent = !row_has(row, column);
 
-		key_append(&key, &absent, sizeof(absent));
+		key_append(key, &absent, sizeof(absent));
 		if (absent)
 			continue;
 		if (columns[column].type == TYPE_TEXT) {
-			char *text = text_to_utf8(row_text(row, column));
-
-			key_append(&key, text, strlen(text) + 1);
-			free(text);
+			key_append_text(key, row_text(row, column));
 		} else {
 			uint64_t number = htobe64(row->values[column].hex);
 
-			key_append(&key, &number, sizeof(number));
+			key_append(key, &number, sizeof(number));
 		}
 	}
-	return key;
 }
 
 static int compare_labels(const void *left, const void *right)
@@ -128,11 +144,12 @@ size_t tally_count(const struct tally *tally)
 
 struct entry *tally_find(const struct tally *tally, const struct row *row)
 {
-	struct key key = key_of(tally, row);
+	struct key key;
 	struct entry *entry;
 
+	key_init(&key, tally, row);
 	HASH_FIND(hh, tally->entries, key.bytes, key.length, entry);
-	free(key.bytes);
+	key_clear(&key);
 	return entry;
 }
 
@@ -145,7 +162,11 @@ struct entry *tally_get(struct tally *tally, const struct row *row)
 	if (tally_count(tally) >= tally->limit)
 		make_room(tally);
 
-	struct key key = key_of(tally, row);
+	struct key key;
+
+	key_init(&key, tally, row);
+
+	char *bytes = memcpy(alloc_zeroed(key.length + 1, 1), key.bytes, key.length);
 
 	entry = alloc_zeroed(1, tally->entry_size ? tally->entry_size : sizeof(*entry));
 	row_init(&entry->row, row->kind);
@@ -153,7 +174,8 @@ struct entry *tally_get(struct tally *tally, const struct row *row)
 	entry->row.host = text_to_utf8(row->host ? row->host : "");
 	for (size_t i = 0; i < tally->label_count; i++)
 		entry_copy(entry, row, tally->labels[i]);
-	HASH_ADD_KEYPTR(hh, tally->entries, key.bytes, key.length, entry);
+	HASH_ADD_KEYPTR(hh, tally->entries, bytes, key.length, entry);
+	key_clear(&key);
 	return entry;
 }
 

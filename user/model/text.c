@@ -82,6 +82,16 @@ static char *escape(const char *text, bool controls_too)
 	return fitted;
 }
 
+bool text_is_utf8(const char *text)
+{
+	uint32_t code;
+	size_t length = 1;
+
+	while (*text && (length = decode(text, &code)))
+		text += length;
+	return length;
+}
+
 char *text_to_utf8(const char *text)
 {
 	return escape(text, false);

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
+
+bool text_is_utf8(const char *text);
 
 /* A JSON string in which each byte that is not UTF-8 is spelled \xNN. */
 json_t *text_to_json(const char *text);
