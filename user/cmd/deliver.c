@@ -3,12 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,37 +46,36 @@ static int write_in_place(const char *path, const char *text, size_t length)
 	return close(fd) && !error ? -errno : error;
 }
 
-static mode_t new_file_mode(void)
-{
-	mode_t mask = umask(0);
-
-	umask(mask);
-	return DEFFILEMODE & ~mask;
-}
-
-/* `old` is NULL for a new file. */
-static int write_and_rename(const char *path, const struct stat *old, const char *text,
+/* `path` is relative to `folder`. `old` is NULL for a new file. */
+static int write_and_rename(int folder, const char *path, const struct stat *old, const char *text,
 			    size_t length)
 {
 	const char *slash = strrchr(path, '/');
-	char *temporary =
-		alloc_printf("%.*s.stepscope-XXXXXX", slash ? (int)(slash + 1 - path) : 0, path);
-	int fd = mkostemp(temporary, O_CLOEXEC), error = fd < 0 ? -errno : 0;
+	uint64_t suffix = (uint64_t)getpid();
+
+	(void)!getrandom(&suffix, sizeof(suffix), GRND_NONBLOCK);
+
+	char *temporary = alloc_printf("%.*s.stepscope-%016" PRIx64,
+				       slash ? (int)(slash + 1 - path) : 0, path, suffix);
+	int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+	int error = fd < 0 ? -errno : 0;
 
 	if (fd >= 0) {
 		/* Only root can keep another's ownership, and some file systems have no modes. */
-		if (old)
+		if (old) {
 			(void)!fchown(fd, old->st_uid, old->st_gid);
-		fchmod(fd, old ? old->st_mode & ACCESSPERMS : new_file_mode());
+			fchmod(fd, old->st_mode & ACCESSPERMS);
+		}
 		error = write_all(fd, text, length);
 		if (!error && fsync(fd))
 			error = -errno;
 		if (close(fd) && !error)
 			error = -errno;
-		if (!error && rename(temporary, path))
+		if (!error && renameat(folder, temporary, folder, path))
 			error = -errno;
 		if (error)
-			unlink(temporary);
+			unlinkat(folder, temporary, 0);
 	}
 	free(temporary);
 	return error;
@@ -93,7 +94,8 @@ static int write_path(const char *path, const char *text, size_t length)
 	struct stat old;
 
 	if (stat(path, &old))
-		return errno == ENOENT ? write_and_rename(path, NULL, text, length) : -errno;
+		return errno == ENOENT ? write_and_rename(AT_FDCWD, path, NULL, text, length)
+				       : -errno;
 	if (is_standard_output(&old))
 		return write_all(STDOUT_FILENO, text, length);
 	if (!S_ISREG(old.st_mode))
@@ -103,7 +105,7 @@ static int write_path(const char *path, const char *text, size_t length)
 
 	/* A symbolic link stays one. */
 	char *target = realpath(path, NULL);
-	int error = target ? write_and_rename(target, &old, text, length) : -errno;
+	int error = target ? write_and_rename(AT_FDCWD, target, &old, text, length) : -errno;
 
 	free(target);
 	return error;
@@ -124,4 +126,10 @@ int deliver(const char *path, const char *text, size_t length)
 	message("cannot write to %s: %s; choose a place that you can write to and that has room",
 		to_stdout ? "standard output" : path, strerror(-error));
 	return EXIT_FAILURE;
+}
+
+int deliver_at(int folder, const char *name, const char *text, size_t length)
+{
+	signal(SIGXFSZ, SIG_IGN);
+	return write_and_rename(folder, name, NULL, text, length);
 }

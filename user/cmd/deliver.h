@@ -8,3 +8,6 @@
  * Returns the exit status, having reported a failure.
  */
 int deliver(const char *path, const char *text, size_t length);
+
+/* Replaces the entry `name` of an open folder, never what it links to. Returns 0 or -errno. */
+int deliver_at(int folder, const char *name, const char *text, size_t length);

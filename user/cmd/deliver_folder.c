@@ -1,0 +1,196 @@
+/* Puts the files of a report into a folder, and leaves the user's own files there alone. */
+#include "cmd/deliver_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "cmd/deliver.h"
+#include "model/alloc.h"
+#include "model/message.h"
+
+/* Tells a report's files from the user's: a line "CRC-32 LENGTH NAME" for each. */
+#define MANIFEST ".stepscope-files"
+#define MANIFEST_LIMIT 65536
+
+struct folder {
+	int fd;
+	char *manifest; /* as found, between newlines */
+};
+
+static char *manifest_line(unsigned long checksum, size_t length, const char *name)
+{
+	return alloc_printf("\n%08lx %zu %s\n", checksum, length, name);
+}
+
+/* Follows no link, and opens no device or pipe. */
+static int open_regular(const struct folder *folder, const char *name)
+{
+	struct stat file;
+
+	if (fstatat(folder->fd, name, &file, AT_SYMLINK_NOFOLLOW) || !S_ISREG(file.st_mode))
+		return -1;
+	return openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+static void read_manifest(struct folder *folder)
+{
+	int fd = open_regular(folder, MANIFEST);
+
+	folder->manifest = alloc_zeroed(MANIFEST_LIMIT + 2, 1);
+	folder->manifest[0] = '\n';
+	if (fd < 0)
+		return;
+	(void)!read(fd, folder->manifest + 1, MANIFEST_LIMIT);
+	close(fd);
+}
+
+static bool is_from_a_report(const struct folder *folder, const char *name)
+{
+	int fd = open_regular(folder, name);
+	unsigned char block[16384];
+	unsigned long checksum = 0;
+	size_t length = 0;
+	ssize_t count;
+
+	if (fd < 0)
+		return false;
+	while ((count = read(fd, block, sizeof(block))) > 0) {
+		checksum = crc32_z(checksum, block, (size_t)count);
+		length += (size_t)count;
+	}
+	close(fd);
+
+	char *line = manifest_line(checksum, length, name);
+	bool listed = !count && strstr(folder->manifest, line);
+
+	free(line);
+	return listed;
+}
+
+static const char *first_in_the_way(const struct folder *folder, const struct bundle *bundle)
+{
+	for (const struct bundle_file *file = bundle->files; file; file = file->next)
+		if (!faccessat(folder->fd, file->name, F_OK, AT_SYMLINK_NOFOLLOW) &&
+		    !is_from_a_report(folder, file->name))
+			return file->name;
+	return NULL;
+}
+
+static bool is_in_bundle(const struct bundle *bundle, const char *name)
+{
+	for (const struct bundle_file *file = bundle->files; file; file = file->next)
+		if (!strcmp(file->name, name))
+			return true;
+	return false;
+}
+
+/* An earlier report's figure would pass for one of this report. */
+static void remove_stale(const struct folder *folder, const struct bundle *bundle)
+{
+	char *lines = alloc_string(folder->manifest), *rest = lines;
+
+	for (const char *line; (line = strsep(&rest, "\n"));) {
+		const char *space = strrchr(line, ' ');
+
+		if (space && !strchr(space, '/') && !is_in_bundle(bundle, space + 1) &&
+		    is_from_a_report(folder, space + 1))
+			unlinkat(folder->fd, space + 1, 0);
+	}
+	free(lines);
+}
+
+static int write_manifest(const struct folder *folder, const struct bundle *bundle,
+			  const char *earlier)
+{
+	char *text = alloc_string("");
+
+	for (const struct bundle_file *file = bundle->files; file; file = file->next) {
+		char *line = manifest_line(crc32_z(0, (const Bytef *)file->text, file->length),
+					   file->length, file->name);
+		char *longer = alloc_printf("%s%s", text, line + 1);
+
+		free(line);
+		free(text);
+		text = longer;
+	}
+
+	char *whole = alloc_printf("%s%s", text, earlier);
+	int error = deliver_at(folder->fd, MANIFEST, whole, strlen(whole));
+
+	free(whole);
+	free(text);
+	return error;
+}
+
+static int write_files(const struct folder *folder, const struct bundle *bundle)
+{
+	/* Both reports are listed meanwhile, so that one that is cut short can be run again. */
+	int error = write_manifest(folder, bundle, folder->manifest + 1);
+
+	for (const struct bundle_file *file = bundle->files; file && !error; file = file->next)
+		error = deliver_at(folder->fd, file->name, file->text, file->length);
+	if (error)
+		return error;
+	remove_stale(folder, bundle);
+	return write_manifest(folder, bundle, "");
+}
+
+static int open_or_make(const char *path)
+{
+	char *partial = alloc_printf("%s/", path);
+	int error = 0;
+
+	for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(partial, ACCESSPERMS) && errno != EEXIST && !error)
+			error = -errno;
+		*slash = '/';
+	}
+	free(partial);
+
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	return errno == ENOENT && error ? error : -errno;
+}
+
+int deliver_folder(const char *path, struct bundle *bundle)
+{
+	if (!bundle_finish(bundle)) {
+		message("out of memory; raise stepscope's memory limit");
+		return EXIT_FAILURE;
+	}
+
+	struct folder folder = { .fd = open_or_make(path) };
+	const char *obstacle = NULL;
+	int error = folder.fd < 0 ? folder.fd : 0;
+
+	if (!error) {
+		read_manifest(&folder);
+		obstacle = first_in_the_way(&folder, bundle);
+		if (!obstacle)
+			error = write_files(&folder, bundle);
+		free(folder.manifest);
+		close(folder.fd);
+	}
+	if (obstacle)
+		message("%s/%s is not as a report left it, and would be overwritten; move it away, "
+			"or choose another folder",
+			path, obstacle);
+	else if (error == -ENOTDIR)
+		message("%s is not a folder, and this report is several files; name a folder, "
+			"which "
+			"need not exist",
+			path);
+	else if (error)
+		message("cannot write to %s: %s; choose a place that you can write to and that has "
+			"room",
+			path, strerror(-error));
+	return obstacle || error ? EXIT_FAILURE : EXIT_SUCCESS;
+}
