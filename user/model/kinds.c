@@ -78,6 +78,10 @@ static const struct field site[] = {
 	MAYBE(LINE, LABEL, "Its line"),
 	MAYBE(MODULE, LABEL, "Its program or library"),
 	MAYBE(TRUNCATED, LABEL, "True where the outermost frames are missing"),
+	MAYBE(STATE, LABEL, "For the main thread of a process that has collectives and made no call for an "
+			    "interval: silent, or stopped by a signal or a debugger"),
+	MAYBE(PID, LABEL, "With state, that process"),
+	MAYBE(KEY, LABEL, "With state, its key"),
 	REPEATED,
 };
 
@@ -447,7 +451,7 @@ static const struct field collective[] = {
 static const struct field pending[] = {
 	ONE_CALL,
 	ALWAYS(DURATION_NS, GAUGE, "How long it has lasted so far"),
-	MAYBE(BEFORE_ATTACH, LABEL, "True where the call began before the attach, so that start_ns and duration_ns count from when it was found"),
+	MAYBE(BEFORE_ATTACH, LABEL, "True where the call began before the attach, so that start_ns and duration_ns count from the attach"),
 };
 
 static const struct field event[] = {

@@ -30,6 +30,11 @@ static const enum kind_id kind_of_role[CALL_ROLE_COUNT] = {
 	[CALL_START] = KIND_RANGE,
 };
 
+const char *call_rows_category(enum call_role role)
+{
+	return kinds[kind_of_role[role]].name;
+}
+
 static struct call_sum *sum_of(struct call_rows *rows, const struct span *span)
 {
 	enum kind_id kind = kind_of_role[span->call.role];
@@ -160,7 +165,7 @@ static void put_one(struct call_rows *rows, enum kind_id kind, const struct span
 	json_t *borrowed = row_set_call(&row, &key);
 
 	row_set_integer(&row, COL_TID, span->tid);
-	row_set_text(&row, COL_CATEGORY, kinds[kind_of_role[span->call.role]].name);
+	row_set_text(&row, COL_CATEGORY, call_rows_category(span->call.role));
 	row_set_known(&row, COL_SEQUENCE, span->sequence);
 	row_set_known(&row, COL_PEER, span->call.peer);
 	row_set_known(&row, COL_BYTES, span->call.bytes);
@@ -197,10 +202,9 @@ void call_rows_end(struct call_rows *rows, const struct span *span, const struct
 void call_rows_put_pending(struct call_rows *rows, const struct span *span)
 {
 	int64_t waited_ns = rows->trace->interval_end_ns - span->start_ns;
-	bool can_hang = span->call.role == CALL_COLLECTIVE || span->call.role == CALL_SYNC ||
-			span->call.role == CALL_COPY;
 
-	if (can_hang && !span->hidden && waited_ns >= rows->trace->settings->interval_ns)
+	if (call_can_hang(span->call.role) && !span->hidden &&
+	    waited_ns >= rows->trace->settings->interval_ns)
 		put_one(rows, KIND_PENDING, span, waited_ns);
 }
 

@@ -21,3 +21,6 @@ void call_rows_end(struct call_rows *rows, const struct span *span, const struct
 void call_rows_put_pending(struct call_rows *rows, const struct span *span);
 
 void call_rows_collect(struct call_rows *rows);
+
+/* The name of the kind of row that counts such calls. */
+const char *call_rows_category(enum call_role role);

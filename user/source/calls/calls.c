@@ -7,6 +7,7 @@
 #include "model/alloc.h"
 #include "source/calls/activity.h"
 #include "source/calls/bindings.h"
+#include "source/calls/silences.h"
 #include "source/calls/step_rows.h"
 #include "source/calls/thinning.h"
 #include "source/calls/unmatched.h"
@@ -24,6 +25,7 @@ struct calls {
 	struct lookups *lookups;
 	struct call_rows *rows;
 	struct activities *activities;
+	struct silences *silences;
 	struct step_rows steps;
 	struct hits hits;
 	size_t bindings_seen;
@@ -49,6 +51,7 @@ static void on_hit(void *state, const struct hit *hit)
 {
 	struct calls *calls = state;
 
+	silences_take(calls->silences, hit);
 	if (calls->thinning)
 		thinning_take(calls->thinning, hit);
 	else
@@ -102,7 +105,10 @@ static void process_ended(void *state, struct process *process)
 
 static void process_forgotten(void *state, struct process *process)
 {
-	lookups_set_files(((struct calls *)state)->lookups, process->key, NULL);
+	struct calls *calls = state;
+
+	lookups_set_files(calls->lookups, process->key, NULL);
+	silences_forget(calls->silences, process->key);
 }
 
 /* Every context switch of the host pays for this hook, so it waits until there can be steps. */
@@ -188,6 +194,7 @@ static void swept(void *state, int64_t until_ns)
 	hits_release(&calls->hits, until_ns);
 	thinning_catch_up(calls->thinning, until_ns);
 	activities_end_processes(calls->activities, until_ns);
+	silences_tick(calls->silences, until_ns);
 }
 
 static void prepare(void *state)
@@ -209,6 +216,11 @@ static bool verify(void *state)
 			       calls->bpf->progs.list_code);
 }
 
+static void begin(void *state)
+{
+	silences_begin(((struct calls *)state)->silences);
+}
+
 static bool is_done(void *state)
 {
 	return step_rows_window_is_over(&((struct calls *)state)->steps);
@@ -220,6 +232,7 @@ static void collect(void *state)
 
 	call_rows_collect(calls->rows);
 	activities_put_pending(calls->activities);
+	silences_put_pending(calls->silences);
 }
 
 static void add_hint(const char **hints, const char *hint)
@@ -257,6 +270,7 @@ static void finish(void *state)
 
 	prepare(calls);
 	activities_put_pending(calls->activities);
+	silences_finish(calls->silences);
 	unmatched_report(calls->trace, calls->plans);
 	if (!step_rows_exist(&calls->steps) &&
 	    (!calls->trace->settings->probe_count || trace_has_step_probe(calls->trace)))
@@ -277,6 +291,7 @@ static void stop(void *state)
 	struct calls *calls = state;
 
 	prober_free(calls->prober);
+	silences_free(calls->silences);
 	thinning_free(calls->thinning);
 	plans_free(calls->plans);
 	activities_free(calls->activities);
@@ -291,7 +306,11 @@ static void stop(void *state)
 
 static const struct plan *plan_for(void *state, const struct code_file *file, int root_fd)
 {
-	return plans_for(((struct calls *)state)->plans, file, root_fd);
+	struct calls *calls = state;
+	const struct plan *plan = plans_for(calls->plans, file, root_fd);
+
+	silences_notice_plan(calls->silences, file, plan);
+	return plan;
 }
 
 static int load(struct calls *calls, enum method method)
@@ -339,6 +358,7 @@ static void *start(struct trace *trace, enum method method, struct source_status
 	calls->lookups = lookups_new(trace);
 	calls->rows = call_rows_new(trace);
 	calls->activities = activities_new(trace, calls->lookups, calls->rows);
+	calls->silences = silences_new(trace, calls->lookups);
 	calls->steps = (struct step_rows){ .trace = trace, .texts = lookups_texts(calls->lookups) };
 	calls->hits = (struct hits){ .take = on_hit, .context = calls };
 
@@ -379,6 +399,7 @@ const struct source calls_source = {
 	.is_done = is_done,
 	.prepare = prepare,
 	.verify = verify,
+	.begin = begin,
 	.sweep = sweep,
 	.swept = swept,
 	.collect = collect,

@@ -110,6 +110,13 @@ static void note(void *context, const char *text)
 		trace_note(lookups->trace, "calls", "%s", text);
 }
 
+const struct code_files *lookups_files(const struct lookups *lookups, uint32_t key)
+{
+	const struct process_files *process = files_of(lookups, key);
+
+	return process ? process->files : NULL;
+}
+
 void lookups_set_files(struct lookups *lookups, uint32_t key, struct code_files *files)
 {
 	struct process_files *process = files_of(lookups, key);

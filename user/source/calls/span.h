@@ -6,6 +6,11 @@
 
 #define NO_STEP (-1)
 
+static inline bool call_can_hang(enum call_role role)
+{
+	return role == CALL_COLLECTIVE || role == CALL_SYNC || role == CALL_COPY;
+}
+
 struct span {
 	struct process *process;
 	struct process_label label;

@@ -40,11 +40,11 @@ static json_t *frame_to_json(const struct frame *frame)
 	return object;
 }
 
-void site_row_put(struct trace *trace, const struct named_site *site)
+void site_row_put_with(struct trace *trace, const struct named_site *site, const struct row *begun)
 {
 	struct frames kept = site->frames;
 	json_t *frames = json_array();
-	struct row row;
+	struct row row = *begun;
 
 	if (kept.count > MAX_FRAMES)
 		kept.count = MAX_FRAMES;
@@ -54,7 +54,6 @@ void site_row_put(struct trace *trace, const struct named_site *site)
 	size_t own = own_frame(&kept);
 	const json_t *label = json_array_get(frames, own);
 
-	row_init(&row, KIND_SITE);
 	row_set_integer(&row, COL_SITE, site->number);
 	row_set_array(&row, COL_FRAMES, frames);
 	row_set_integer(&row, COL_FRAME, (int64_t)own);
@@ -67,4 +66,12 @@ void site_row_put(struct trace *trace, const struct named_site *site)
 		row_set_boolean(&row, COL_TRUNCATED, true);
 	trace_put_at(trace, &row, monotonic_ns());
 	json_decref(frames);
+}
+
+void site_row_put(struct trace *trace, const struct named_site *site)
+{
+	struct row row;
+
+	row_init(&row, KIND_SITE);
+	site_row_put_with(trace, site, &row);
 }

@@ -5,3 +5,6 @@
 #include "source/trace.h"
 
 void site_row_put(struct trace *trace, const struct named_site *site);
+
+/* The same, with the fields that `begun`, a site row, has already. */
+void site_row_put_with(struct trace *trace, const struct named_site *site, const struct row *begun);
