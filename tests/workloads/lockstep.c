@@ -12,6 +12,7 @@
  *   every=N    only in steps whose number N divides (1)
  *   stop=RANK  this rank waits at the gate "stopped" before the collectives
  *   at=STEP    of this step (5)
+ *   pause=STEP every rank waits at the gate "paused" before this step
  *   via=WORD   mpi; or nccl, for a stand-in that only enqueues, and cudaStreamSynchronize
  *
  * The step function is `advance`. Each rank passes the gate "ready" first, and prints a line a
@@ -35,6 +36,7 @@ int cudaStreamSynchronize(void *stream);
 void advance(long step);
 
 static long steps, work_ms = 10, bytes = 65536, delay_ms = 40, every = 1, stop = -1, stop_step = 5;
+static long pause_step = -1;
 static const char *how = "sleeping", *via = "mpi";
 static bool is_late, had_enough;
 static int rank, *input, *output;
@@ -65,7 +67,8 @@ static void read_option(const char *word)
 		REQUIRE(is_option(word, "steps=", &steps) || is_option(word, "work=", &work_ms) ||
 			is_option(word, "bytes=", &bytes) || is_option(word, "delay=", &delay_ms) ||
 			is_option(word, "every=", &every) || is_option(word, "stop=", &stop) ||
-			is_option(word, "at=", &stop_step));
+			is_option(word, "at=", &stop_step) ||
+			is_option(word, "pause=", &pause_step));
 }
 
 static PROBED void compute_until(uint64_t end_ns)
@@ -168,8 +171,11 @@ int main(int argc, char **argv)
 		device_pair = device_group_like(pair);
 	}
 	gate("ready");
-	for (long step = 0; steps ? step < steps : !had_enough; step++)
+	for (long step = 0; steps ? step < steps : !had_enough; step++) {
+		if (step == pause_step)
+			gate("paused");
 		advance(step);
+	}
 	MPI_Finalize();
 	return 0;
 }

@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# stuck_collective on real jobs of four ranks under mpirun, of which rank 2 is stopped in step 8.
+# shellcheck disable=SC2016,SC2154 # jq has its own variables; the loaded files set the others
+
+load helpers
+load lockstep
+
+COMMON_OPTIONS=(-s calls -i 100ms --step advance --threshold stuck_collective=300ms)
+
+has_waited() {
+	await_row "$1" '.kind == "pending" and .duration_ns > 500e6'
+}
+
+is_stopped() {
+	[[ $(ps -o state= -p "$1") == T ]]
+}
+
+# hang_job VIA: leaves VIA.jsonl, which has the whole job from its start; VIA.N.jsonl, with a rank
+# each, of which the last two begin later; VIA.late.jsonl, which begins after the hang; and
+# VIA.healed.jsonl, which goes on to the job's end.
+hang_job() {
+	local via=$1 rank
+	lockstep "via=$via" stop=2 at=8 steps=12 pause=4
+	attach "$via" -p "${pid[job]}"
+	attach "$via.healed" -p "${pid[job]}"
+	for rank in 0 1; do attach "$via.$rank" -p "${rank_pid[rank]}"; done
+	release
+	for rank in 0 1 2 3; do await_line job 'waiting: paused'; done
+	for rank in 2 3; do attach "$via.$rank" -p "${rank_pid[rank]}"; done
+	release
+	await_line job 'waiting: stopped'
+	kill -STOP "${rank_pid[2]}"
+	eventually is_stopped "${rank_pid[2]}"
+	for rank in 0 1 3; do has_waited "$via.$rank"; done
+	attach "$via.late" -p "${pid[job]}"
+	has_waited "$via.late"
+	detach "$via" "$via".{0,1,2,3,late}
+	kill -CONT "${rank_pid[2]}"
+	release 2
+	reap job
+	reap "$via.healed"
+	cat rank.*.out >"$via.truth"
+}
+
+setup_file() {
+	setup
+	hang_job mpi
+	hang_job nccl
+}
+
+# finds FILTER RECORDING...: FILTER is true of the array of stuck_collective findings.
+finds() {
+	"$STEPSCOPE" report -f json --threshold stuck_collective=300ms "${@:2}" |
+		jq '[.findings[] | select(.rule == "stuck_collective")]' >found.json
+	jq -e "$1" found.json >/dev/null || fail "not $1:" "$(<found.json)"
+}
+
+@test "a call that began before the attach is pending, without a group or a number" {
+	check mpi.late - 'map(select(.kind == "process")) as $processes
+		| map(select(.kind == "pending") | .key as $key
+			| [($processes[] | select(.key == $key) | .rank), .op, .before_attach, .group, .sequence])
+		| unique | equals([0, 1, 3] | map([., "allreduce", true, null, null]))'
+	check nccl.late - 'map(select(.kind == "pending") | .api) | unique | equals(["cudaStreamSynchronize"])'
+	check_schema mpi.late.jsonl
+}
+
+@test "a job that is looked at ends as it would have" {
+	same "$(wc -l <mpi.truth) $(wc -l <nccl.truth)" '48 48'
+}
