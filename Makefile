@@ -69,6 +69,9 @@ $(PPROF).o: $(PPROF).c
 
 $(BUILD)/user/output/pprof.o: $(PPROF).c
 
+# Included by the assembler, which the compiler does not report.
+$(BUILD)/user/output/chart/svg.o: user/output/chart/chart.css
+
 # Rewritten only when the choice changes, which rebuilds the one file that depends on it.
 $(BUILD)/user/source/counters/perf_counter.o: $(BUILD)/libperf.choice
 $(BUILD)/libperf.choice: FORCE

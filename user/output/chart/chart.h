@@ -64,7 +64,8 @@ struct chart_lines {
 	struct chart_mark mark;
 };
 
-/* Each series has a value for each category. */
+/* Each series has a value for each category. Of too many to draw, the tallest stand for the rest.
+ */
 struct chart_bars {
 	struct chart_frame frame;
 	const char *category_label;
