@@ -11,13 +11,14 @@
 OPENSM=~root/.cache/stepscope/guest-packages/usr/sbin/opensm
 
 # fabric_topology: prints ibsim's input. FABRIC_LINKS may name other rates, such as
-# 'leaf1[3]=1xEDR leaf2[17]=4xQDR', each by its leaf's port.
+# 'leaf1[3]=1xEDR leaf2[17]=4xFDR', for a leaf's end of a link, which is then slower than its other
+# end would have it; or 'leaf1[4]=4xHDR/4xHDR' for both ends.
 fabric_topology() {
 	awk -v others="${FABRIC_LINKS-}" '
 	function link(leaf, port, peer, peer_port,    rate) {
-		rate = (leaf "[" port "]") in rates ? rates[leaf "[" port "]"] : "4xEDR"
-		cables[leaf] = cables[leaf] sprintf(CABLE, port, peer, peer_port, rate)
-		cables[peer] = cables[peer] sprintf(CABLE, peer_port, leaf, port, rate)
+		split(((leaf "[" port "]") in rates ? rates[leaf "[" port "]"] : "4xEDR") "/4xEDR", rate, "/")
+		cables[leaf] = cables[leaf] sprintf(CABLE, port, peer, peer_port, rate[1])
+		cables[peer] = cables[peer] sprintf(CABLE, peer_port, leaf, port, rate[2])
 	}
 	function node(type, ports, name) { printf "%s\t%d \"%s\"\n%s\n", type, ports, name, cables[name] }
 	BEGIN {

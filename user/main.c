@@ -8,6 +8,7 @@
 #include "model/alloc.h"
 #include "model/message.h"
 #include "probe/inspector.h"
+#include "source/fabric/poller.h"
 #include "source/gpu/reader.h"
 
 static const struct verb {
@@ -59,6 +60,8 @@ int main(int argc, char **argv)
 		return inspector_main(argc - 1, argv + 1);
 	if (!strcmp(word, GPU_READER_VERB))
 		return gpu_reader_main(argc - 1, argv + 1);
+	if (!strcmp(word, FABRIC_POLLER_VERB))
+		return fabric_poller_main(argc - 1, argv + 1);
 	if (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help")) {
 		print_help();
 		return finish_output();

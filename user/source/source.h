@@ -92,7 +92,8 @@ struct source {
 	X(counters) \
 	X(gpu) \
 	X(rdma) \
-	X(host)
+	X(host) \
+	X(fabric)
 /* clang-format on */
 
 #define SOURCE_DECLARATION(name) extern const struct source name##_source;
