@@ -15,13 +15,17 @@ const volatile __u32 slot_count;
 
 /* Set by the loader. */
 int cgroup_fd;
+bool cgroup_is_traced;
 bool check_cgroups; /* this sweep looks for members of the cgroup that it does not know yet */
 bool final_sweep;
 
 /* What a sweep found. */
 __u32 swept_new, swept_alive, swept_left;
 
-/* The target's kernfs nodes, whose addresses the loader's descriptors keep from reuse. */
+/*
+ * The target's kernfs nodes, whose addresses the loader's descriptors keep from reuse. One within
+ * them that is left out has the value false.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1); /* set by the loader */
@@ -74,10 +78,13 @@ static long next_cgroup(__u32 index, struct cgroup_search *search)
 	}
 
 	struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
+	bool *is_traced = bpf_map_lookup_elem(&target_cgroups, &node);
 
-	search->found = bpf_map_lookup_elem(&target_cgroups, &node);
 	search->cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
-	return search->found;
+	if (!is_traced)
+		return 0;
+	search->found = *is_traced;
+	return 1;
 }
 
 static __noinline bool in_target_cgroup(struct task_struct *task)
@@ -248,9 +255,9 @@ int add_cgroup(void *ctx)
 {
 	struct file *folder = file_of_descriptor(bpf_get_current_task_btf(), cgroup_fd);
 	void *node = BPF_CORE_READ(folder, f_inode, i_private);
-	bool yes = true;
+	bool is_traced = cgroup_is_traced;
 
-	bpf_map_update_elem(&target_cgroups, &node, &yes, BPF_ANY);
+	bpf_map_update_elem(&target_cgroups, &node, &is_traced, BPF_ANY);
 	return 0;
 }
 

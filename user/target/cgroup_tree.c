@@ -209,6 +209,7 @@ void cgroup_members_add(struct cgroup_members *members, const char *folder)
 
 			any = true;
 			members->has_hidden |= pid == 0;
+			members->has_self |= pid == getpid();
 			if (pid && pid != getpid())
 				*ARRAY_PUSH(members->pids, members->count, members->capacity) = pid;
 		}

@@ -21,6 +21,7 @@ struct cgroup_members {
 	pid_t *pids; /* without stepscope; one may be listed once for each hierarchy */
 	size_t count, capacity;
 	bool has_hidden; /* outside stepscope's PID namespace */
+	bool has_self;
 };
 
 void cgroup_tree_read(struct cgroup_tree *tree);

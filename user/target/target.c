@@ -16,6 +16,7 @@
 #include "target/container_choice.h"
 #include "target/procfs.h"
 #include "target/slurm.h"
+#include "target/slurm_step.h"
 
 static void explain_missing(pid_t pid, int error)
 {
@@ -30,6 +31,11 @@ static void explain_missing(pid_t pid, int error)
 			strerror(error));
 }
 
+static bool has_exited(int pidfd)
+{
+	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0;
+}
+
 /* A descriptor stands for this very process, also after its PID has been given to another. */
 static int open_process(pid_t pid)
 {
@@ -41,7 +47,7 @@ static int open_process(pid_t pid)
 	}
 	if (pid == getpid())
 		message("PID %d is stepscope itself; give the job's PID", pid);
-	else if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, 0) > 0)
+	else if (has_exited(fd))
 		message("process %d has exited; give the PID of one that is running", pid);
 	else if (procfs_status_number(pid, "Kthread") == 1)
 		message("%d is a kernel thread; give the PID of a job", pid);
@@ -80,6 +86,25 @@ static int hold_cgroup(struct target *target, const char *path)
 	return fd < 0 ? -1 : 0;
 }
 
+static int hold_foreign(struct target *target, const struct cgroup_tree *tree,
+			const struct cgroup_tree *chosen)
+{
+	struct cgroup_tree foreign = { 0 };
+
+	slurm_step_pick_foreign(&foreign, tree, chosen);
+	for (size_t i = 0; i < foreign.count; i++) {
+		/* A step may have ended since the tree was read. */
+		int fd = open(foreign.nodes[i].folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd < 0)
+			continue;
+		*ARRAY_PUSH(target->cgroup_fds, target->cgroup_count, target->cgroup_capacity) = fd;
+		target->foreign_count++;
+	}
+	cgroup_tree_clear(&foreign);
+	return slurm_step_spare_job(tree) ? 0 : -1;
+}
+
 static int open_container_or_job(struct target *target)
 {
 	struct cgroup_tree tree, chosen = { 0 };
@@ -100,6 +125,8 @@ static int open_container_or_job(struct target *target)
 		message("%s", target->description);
 	for (size_t i = 0; i < chosen.count && !result; i++)
 		result = hold_cgroup(target, chosen.nodes[i].folder);
+	if (!result && target->job)
+		result = hold_foreign(target, &tree, &chosen);
 	containers_clear(&containers);
 	cgroup_tree_clear(&chosen);
 	cgroup_tree_clear(&tree);
@@ -176,7 +203,7 @@ void target_close(struct target *target)
 	free(target->description);
 }
 
-bool target_cgroup_removed(const struct target *target)
+static bool cgroups_are_removed(const struct target *target)
 {
 	for (size_t i = 0; i < target->cgroup_count; i++) {
 		int fd = openat(target->cgroup_fds[i], "cgroup.procs", O_RDONLY | O_CLOEXEC);
@@ -187,4 +214,12 @@ bool target_cgroup_removed(const struct target *target)
 			return false;
 	}
 	return target->cgroup_count;
+}
+
+bool target_has_ended(const struct target *target)
+{
+	for (size_t i = 0; i < target->pid_count; i++)
+		if (!has_exited(target->pidfds[i]))
+			return false;
+	return target->pid_count || cgroups_are_removed(target);
 }

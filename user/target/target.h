@@ -18,6 +18,8 @@ struct target {
 	int *pidfds;
 	int *cgroup_fds;
 	size_t cgroup_count, cgroup_capacity;
+	size_t foreign_count; /* the last so many of those lie within the others, and are left out
+			       */
 	char *description;
 };
 
@@ -25,4 +27,5 @@ struct target {
 int target_open(struct target *target);
 void target_close(struct target *target);
 
-bool target_cgroup_removed(const struct target *target);
+/* Whether all that was named has gone. A process's descendants may still be running. */
+bool target_has_ended(const struct target *target);

@@ -377,6 +377,8 @@ static int load(struct tracker *tracker)
 	error = program_run(bpf->progs.locate_self);
 	for (size_t i = 0; i < tracker->target->cgroup_count && !error; i++) {
 		bpf->bss->cgroup_fd = tracker->target->cgroup_fds[i];
+		bpf->bss->cgroup_is_traced =
+			i < tracker->target->cgroup_count - tracker->target->foreign_count;
 		error = program_run(bpf->progs.add_cgroup);
 	}
 	return error ? error : programs_attach(bpf->skeleton);
