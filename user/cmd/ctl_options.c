@@ -77,6 +77,13 @@ static error_t parse_verb(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
+static void add_argument(struct request *request, struct argp_state *state, const char *argument)
+{
+	if (request->argument_count == REQUEST_MAX_ARGUMENTS)
+		arguments_error(state, "more than %d arguments", REQUEST_MAX_ARGUMENTS);
+	request->arguments[request->argument_count++] = argument;
+}
+
 static void pass_on(struct parsing *parsing, struct argp_state *state)
 {
 	struct request *request = &parsing->options->request;
@@ -91,9 +98,13 @@ static void pass_on(struct parsing *parsing, struct argp_state *state)
 	for (int i = 1; i < state->argc; i++) {
 		if (parsing->is_own[i] || i == state->quoted - 1)
 			continue;
-		if (request->argument_count == REQUEST_MAX_ARGUMENTS)
-			arguments_error(state, "more than %d arguments", REQUEST_MAX_ARGUMENTS);
-		request->arguments[request->argument_count++] = state->argv[i];
+		add_argument(request, state, state->argv[i]);
+	}
+	/* The last one counts, and the daemon's time zone may not be the client's. */
+	if (record->start_at_ns) {
+		timestamp_format(parsing->options->start_at, record->start_at_ns);
+		add_argument(request, state, "--start-at");
+		add_argument(request, state, parsing->options->start_at);
 	}
 	request->names_pids = record->target.pid_count;
 	parsing->options->output = record->output;

@@ -15,11 +15,12 @@
 #define EXIT_FAILURE_WITH_COMMAND 125
 
 struct outputs {
+	const struct record_options *options;
 	struct totals *totals;
 	const struct kind_choice *kinds;
 	struct recording_file *file; /* or NULL */
 	bool awaits_job;	     /* nothing is written until there are counters to write */
-	bool committed;
+	bool committed, reported;
 };
 
 static void put_row(void *context, const struct row *row)
@@ -48,6 +49,16 @@ static bool flush_rows(void *context)
 	return commit(outputs) && (!outputs->file || recording_file_flush(outputs->file));
 }
 
+static void report_ready(void *context)
+{
+	struct outputs *outputs = context;
+
+	if (outputs->options->is_on_demand && !outputs->reported)
+		launch_report_ready(outputs->options->target.description,
+				    outputs->options->start_at_ns);
+	outputs->reported = true;
+}
+
 /* A signal ends the trace and is not passed on: the command runs as it would have untraced. */
 static int await_command(struct command *command)
 {
@@ -67,7 +78,9 @@ static int record(const struct record_options *options, struct command *command,
 		  struct outputs *outputs)
 {
 	int failure = command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
-	struct recorder_output output = { .sink = { put_row, outputs }, .flush = flush_rows };
+	struct recorder_output output = { .sink = { put_row, outputs },
+					  .flush = flush_rows,
+					  .waits = report_ready };
 	struct recorder *recorder = recorder_start(options, command, loop, output, &failure);
 
 	if (!recorder || !commit(outputs)) {
@@ -77,8 +90,7 @@ static int record(const struct record_options *options, struct command *command,
 		return failure;
 	}
 	recorder_announce(recorder);
-	if (options->is_on_demand)
-		launch_report_ready(options->target.description);
+	report_ready(outputs);
 	if (command)
 		command_continue(command);
 
@@ -123,6 +135,7 @@ int record_main(int argc, char **argv)
 	outputs.totals = totals_new();
 	outputs.totals->thresholds = options.thresholds;
 	outputs.awaits_job = options.settings.only_with_job && !options.target.mode;
+	outputs.options = &options;
 	outputs.kinds = &options.kinds;
 	status = record(&options, command, loop, &outputs);
 out:

@@ -9,6 +9,7 @@
 #include "bpf/calls.h"
 #include "cmd/arguments.h"
 #include "cmd/quantities.h"
+#include "cmd/start_time.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "source/gpu/fields.h"
@@ -35,6 +36,7 @@ enum {
 	OPTION_RANGE,
 	OPTION_STEP,
 	OPTION_LAUNCH,
+	OPTION_START_AT,
 	OPTION_START_STEP,
 	OPTION_STEPS,
 	OPTION_EVENTS,
@@ -71,6 +73,7 @@ static const struct argp_option option_table[] = {
 
 	{ NULL, 0, NULL, 0, "What to record:", 2 },
 	{ "duration", 'd', "TIME", 0, "Stop after this long (30s, 5m); otherwise at Ctrl-C or the target's end", 0 },
+	{ "start-at", OPTION_START_AT, "TIME", 0, "Begin at this time, so that hosts' windows agree: 14:30, 2026-03-12T14:30:00Z, @SECONDS since 1970, or +30s. -d counts from it", 0 },
 	{ "interval", 'i', "TIME", 0, "Aggregation interval (1s)", 0 },
 	{ "output", 'o', "PATH", 0, "Write the recording here; - is standard output, %h the host's name, %t the time", 0 },
 	{ "sources", 's', "LIST", 0, "The sources; +NAME adds one, -NAME removes one. +ops times PyTorch's operators, which is dear", 0 },
@@ -287,6 +290,12 @@ static void check_together(struct argp_state *state, const struct record_options
 			state, "--start-step, --steps and ops need the calls source; add it to -s");
 	if (options->target.command && options->output && strcmp(options->output, "-") == 0)
 		arguments_error(state, "standard output is the command's; give -o a file");
+	if (options->start_at_ns && options->target.command)
+		arguments_error(state,
+				"--start-at would hold the command back; start it, and give -p");
+	if (options->start_at_ns && options->is_daemon)
+		arguments_error(
+			state, "the daemon records from its start; give --start-at to 'ctl start'");
 	if (options->settings.probe_count && !(options->sources & source_bit(state, "calls")))
 		arguments_error(state,
 				"--step, --launch and --range need the calls source; add it to -s");
@@ -347,6 +356,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case 'd':
 		options->duration_ns = arguments_duration(state, "-d", text);
+		break;
+	case OPTION_START_AT:
+		if (!start_time_parse(text, clock_ns(CLOCK_REALTIME), &options->start_at_ns))
+			arguments_error(
+				state,
+				"--start-at takes a time such as 14:30, 2026-03-12T14:30:00Z, "
+				"@1773325800 or +30s, not '%s'",
+				text);
 		break;
 	case 'i':
 		options->settings.interval_ns = arguments_duration(state, "-i", text);

@@ -14,6 +14,7 @@ struct record_options {
 	struct trace_settings settings;
 	unsigned int sources; /* a bit for each */
 	int64_t duration_ns;  /* 0 for no limit */
+	int64_t start_at_ns;  /* since the Unix epoch; 0 for at once */
 	const char *output;   /* or NULL */
 	struct kind_choice kinds;
 	struct thresholds thresholds;

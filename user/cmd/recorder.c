@@ -5,10 +5,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cmd/record_rows.h"
+#include "cmd/start_time.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "model/message.h"
@@ -18,6 +20,10 @@
 #include "source/overhead/governor.h"
 
 #define MAX_TICK_NS NS_PER_S
+/* Probes cost the job also while nothing is counted, so they come only this long before the start.
+ */
+#define ATTACH_LEAD_NS (20 * NS_PER_S)
+#define WAITING_TICK_NS (100 * NS_PER_MS)
 
 struct recorder {
 	const struct record_options *options;
@@ -31,6 +37,8 @@ struct recorder {
 	struct running_jobs *jobs; /* NULL while no source of the node runs */
 	struct watch new_cgroups;
 	int64_t started_ns;
+	int64_t planned_ns; /* --start-at by CLOCK_MONOTONIC; 0 without it */
+	bool has_waited;
 };
 
 static void cannot_wait(int error)
@@ -118,6 +126,83 @@ static void watch_jobs(struct recorder *recorder)
 			   "fs.inotify.max_user_instances");
 }
 
+static bool target_is_gone(struct recorder *recorder)
+{
+	int status;
+
+	if (recorder->command)
+		return command_ended(recorder->command, false, &status);
+	if (recorder->options->target.mode == TARGET_PIDS && recorder->trace.tracker)
+		return !tracker_has_processes(recorder->trace.tracker);
+	return target_has_ended(&recorder->options->target);
+}
+
+static void announce_wait(struct recorder *recorder)
+{
+	char *time = start_time_describe(recorder->options->start_at_ns, clock_ns(CLOCK_REALTIME));
+
+	message("waiting until %s, to trace %s", time, recorder->options->target.description);
+	free(time);
+	recorder->has_waited = true;
+	if (recorder->output.waits)
+		recorder->output.waits(recorder->output.sink.context);
+}
+
+/* Returns false, with a `status` of 0, if there is no more reason to start. */
+static bool wait_until(struct recorder *recorder, clockid_t clock, int64_t time_ns, int *status)
+{
+	while (clock_ns(clock) < time_ns) {
+		if (!recorder->has_waited)
+			announce_wait(recorder);
+		if (recorder->trace.tracker)
+			tracker_drain(recorder->trace.tracker);
+
+		bool is_told = told_to_stop(recorder);
+
+		if (is_told || target_is_gone(recorder)) {
+			message("%s before the start, so nothing was recorded",
+				is_told ? "stopped" : "the target ended");
+			*status = EXIT_SUCCESS;
+			return false;
+		}
+
+		int64_t left_ns = time_ns - clock_ns(clock);
+
+		/* The loop rounds up to whole milliseconds. */
+		if (left_ns > 2 * NS_PER_MS)
+			loop_wait(recorder->loop, MIN(left_ns - 2 * NS_PER_MS, WAITING_TICK_NS));
+		else if (left_ns > 0)
+			sleep_ns(left_ns);
+	}
+	return true;
+}
+
+static bool await_start(struct recorder *recorder, int *status)
+{
+	const struct record_options *options = recorder->options;
+
+	return wait_until(recorder, CLOCK_MONOTONIC, recorder->planned_ns, status) &&
+	       start_time_is_in_reach(options->start_at_ns, options->duration_ns);
+}
+
+static bool is_punctual(const struct recorder *recorder)
+{
+	return recorder->started_ns - recorder->planned_ns <
+	       MIN(WAITING_TICK_NS, recorder->options->settings.interval_ns / 2);
+}
+
+static void note_lateness(struct recorder *recorder)
+{
+	char *time = start_time_describe(recorder->options->start_at_ns,
+					 recorder->options->start_at_ns + recorder->started_ns -
+						 recorder->planned_ns);
+
+	trace_note(&recorder->trace, "record",
+		   "the time of --start-at was %s, so this window begins late%s", time,
+		   recorder->options->duration_ns ? "; it ends with the others" : "");
+	free(time);
+}
+
 static void start_counting(struct recorder *recorder)
 {
 	recorder->started_ns = recorder->trace.interval_end_ns = monotonic_ns();
@@ -148,7 +233,7 @@ static bool take_command(struct recorder *recorder, int *status)
 	return sources_verify(&recorder->sources);
 }
 
-static bool take_running(struct recorder *recorder)
+static bool take_running(struct recorder *recorder, int *status)
 {
 	int error = recorder->trace.tracker ? tracker_admit(recorder->trace.tracker) : 0;
 
@@ -159,15 +244,46 @@ static bool take_running(struct recorder *recorder)
 	}
 	if (!sources_verify(&recorder->sources))
 		return false;
+	if (recorder->planned_ns && !await_start(recorder, status))
+		return false;
 	start_counting(recorder);
+	if (recorder->planned_ns && !is_punctual(recorder))
+		note_lateness(recorder);
 	return true;
+}
+
+/* With --start-at the header has that time, so that start_ns means the same on every host. */
+static void set_origin(struct recorder *recorder)
+{
+	struct trace *trace = &recorder->trace;
+	int64_t start_at_ns = recorder->options->start_at_ns;
+
+	trace->origin_realtime_ns = clock_ns(CLOCK_REALTIME);
+	trace->origin_ns = trace->interval_end_ns = monotonic_ns();
+	if (!start_at_ns)
+		return;
+	recorder->planned_ns = trace->origin_ns + (start_at_ns - trace->origin_realtime_ns);
+	if (recorder->planned_ns > trace->origin_ns) {
+		trace->origin_ns = recorder->planned_ns;
+		trace->origin_realtime_ns = start_at_ns;
+	}
 }
 
 static bool attach(struct recorder *recorder, int *status)
 {
 	const struct record_options *options = recorder->options;
 	struct trace *trace = &recorder->trace;
+	int error = catch_signals(recorder);
 
+	if (error) {
+		cannot_wait(-error);
+		return false;
+	}
+	/* By the wall clock, which may be set during a long wait. */
+	if (options->start_at_ns &&
+	    (!start_time_is_in_reach(options->start_at_ns, options->duration_ns) ||
+	     !wait_until(recorder, CLOCK_REALTIME, options->start_at_ns - ATTACH_LEAD_NS, status)))
+		return false;
 	if (options->target.mode) {
 		trace->tracker = tracker_open(&options->target, options->settings.limits,
 					      sources_listener(&recorder->sources));
@@ -177,10 +293,7 @@ static bool attach(struct recorder *recorder, int *status)
 		if (options->settings.max_overhead)
 			trace->governor = governor_new(trace);
 	}
-
-	int error = catch_signals(recorder);
-
-	if (!error && trace->tracker)
+	if (trace->tracker)
 		error = loop_watch(recorder->loop, &recorder->ring, EPOLLIN);
 	if (error) {
 		cannot_wait(-error);
@@ -188,11 +301,10 @@ static bool attach(struct recorder *recorder, int *status)
 	}
 	if (sources_start(&recorder->sources, options->sources) < 0)
 		return false;
-	trace->origin_realtime_ns = clock_ns(CLOCK_REALTIME);
-	trace->origin_ns = trace->interval_end_ns = monotonic_ns();
+	set_origin(recorder);
 	record_put_opening(&recorder->sources, options);
 	watch_jobs(recorder);
-	return recorder->command ? take_command(recorder, status) : take_running(recorder);
+	return recorder->command ? take_command(recorder, status) : take_running(recorder, status);
 }
 
 struct recorder *recorder_start(const struct record_options *options, struct command *command,
@@ -283,17 +395,6 @@ static bool tick(struct recorder *recorder, int64_t now, bool ends_interval)
 	return recorder->output.flush(recorder->output.sink.context);
 }
 
-static bool target_is_gone(struct recorder *recorder)
-{
-	int status;
-
-	if (recorder->command)
-		return command_ended(recorder->command, false, &status);
-	if (recorder->options->target.mode == TARGET_PIDS)
-		return !tracker_has_processes(recorder->trace.tracker);
-	return target_cgroup_removed(&recorder->options->target);
-}
-
 /* Returns the reason for the end. */
 static const char *follow(struct recorder *recorder)
 {
@@ -303,8 +404,10 @@ static const char *follow(struct recorder *recorder)
 	int64_t ticks_an_interval =
 		tracker ? (options->settings.interval_ns + MAX_TICK_NS - 1) / MAX_TICK_NS : 1;
 	int64_t tick_ns = options->settings.interval_ns / ticks_an_interval, ticks = 0;
-	int64_t end_ns =
-		options->duration_ns ? recorder->started_ns + options->duration_ns : INT64_MAX;
+	int64_t from_ns = recorder->planned_ns ? recorder->planned_ns : recorder->started_ns;
+	int64_t end_ns = options->duration_ns ? from_ns + options->duration_ns : INT64_MAX;
+	/* Sources expect a whole first interval, so a late start has intervals of its own. */
+	int64_t base_ns = is_punctual(recorder) ? from_ns : recorder->started_ns;
 
 	for (;;) {
 		if (tracker)
@@ -316,7 +419,7 @@ static const char *follow(struct recorder *recorder)
 		if (target_is_gone(recorder))
 			return "target_exited";
 
-		int64_t now = monotonic_ns(), due = (now - recorder->started_ns) / tick_ns;
+		int64_t now = monotonic_ns(), due = (now - base_ns) / tick_ns;
 
 		if (now >= end_ns)
 			return "duration";
@@ -328,7 +431,7 @@ static const char *follow(struct recorder *recorder)
 			continue;
 		}
 
-		int64_t next_ns = recorder->started_ns + (ticks + 1) * tick_ns;
+		int64_t next_ns = base_ns + (ticks + 1) * tick_ns;
 
 		if (governor && governor_wants_sweep(governor, now)) {
 			if (!sweep(recorder))

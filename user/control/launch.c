@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -208,8 +209,11 @@ bool launch_adopt(void)
 	return true;
 }
 
-void launch_report_ready(const char *target)
+void launch_report_ready(const char *target, int64_t start_at_ns)
 {
-	(void)!write(READY_FD, target, strnlen(target, PIPE_BUF));
+	struct launch_ready ready = { .start_at_ns = start_at_ns };
+
+	snprintf(ready.target, sizeof(ready.target), "%s", target);
+	(void)!write(READY_FD, &ready, sizeof(ready));
 	close(READY_FD);
 }

@@ -1,6 +1,8 @@
 /* Starts the `record` of an on-demand trace, and lets that tell when it is tracing. */
 #pragma once
 
+#include <limits.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "control/request.h"
@@ -12,7 +14,13 @@ struct launched {
 	pid_t pid;
 	int pidfd;
 	int log;   /* its standard error */
-	int ready; /* yields the target, in words, once it is tracing */
+	int ready; /* yields a struct launch_ready once it is tracing, or waits for its time */
+};
+
+/* A pipe carries this much in one piece. */
+struct launch_ready {
+	int64_t start_at_ns;			 /* since the Unix epoch, or 0 */
+	char target[PIPE_BUF - sizeof(int64_t)]; /* in words */
 };
 
 /* `folders` are the request's. Returns 0 or a negative errno, and never waits for a file. */
@@ -21,4 +29,4 @@ int launch_record(struct launched *launched, const struct request *request,
 
 /* In `record`: whether a daemon launched it. If so, it takes its name and its descriptors. */
 bool launch_adopt(void);
-void launch_report_ready(const char *target);
+void launch_report_ready(const char *target, int64_t start_at_ns);

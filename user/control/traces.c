@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,16 +89,17 @@ static void read_log(struct on_demand *trace)
 
 static void read_ready(struct on_demand *trace)
 {
-	char target[PIPE_BUF + 1] = "";
-	ssize_t got = trace->ready.fd < 0 ? -1 : read(trace->ready.fd, target, PIPE_BUF);
+	struct launch_ready ready = { 0 };
+	ssize_t got = trace->ready.fd < 0 ? -1 : read(trace->ready.fd, &ready, sizeof(ready));
 
 	if (got >= 0)
 		close_watch(trace, &trace->ready);
 	if (got <= 0)
 		return;
-	trace->target = alloc_string(target);
+	trace->target = alloc_string(ready.target);
+	trace->start_at_ns = ready.start_at_ns;
 	read_log(trace);
-	message("trace %" PRIu64 " of %s goes to %s", trace->number, target, trace->path);
+	message("trace %" PRIu64 " of %s goes to %s", trace->number, trace->target, trace->path);
 	trace->traces->changed(trace->traces->context, trace);
 }
 
@@ -109,6 +109,8 @@ static const char *state_of(const struct on_demand *trace)
 		return trace->status ? "failed" : "ended";
 	if (trace->kill_ns)
 		return "stopping";
+	if (clock_ns(CLOCK_REALTIME) < trace->start_at_ns)
+		return "waiting";
 	return trace->target ? "running" : "starting";
 }
 
@@ -285,6 +287,8 @@ json_t *on_demand_describe(const struct on_demand *trace)
 	if (trace->target)
 		json_object_set_new(object, "target", text_to_json(trace->target));
 	set_time(object, "started", trace->started_ns);
+	if (trace->start_at_ns)
+		set_time(object, "start_at", trace->start_at_ns);
 	if (!trace->ended_ns) {
 		json_object_set_new(object, "pid", json_integer(trace->pid));
 		return object;

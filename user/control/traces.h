@@ -14,10 +14,11 @@ struct on_demand {
 	struct traces *traces;
 	uint64_t number;
 	char *path;
-	char *target; /* NULL until it is tracing */
+	char *target; /* NULL until it is tracing, or waiting for its time */
 	pid_t pid;
 	struct watch exit, log, ready;
 	int64_t started_ns, ended_ns; /* since the Unix epoch; the second is 0 until then */
+	int64_t start_at_ns;	      /* likewise; 0 without --start-at */
 	int64_t kill_ns;	      /* CLOCK_MONOTONIC; 0 unless it was told to stop */
 	int status;		      /* as from waitpid() */
 	char *tail;		      /* the end of what it has printed */
