@@ -9,6 +9,7 @@ load ../helpers
 load lean
 COMMON_OPTIONS+=(--method tracepoint) # which an emulated kernel attaches faster
 load containers
+load ../recipes
 
 # hidden_as ARGUMENT REGEX: what --container resolves to, read from a refusal to save a trace.
 hidden_as() {
@@ -67,6 +68,50 @@ run_in_pod() {
 	finish_all red blue
 	holds_only red "{container: \"$(<red.id)\", container_name: \"main\",
 		pod: \"worker-0\", pod_namespace: \"red\"}"
+}
+
+# The options for ctr that a kubelet would make of the DaemonSet, and its command.
+daemonset_words() {
+	yq -r '.spec.template.spec | . as $pod | .containers[0]
+		| (select($pod.hostPID) | "--with-ns=pid:/proc/1/ns/pid"),
+		(select($pod.hostNetwork) | "--net-host", "--with-ns=uts:/proc/1/ns/uts"),
+		(select(.securityContext.privileged) | "--privileged"),
+		(select(.securityContext.readOnlyRootFilesystem) | "--read-only"),
+		(.volumeMounts[] | . as $mount | ($pod.volumes[] | select(.name == $mount.name)) as $volume
+			| "--mount=type=bind,src=\($volume.hostPath.path),dst=\(.mountPath),options=rbind:"
+				+ if .readOnly then "ro" else "rw" end),
+		"--rootfs", env.LAB + "/pod/rootfs", "stepscope", .command[]' \
+		"$TESTS/../deploy/stepscope-daemonset.yaml"
+}
+
+@test "the DaemonSet's container traces a namespace's pods under the node's name, and stops in order" {
+	local words
+	mapfile -t words < <(LAB=$LAB daemonset_words)
+	# The guest's own files stand in for the image.
+	mkdir -p $LAB/pod/rootfs/{usr,etc,opt} /run/stepscope /var/log/stepscope
+	mount --bind /usr $LAB/pod/rootfs/usr
+	cp -a /bin /lib /lib64 $LAB/pod/rootfs/
+	cp "$STEPSCOPE" $LAB/pod/rootfs/opt/
+	spawn pod ctr -n k8s.io run --rm --env PATH=/opt:/usr/bin "${words[@]}"
+	run_in_pod green green worker-0 steps 7 0
+	await_line pod 'stepscope: tracing'
+	await_ready green
+
+	prepare_recipes
+	stand_in kubectl 'pod=$2; shift 3; exec ctr -n k8s.io task exec --exec-id $$ $pod "$@" </dev/null'
+	export OPTIONS="${COMMON_OPTIONS[*]} ${PROBES[*]}"
+	follow_recipe kubectl env PODS=stepscope NAMESPACE=green
+	await_line kubectl 'stepscope: tracing'
+	play green
+	"$STEPSCOPE" ctl stop all
+	reap kubectl
+	finish green
+	cp run1/stepscope.jsonl green.trace.jsonl
+	holds_only green '{host: "guest", pod: "worker-0", pod_namespace: "green"}'
+
+	ctr -n k8s.io task kill --signal TERM stepscope
+	reap pod
+	same "$(tail -qn 1 /var/log/stepscope/*guest*.jsonl | jq -r .reason)" signal
 }
 
 @test "Podman: root's and a user's, by name, with moved storage" {

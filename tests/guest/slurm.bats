@@ -10,6 +10,7 @@ load ../helpers
 load lean
 COMMON_OPTIONS+=(--method tracepoint) # which an emulated kernel attaches faster
 load containers
+load ../recipes
 
 export SLURM_CONF=$LAB/slurm.conf
 [[ $(uname -r) == 6.1.* ]] && VERSION=v1 || VERSION=v2
@@ -61,8 +62,8 @@ setup_file() {
 }
 
 teardown() {
-	[[ ${BATS_TEST_COMPLETED-} ]] || tail -n 20 slurm{ctld-wlm,stepd}.log
-	((${#pid[@]} == 0)) || kill -KILL "${pid[@]}"
+	[[ ${BATS_TEST_COMPLETED-} ]] || tail -n 20 ./*.{log,err} || true
+	((${#pid[@]} == 0)) || kill -KILL "${pid[@]}" 2>/dev/null || true
 }
 
 @test "of a step and an array's task that run one file, only the chosen one appears" {
@@ -101,9 +102,58 @@ teardown() {
 	kill "${pid[task]}"
 	reap task 143
 
-	# Under v2, slurmstepd lies in the job's cgroup too.
-	check $chosen.trace $chosen '(rows("process") | map(.comm) - ["slurmstepd"] | equals(["steps"])),
+	check $chosen.trace $chosen '(rows("process") | map(.comm) | equals(["steps"])),
 		(rows("process") | map(select(.comm == "steps"))[0].pid) as $pid | of($pid)
 		| steps_hold_their_work($truth), totals_agree($truth),
 		(rows("process")[0] | [.job, .rank, .local_rank, .world_size] | equals('"$identity))"
+}
+
+job_is() {
+	[[ $(squeue -h -t all -j "$JOB" -o %T) == "$1" ]]
+}
+
+@test "the srun recipe traces a running MPI job from within it, and ends with it" {
+	prepare_recipes
+	# Open MPI finds no interface where the loopback has two addresses.
+	cat >job.sh <<-'END'
+		#!/usr/bin/env -S unshare --net sh
+		ip link set lo up
+		exec mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none -n 2 \
+			--mca plm isolated --mca ras ^slurm --mca pml ob1 --mca btl self,vader \
+			--mca mpi_yield_when_idle 1 \
+			sh -c 'exec "$0" work=200 </dev/null >rank.$OMPI_COMM_WORLD_RANK.out' "$1"
+	END
+	JOB=$(sbatch --parsable -n 2 -o job.log job.sh "$WORKLOADS/lockstep")
+	export JOB
+	eventually test -s rank.0.out
+
+	if [[ $VERSION == v2 ]]; then
+		local cgroup=$CGROUPS/system.slice/guest_slurmstepd.scope/job_$JOB
+		echo +memory | tee $CGROUPS/{,system.slice/,system.slice/guest_slurmstepd.scope/}cgroup.subtree_control
+		echo $(($(<$cgroup/memory.current) + (100 << 20))) >$cgroup/memory.max
+		follow_recipe srun
+		reap srun 1
+		contains srun.err 'Slurm job that has [0-9]+ MiB left below its memory limit'
+		echo max >$cgroup/memory.max
+	fi
+
+	export OPTIONS="--start-at +3s -s calls --method tracepoint --step advance -i 500ms"
+	follow_recipe srun
+	await_line srun 'stepscope: tracing'
+	local tracer
+	tracer=$(pgrep -o -x stepscope)
+	contains /proc/$tracer/cgroup "/job_$JOB/step_[0-9]"
+	same "$(</proc/$tracer/oom_score_adj)" 1000
+	await_row run1/guest '.kind == "step" and .rank == 0 and .step == 2'
+	await_row run1/guest '.kind == "step" and .rank == 1 and .step == 2'
+	touch enough
+	eventually job_is COMPLETED
+	cat rank.*.out >job.out
+
+	check run1/guest job '(rows("process") | map(select(.rank) | [.pid, .rank, .world_size, .job])
+			| sort | equals($truth | map([.pid, .rank, 2, env.JOB]) | unique)),
+		(rows("process") | map(.comm) | unique | equals(["lockstep", "mpirun.openmpi"])),
+		(rows("collective") | map(select(.op == "allreduce").pid) | unique
+			| equals($truth | map(.pid) | unique)),
+		(last | [.kind, .reason] | equals(["end", "signal"]))'
 }
