@@ -8,7 +8,8 @@
 	X(IMBALANCE_HIGH, "port_imbalance.high", SHARE, 0.90, "the busy port's utilisation") \
 	X(IMBALANCE_LOW, "port_imbalance.low", SHARE, 0.30, "its sibling's, at most") \
 	X(PORT_CONGESTION, "port_congestion", COUNT, 100000, "ticks of transmit wait a second") \
-	X(PORT_ERRORS, "port_errors", COUNT, 1, "new errors of a port") \
+	X(ROCE_CONGESTION, "port_congestion.roce", COUNT, 1000, "ECN marks or congestion notifications a second") \
+	X(PORT_ERRORS, "port_errors", COUNT, 1, "new errors of a link, at both ends") \
 	X(DEGRADED_LINK, "degraded_link", SHARE, 1, "a link's share of its best rate, below which it is named") \
 	\
 	X(STRAGGLER, "straggler", SHARE, 0.05, "a rank's lateness, as a share of the time") \

@@ -54,7 +54,7 @@ struct totals *totals_new(void)
 	totals->sites = site_table_new();
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
-	ports_init(&totals->ports);
+	totals->ports = ports_new();
 	placement_init(&totals->placement, totals->sites);
 	accesses_init(totals->accesses);
 	gpu_totals_init(&totals->gpus);
@@ -77,7 +77,7 @@ void totals_free(struct totals *totals)
 	host_totals_clear(&totals->host);
 	locality_clear(&totals->locality);
 	tally_clear(&totals->steps);
-	tally_clear(&totals->ports);
+	ports_free(totals->ports);
 	tally_clear(&totals->mappings);
 	tally_clear(&totals->launches);
 	tally_clear(&totals->copies);
@@ -201,7 +201,7 @@ static void add_row(struct totals *totals, const struct row *row)
 		steps_add(&totals->steps, row);
 		break;
 	case KIND_PORT:
-		ports_add(&totals->ports, row);
+		ports_add(totals->ports, row, &totals->thresholds);
 		break;
 	case KIND_MAPPING:
 		tally_fold(&totals->mappings, row, COL_CALLS);
@@ -309,7 +309,7 @@ void totals_add(struct totals *totals, const struct row *row)
 
 void totals_finish(struct totals *totals)
 {
-	(void)totals;
+	ports_finish(totals->ports, &totals->thresholds);
 }
 
 uint64_t recording_duration_ns(const struct recording_total *recording)
@@ -328,7 +328,7 @@ static bool is_truncated(const struct totals *totals)
 	       totals->footprints.dropped || totals->ioctls.dropped || totals->notes.dropped ||
 	       totals->losses.dropped || placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||
-	       placement->threads.dropped || placement->flows.dropped || totals->ports.dropped ||
+	       placement->threads.dropped || placement->flows.dropped || totals->ports->dropped ||
 	       totals->gpus.devices.dropped || totals->gpus.processes.dropped;
 }
 

@@ -52,7 +52,7 @@ struct totals {
 	bool heap_is_lower_bound;
 	struct tally unprobed; /* name (of the file): calls (the times), duration_ns */
 	struct tally ioctls;   /* device, driver, cmd, name: calls, errors, times */
-	struct tally ports;    /* name (of the host), device, port: struct port_total */
+	struct ports *ports;   /* see ports.h */
 	struct tally methods;  /* source, name (of the method) */
 	struct tally blind;    /* source, message (what its method cannot see) */
 	struct tally off;      /* source, message (why) */

@@ -5,7 +5,6 @@
 
 #include "analysis/caveats.h"
 #include "analysis/findings.h"
-#include "analysis/ports.h"
 #include "analysis/steps.h"
 #include "model/number_list.h"
 #include "model/text.h"
@@ -142,21 +141,6 @@ static json_t *convert_gpu(const struct entry *entry)
 		set_amount(object, "silent_ns", total->silent_ns);
 	if (total->throttled_ns)
 		set_amount(object, "throttled_ns", total->throttled_ns);
-	return object;
-}
-
-static json_t *convert_port(const struct entry *entry)
-{
-	const struct port_total *total = (const struct port_total *)entry;
-	json_t *object = convert_entry(entry);
-
-	json_object_del(object, "name");
-	json_object_set_new(object, "host", json_string(entry->row.host));
-	if (total->rated_ns > 0) {
-		json_object_set_new(object, "utilization",
-				    json_real(total->busy_ns / total->rated_ns));
-		json_object_set_new(object, "peak_utilization", json_real(total->peak_utilization));
-	}
 	return object;
 }
 
@@ -375,7 +359,8 @@ void summary_print_json(FILE *out, const struct totals *totals)
 			    convert_list(tally_by_label(&totals->gpus.devices), convert_gpu));
 	json_object_set_new(object, "gpu_processes",
 			    by_weight(&totals->gpus.processes, convert_gpu));
-	json_object_set_new(object, "ports", by_weight(&totals->ports, convert_port));
+	json_object_set_new(object, "ports", json_ports(totals));
+	json_object_set_new(object, "fabric", json_fabric(totals));
 	json_object_set_new(object, "pending", by_weight(&totals->pending, convert_entry));
 	json_object_set_new(object, "groups", by_label(&totals->groups));
 	json_object_set_new(object, "ranges", by_weight(&totals->ranges, convert_timed));

@@ -5,3 +5,5 @@
 
 json_t *json_cluster(const struct totals *totals);
 json_t *json_bandwidth(const struct totals *totals);
+json_t *json_ports(const struct totals *totals);
+json_t *json_fabric(const struct totals *totals);
