@@ -80,6 +80,8 @@ struct chart_bars {
 	bool horizontal; /* a line for each category: for a few, with long names */
 };
 
+#define CHART_HEAT_ROWS 300
+
 /* Where cells outnumber pixels, each that is drawn is the greatest of those it stands for. */
 struct chart_heat {
 	struct chart_frame frame;

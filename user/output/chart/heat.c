@@ -11,7 +11,6 @@
 #define NAME_HEIGHT 11.0
 #define TALLEST_ROW 20.0
 #define MAX_HEIGHT 900.0
-#define MAX_ROWS 300
 #define MAX_COLUMNS 360
 #define MAX_TOOLTIPS 1000 /* beyond which there is one for each row */
 #define UNKNOWN (-1)
@@ -171,7 +170,7 @@ static void draw_names(FILE *out, const struct grid *grid, size_t columns)
 	const struct chart_heat *chart = grid->chart;
 	double height = grid->plot.height / (double)grid->rows;
 	size_t distance = (size_t)ceil(NAME_HEIGHT / height);
-	bool named[MAX_ROWS] = { false };
+	bool named[CHART_HEAT_ROWS] = { false };
 
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t row = 0; row < grid->rows; row++) {
@@ -207,7 +206,7 @@ void chart_heat(FILE *out, const struct chart_heat *chart)
 {
 	struct grid grid = {
 		.chart = chart,
-		.rows = chart->row_count < MAX_ROWS ? chart->row_count : MAX_ROWS,
+		.rows = chart->row_count < CHART_HEAT_ROWS ? chart->row_count : CHART_HEAT_ROWS,
 		.columns = chart->x.count < MAX_COLUMNS ? chart->x.count : MAX_COLUMNS,
 	};
 	size_t columns = name_columns(chart);

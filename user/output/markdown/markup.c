@@ -138,3 +138,15 @@ void markdown_image(FILE *out, const char *description, const char *file)
 	markdown_text(out, "%s", description);
 	fprintf(out, "](%s)\n\n", file);
 }
+
+/* Indented, because no text can end such a block early, as it could a fenced one. */
+void markdown_verbatim(FILE *out, const char *lines)
+{
+	for (const char *line = lines + strspn(lines, "\n"); *line;) {
+		int length = (int)strcspn(line, "\n");
+
+		fprintf(out, "%s%.*s\n", length ? "    " : "", length, line);
+		line += length + (line[length] == '\n');
+	}
+	fputc('\n', out);
+}

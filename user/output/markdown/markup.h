@@ -25,3 +25,6 @@ void markdown_end(FILE *out);
 
 /* `file` is the name of one in the bundle. */
 void markdown_image(FILE *out, const char *description, const char *file);
+
+/* Lines that are laid out already, and safe for a terminal. Not directly after a list. */
+void markdown_verbatim(FILE *out, const char *lines);
