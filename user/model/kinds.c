@@ -531,7 +531,7 @@ static const struct field gpu_process[] = {
 };
 
 static const struct field port[] = {
-	ALWAYS(DEVICE, LABEL, "The adapter, such as mlx5_0"),
+	ALWAYS(DEVICE, LABEL, "The adapter, such as mlx5_0; from the fabric source, the node's description"),
 	ALWAYS(PORT, LABEL, "Number of the port"),
 	MAYBE(LINK_LAYER, LABEL, "InfiniBand or Ethernet"),
 	MAYBE(STATE, LABEL, "active, down, init or armed; hung while it does not answer; gone, once, when it was removed"),
@@ -572,8 +572,8 @@ static const struct field port[] = {
 	MAYBE(PEER_PORT, LABEL, "Its port"),
 	MAYBE(LINK_WIDTH, GAUGE, "Lanes in use"),
 	MAYBE(LINK_SPEED, LABEL, "A lane's speed, such as EDR"),
-	MAYBE(BEST_LINK_WIDTH, GAUGE, "The most lanes that both ends support"),
-	MAYBE(BEST_LINK_SPEED, LABEL, "The highest speed that both ends support"),
+	MAYBE(BEST_LINK_WIDTH, GAUGE, "The most lanes that both ends support and at least one has enabled"),
+	MAYBE(BEST_LINK_SPEED, LABEL, "The highest speed that both ends support and at least one has enabled"),
 	MAYBE(COUNTER_BITS, GAUGE, "Width of the counters of bytes and packets: 32 or 64"),
 };
 

@@ -82,10 +82,11 @@ static struct label_set *find_or_add(struct label_set **table, const struct metr
 				     const char *labels)
 {
 	struct label_set *set;
+	size_t most = group->applies == is_fabric_port ? MAX_FABRIC_LABEL_SETS : MAX_LABEL_SETS;
 	size_t count = 0;
 
 	HASH_FIND_STR(*table, labels, set);
-	if (!set && HASH_COUNT(*table) >= MAX_LABEL_SETS) {
+	if (!set && HASH_COUNT(*table) >= most) {
 		labels = OTHER_LABEL;
 		HASH_FIND_STR(*table, labels, set);
 	}

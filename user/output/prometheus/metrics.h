@@ -7,6 +7,7 @@
 
 /* For each group of metrics. Counters beyond it go to the series other="true". */
 #define MAX_LABEL_SETS 256
+#define MAX_FABRIC_LABEL_SETS 8192
 
 struct metrics;
 

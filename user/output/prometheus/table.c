@@ -164,6 +164,35 @@ static const struct metric port[] = {
 	{ 0 },
 };
 
+/* Not node_exporter's names, under which a sum over hosts would count their ports twice. */
+static const struct metric fabric_port[] = {
+	{ "stepscope_fabric_port_up", METRIC_GAUGE, COL_STATE, 1,
+	  .help = "1 while a port of the fabric is active, 0 also while it is hung or has just "
+		  "gone",
+	  .value = is_active },
+	{ "stepscope_fabric_port_rate_bytes_per_second", METRIC_GAUGE, COL_LINK_BYTES_PER_S, 1,
+	  .help = "Its link's rate in each direction" },
+	{ "stepscope_fabric_port_utilization_ratio", METRIC_GAUGE, COL_UTILIZATION, 1,
+	  .help = "The busier direction's share of that rate, less the line code" },
+	{ "stepscope_fabric_port_transmitted_bytes_total", METRIC_COUNTER, COL_XMIT_BYTES, 1,
+	  .help = "Bytes sent" },
+	{ "stepscope_fabric_port_received_bytes_total", METRIC_COUNTER, COL_RCV_BYTES, 1,
+	  .help = "Bytes received" },
+	{ "stepscope_fabric_port_transmit_wait_total", METRIC_COUNTER, COL_XMIT_WAIT, 1,
+	  .help = "Ticks in which data was ready but not sent" },
+	{ "stepscope_fabric_port_transmit_discards_total", METRIC_COUNTER, COL_XMIT_DISCARDS, 1,
+	  .help = "Packets dropped by a port that was down or congested" },
+	{ "stepscope_fabric_port_symbol_errors_total", METRIC_COUNTER, COL_SYMBOL_ERRORS, 1,
+	  .help = "Symbol errors" },
+	{ "stepscope_fabric_port_receive_errors_total", METRIC_COUNTER, COL_RCV_ERRORS, 1,
+	  .help = "Packets received with an error" },
+	{ "stepscope_fabric_port_link_downed_total", METRIC_COUNTER, COL_LINK_DOWNED, 1,
+	  .help = "Times that the link went down" },
+	{ "stepscope_fabric_port_link_recoveries_total", METRIC_COUNTER, COL_LINK_RECOVERIES, 1,
+	  .help = "Times that the link recovered from errors" },
+	{ 0 },
+};
+
 /* node_cpu_seconds_total has a series for each CPU, and dashboards count them. */
 static const struct metric cpu[] = {
 	{ "stepscope_numa_cpu_seconds_total", METRIC_COUNTER, COL_USER_NS, SECOND,
@@ -455,6 +484,13 @@ static const struct label by_gpu_process[] = {
 	COLUMN("container", CONTAINER), { 0 }
 };
 static const struct label by_port[] = { COLUMN("device", DEVICE), COLUMN("port", PORT), { 0 } };
+static const struct label by_fabric_port[] = { COLUMN("guid", GUID),
+					       COLUMN("device", DEVICE),
+					       COLUMN("port", PORT),
+					       COLUMN("node_type", NODE_TYPE),
+					       COLUMN("peer_device", PEER_DEVICE),
+					       COLUMN("peer_port", PEER_PORT),
+					       { 0 } };
 static const struct label by_node[] = { COLUMN("numa_node", NODE), { 0 } };
 static const struct label by_device[] = { COLUMN("device", DEVICE), { 0 } };
 static const struct label by_filesystem[] = {
@@ -506,7 +542,8 @@ const struct metric_group metric_groups[] = {
 	{ KIND_GPU, CADENCE_MOMENT, by_sample, gpu_sample, is_sampled },
 	{ KIND_GPU, CADENCE_MOMENT, by_gpu_job, gpu_job, has_owner },
 	{ KIND_GPU_PROCESS, CADENCE_MOMENT, by_gpu_process, gpu_process, NULL },
-	{ KIND_PORT, CADENCE_SPARSE, by_port, port, NULL },
+	{ KIND_PORT, CADENCE_SPARSE, by_port, port, is_local_port },
+	{ KIND_PORT, CADENCE_SPARSE, by_fabric_port, fabric_port, is_fabric_port },
 	{ KIND_CPU, CADENCE_SPARSE, by_node, cpu, NULL },
 	{ KIND_MEMORY, CADENCE_SPARSE, by_nothing, host_memory, is_of_host },
 	{ KIND_MEMORY, CADENCE_SPARSE, by_node, node_memory, is_of_node },

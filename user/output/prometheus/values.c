@@ -111,6 +111,16 @@ bool has_owner(const struct row *row)
 	return row_has(row, COL_JOB) || row_has(row, COL_CONTAINER);
 }
 
+bool is_local_port(const struct row *row)
+{
+	return !is_fabric_port(row);
+}
+
+bool is_fabric_port(const struct row *row)
+{
+	return row_has(row, COL_NODE_TYPE);
+}
+
 bool is_of_host(const struct row *row)
 {
 	return !row_has(row, COL_NODE);

@@ -22,6 +22,8 @@ double if_complete(const struct row *row, enum column_id column);
 bool is_throttled(const struct row *row);
 bool is_sampled(const struct row *row);
 bool has_owner(const struct row *row);
+bool is_local_port(const struct row *row);
+bool is_fabric_port(const struct row *row);
 bool is_of_host(const struct row *row);
 bool is_of_node(const struct row *row);
 bool is_for_cpu(const struct row *row);

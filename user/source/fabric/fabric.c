@@ -31,6 +31,7 @@ struct fabric {
 	struct supervisor supervisor;
 	struct fabric_port *ports; /* by slot */
 	size_t count, capacity;
+	int64_t alive_ns; /* the child's, an interval ago */
 	unsigned int silent_notes, late_orders;
 	bool is_crowded, is_slow;
 };
@@ -261,8 +262,27 @@ static void finish(void *state)
 	if (!await_round(fabric, false))
 		trace_remark(fabric->trace, "fabric",
 			     "some ports lack their last interval, since the end does not wait "
-			     "for a whole round; raise --fabric-rate");
+			     "for a whole round; record for longer, or raise --fabric-rate");
 	sweep(fabric);
+}
+
+/* A child that gives no sign of life is not slow but hung, which is the supervisor's to say. */
+static void note_slow_rounds(struct fabric *fabric)
+{
+	int64_t alive_ns = fabric->supervisor.board->alive_ns;
+
+	if (!supervisor_is_busy(&fabric->supervisor))
+		fabric->late_orders = 0;
+	else if (alive_ns != fabric->alive_ns)
+		fabric->late_orders++;
+	fabric->alive_ns = alive_ns;
+	if (fabric->late_orders <= MOST_LATE_ORDERS || fabric->is_slow)
+		return;
+	trace_remark(fabric->trace, "fabric",
+		     "a round of its %zu ports takes longer than an interval, and so do their "
+		     "rows; raise -i or --fabric-rate",
+		     fabric->count);
+	fabric->is_slow = true;
 }
 
 static void collect(void *state)
@@ -272,15 +292,7 @@ static void collect(void *state)
 	take_readings(fabric);
 	if (fabric->supervisor.board->is_last_order)
 		return;
-	fabric->late_orders = supervisor_is_busy(&fabric->supervisor) ? fabric->late_orders + 1 : 0;
-	if (fabric->late_orders > MOST_LATE_ORDERS && !fabric->is_slow &&
-	    !fabric->supervisor.why[0]) {
-		trace_remark(fabric->trace, "fabric",
-			     "a round of its %zu ports takes longer than an interval, and so do "
-			     "their rows; raise -i or --fabric-rate",
-			     fabric->count);
-		fabric->is_slow = true;
-	}
+	note_slow_rounds(fabric);
 	supervisor_order(&fabric->supervisor);
 }
 

@@ -22,6 +22,7 @@
 /* Without a sign of life. A query times out long before, but a discovery gives no sign. */
 #define PATIENCE_NS (5 * NS_PER_S)
 #define DISCOVERY_PATIENCE_NS (300 * NS_PER_S)
+#define LONG_DISCOVERY_NS (20 * NS_PER_S)
 #define EXIT_PATIENCE_NS (100 * NS_PER_MS)
 #define LEAST_PAUSE_NS (NS_PER_S / 4)
 #define LONGEST_PAUSE_NS (60 * NS_PER_S)
@@ -92,6 +93,7 @@ static void start_child(struct supervisor *supervisor)
 		if (secure_getenv(inherited[i]))
 			arguments[count++] =
 				alloc_printf("%s=%s", inherited[i], secure_getenv(inherited[i]));
+	supervisor->why[0] = '\0';
 	supervisor->board->phase = POLLER_STARTING;
 	supervisor->awaited_ns = monotonic_ns();
 	supervisor->socket =
@@ -126,9 +128,10 @@ static void examine_child(struct supervisor *supervisor)
 		     "the process that queries the fabric ended; see whether ibnetdiscover works",
 		     false);
 	} else if (phase == POLLER_POLLING && board->served == board->ordered) {
-		supervisor->why[0] = '\0';
-	} else if (silence_ns >
-		   (phase == POLLER_DISCOVERING ? DISCOVERY_PATIENCE_NS : PATIENCE_NS)) {
+		return;
+	} else if (phase == POLLER_DISCOVERING && silence_ns < DISCOVERY_PATIENCE_NS) {
+		supervisor->is_delayed |= silence_ns > LONG_DISCOVERY_NS;
+	} else if (silence_ns > PATIENCE_NS) {
 		fail(supervisor,
 		     "the local adapter does not answer; see whether ibstat works, and look in "
 		     "dmesg",
@@ -180,6 +183,9 @@ void supervisor_order(struct supervisor *supervisor)
 bool supervisor_is_busy(struct supervisor *supervisor)
 {
 	examine_child(supervisor);
+	/* The end does not wait for one more attempt. */
+	if (supervisor->is_noted && supervisor->board->phase == POLLER_STARTING)
+		return false;
 	return supervisor->pid && supervisor->board->served != supervisor->board->ordered;
 }
 
@@ -192,6 +198,13 @@ void supervisor_tend(struct supervisor *supervisor)
 		trace_note(supervisor->trace, "fabric", "the fabric is not read for now: %s",
 			   supervisor->why);
 		supervisor->is_noted = true;
+	}
+	if (supervisor->is_delayed && !supervisor->is_delay_noted) {
+		trace_note(supervisor->trace, "fabric",
+			   "no port is read while the fabric is discovered, which has taken %lld s "
+			   "so far; see how long ibnetdiscover takes",
+			   LONG_DISCOVERY_NS / NS_PER_S);
+		supervisor->is_delay_noted = true;
 	}
 	/* Only a child that lasts has put an end to the trouble. */
 	if (supervisor->pid && now_ns > supervisor->restart_ns + 2 * LONGEST_PAUSE_NS) {

@@ -12,9 +12,10 @@ struct supervisor {
 	pid_t unburied;	    /* one that has not ended although it was killed */
 	int64_t awaited_ns; /* since when the child has had something to do */
 	int64_t restart_ns, pause_ns;
-	char why[FABRIC_WHY_SIZE]; /* the last child's end; empty once a child has served */
+	char why[FABRIC_WHY_SIZE]; /* the last child's end; empty while there is a child */
 	bool may_pass;		   /* that reason */
 	bool is_noted;
+	bool is_delayed, is_delay_noted; /* by a long discovery */
 };
 
 /* Waits until the child has opened the local port, or has failed to. */
