@@ -271,6 +271,7 @@ static void finish(void *state)
 	prepare(calls);
 	activities_put_pending(calls->activities);
 	silences_finish(calls->silences);
+	silences_put_pending(calls->silences);
 	unmatched_report(calls->trace, calls->plans);
 	if (!step_rows_exist(&calls->steps) &&
 	    (!calls->trace->settings->probe_count || trace_has_step_probe(calls->trace)))

@@ -201,7 +201,8 @@ static void take_results(struct silences *silences)
 
 static bool is_due(const struct silences *silences, const struct silence *silence, bool is_last)
 {
-	int64_t interval_ns = silences->trace->settings->interval_ns;
+	/* Ticks come an interval apart, give or take. */
+	int64_t interval_ns = silences->trace->settings->interval_ns / 10 * 9;
 	int64_t since_ns = silence->heard_ns ? silence->heard_ns : silences->began_ns;
 
 	if (!silence->has_collectives || silences->heard_until_ns - since_ns < interval_ns)
