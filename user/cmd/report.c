@@ -6,6 +6,7 @@
 
 #include "cmd/arguments.h"
 #include "cmd/deliver.h"
+#include "cmd/deliver_folder.h"
 #include "cmd/inputs.h"
 #include "cmd/report_export.h"
 #include "cmd/threshold_options.h"
@@ -13,9 +14,10 @@
 #include "model/alloc.h"
 #include "model/message.h"
 #include "output/json.h"
+#include "output/markdown/report.h"
 #include "output/summary.h"
 
-#define FORMAT_NAMES "text, json, folded, pprof or callgrind"
+#define FORMAT_NAMES "text, json, folded, pprof, callgrind or markdown"
 #define MAX_TOP 1000000
 #define MAX_STEP 999999999
 
@@ -29,11 +31,13 @@ enum {
 
 static const struct format {
 	const char *name;
-	void (*print)(FILE *out, const struct totals *totals); /* NULL for an export */
+	void (*print)(FILE *out, const struct totals *totals);
+	void (*fill)(struct bundle *bundle, const struct totals *totals); /* a folder */
 	struct export_format export;
 } formats[] = {
 	{ "text", .print = summary_print },
 	{ "json", .print = summary_print_json },
+	{ "markdown", .fill = markdown_report },
 	{ "folded", .export = { export_folded, .detail = PROFILE_BY_STACK } },
 	{ "pprof",
 	  .export = { export_pprof, PROFILE_BY_STEP, .all_measures = true, .binary = true } },
@@ -72,13 +76,19 @@ static void finish_options(const struct argp_state *state, struct options *optio
 {
 	const struct format *format = options->format;
 
-	if (options->measure && format->print)
+	if (options->measure && !format->export.print)
 		arguments_error(
 			state,
 			"--measure is for -f folded, pprof or callgrind; -f %s shows every measure",
 			format->name);
-	if (options->top && !format->print)
-		arguments_error(state, "--top is for -f text or json; -f %s holds every stack",
+	if (options->top && format->export.print)
+		arguments_error(state,
+				"--top is for -f text, json or markdown; -f %s holds every stack",
+				format->name);
+	if (format->fill && !strcmp(options->output, "-"))
+		arguments_error(state,
+				"-f %s writes a page with figures and data beside it; name a "
+				"folder with -o",
 				format->name);
 	if (format->export.binary && is_terminal(options->output))
 		arguments_error(state,
@@ -145,7 +155,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option option_table[] = {
 	{ "format", 'f', "FORMAT", 0, FORMAT_NAMES " (default: text)", 0 },
-	{ "output", 'o', "PATH", 0, "Write to PATH instead of standard output", 0 },
+	{ "output", 'o', "PATH", 0,
+	  "Write to PATH instead of standard output; for markdown, a folder", 0 },
 	{ "top", OPTION_TOP, "N", 0, "Lines in each list of sites or regions", 0 },
 	{ "measure", OPTION_MEASURE, "NAME", 0,
 	  "What folded and callgrind count, and pprof shows first; see below", 0 },
@@ -210,6 +221,18 @@ static int print_report(const struct options *options, const struct totals *tota
 	return status;
 }
 
+static int write_folder(const struct options *options, const struct totals *totals)
+{
+	struct bundle bundle = { 0 };
+
+	options->format->fill(&bundle, totals);
+
+	int status = deliver_folder(options->output, &bundle);
+
+	bundle_clear(&bundle);
+	return status;
+}
+
 static int report(const struct options *options, struct inputs *inputs, struct totals *totals)
 {
 	for (int i = 0; i < options->recording_count; i++)
@@ -223,17 +246,18 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 	totals->thresholds = options->thresholds;
 	totals->top = options->top;
 	totals->profile.steps = options->steps;
-	if (!options->format->print)
+	if (options->format->export.print)
 		report_export_prepare(&options->format->export, totals);
 	if (inputs_read(inputs, &(struct row_sink){ add_to_totals, totals }))
 		return EXIT_FAILURE;
 	totals_finish(totals);
-	if (options->steps.chosen && options->format->print &&
+	if (options->steps.chosen && !options->format->export.print &&
 	    !totals->profile.total.values[MEASURE_CPU] &&
 	    !totals->profile.total.values[MEASURE_BLOCKED])
 		message("note: those steps have no CPU or blocked time, and nothing else is kept "
 			"by step");
-	return print_report(options, totals);
+	return options->format->fill ? write_folder(options, totals)
+				     : print_report(options, totals);
 }
 
 int report_main(int argc, char **argv)

@@ -111,12 +111,11 @@ static double draw_bar(FILE *out, const struct layout *layout, size_t index, siz
 		    series->name ? series->name : "",
 		    scale_value_words(chart->value.unit, value).text);
 	fputs("</path>", out);
-	if (!series->low || !series->high || !isfinite(series->low[category]) ||
+	if (chart->stacked || !series->low || !series->high || !isfinite(series->low[category]) ||
 	    !isfinite(series->high[category]))
 		return end;
-	draw_whisker(out, layout, (place + far) / 2, base + series->low[category],
-		     base + series->high[category]);
-	return fmax(end, base + series->high[category]);
+	draw_whisker(out, layout, (place + far) / 2, series->low[category], series->high[category]);
+	return fmax(end, series->high[category]);
 }
 
 static void draw_slot(FILE *out, const struct layout *layout, size_t slot)
@@ -125,7 +124,8 @@ static void draw_slot(FILE *out, const struct layout *layout, size_t slot)
 	size_t category = category_in(layout, slot);
 	double across = layout->bar * (chart->stacked ? 1 : (double)chart->series_count);
 	double place = (double)slot * layout->slot + (layout->slot - across) / 2;
-	double base = 0, end = NAN;
+	double base = 0, end = 0;
+	bool is_whole = true;
 
 	if (chart->keys)
 		fprintf(out, "<g data-key=\"%" PRId64 "\">", chart->keys[category]);
@@ -139,10 +139,12 @@ static void draw_slot(FILE *out, const struct layout *layout, size_t slot)
 		} else if (isfinite(value) && value >= 0) {
 			end = value > 0 ? draw_bar(out, layout, i, category, place, base) : base;
 			base += value;
+		} else {
+			is_whole = false;
 		}
 	}
-	if (chart->stacked)
-		draw_figure(out, layout, place + layout->bar / 2, end, isnan(end) ? NAN : base);
+	if (chart->stacked && is_whole)
+		draw_figure(out, layout, place + layout->bar / 2, end, base);
 	fputs(chart->keys ? "</g>\n" : "\n", out);
 }
 

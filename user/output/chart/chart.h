@@ -50,7 +50,7 @@ struct chart_mark {
 struct chart_series {
 	const char *name;
 	const double *values;
-	const double *low, *high; /* NULL, or a band around a line or whiskers on bars */
+	const double *low, *high; /* NULL, or a band around a line or whiskers on unstacked bars */
 	bool muted;		  /* grey: the background to the others */
 };
 

@@ -12,11 +12,20 @@
 #define BUSIEST_ROWS 32
 #define LINES 6
 
-static double utilization_at(const struct ports *ports, const struct port_total *port, size_t bin)
+static double port_utilization(const struct ports *ports, const struct port_total *port, size_t bin)
 {
+	if (!port || !port->observed)
+		return NAN;
+
 	struct port_sample sample = ports_sample(ports, port, bin);
 
 	return fmax(sample.utilization[PORT_XMIT], sample.utilization[PORT_RCV]);
+}
+
+/* Of the port's link: either end may be the only one that was read. */
+static double utilization_at(const struct ports *ports, const struct port_total *port, size_t bin)
+{
+	return fmax(port_utilization(ports, port, bin), port_utilization(ports, port->peer, bin));
 }
 
 static struct chart_span span_of(const struct ports *ports)
@@ -30,15 +39,12 @@ static struct chart_mark hot_mark(const struct totals *totals)
 	return (struct chart_mark){ "hot", totals->thresholds.values[THRESHOLD_HOT_PORT] };
 }
 
-/* The ends of a cable mirror each other, so one stands for it: the lower, if that was measured. */
+/* The ends of a cable mirror each other, so one stands for it: the lower, if that was read. */
 static bool stands_for_link(const struct port_total *port)
 {
-	const struct port_total *lower = port->cable ? port->cable->ends[0] : port;
-
-	if (isnan(port->load.mean))
-		return false;
-	return port == lower || !lower->observed || isnan(lower->load.mean) ||
-	       (port->load.mean > lower->load.mean + 0.05);
+	if (!port->cable)
+		return port->was_active || port->load.peak > 0;
+	return port == port->cable->ends[0] || !port->cable->ends[0]->observed;
 }
 
 static char *link_name(const struct port_total *port)
@@ -131,12 +137,12 @@ static size_t count_links(const struct ports *ports)
 
 static bool has_links(const struct totals *totals)
 {
-	return count_links(totals->ports) > 0;
+	return !isnan(totals->ports->peak_utilization) && count_links(totals->ports) > 0;
 }
 
 static bool has_many_links(const struct totals *totals)
 {
-	return count_links(totals->ports) > NAMED_ROWS;
+	return has_links(totals) && count_links(totals->ports) > NAMED_ROWS;
 }
 
 static void draw_heat(FILE *out, const struct totals *totals, struct chart_frame frame,
@@ -163,7 +169,7 @@ static void draw_all(FILE *out, const struct totals *totals, struct chart_frame 
 {
 	struct choice choice = all_links(totals->ports);
 	char *which = alloc_printf(
-		"A row for each link with a known rate (%s)%s.", words_count(choice.count).text,
+		"A row for each link (%s), named by its ports%s.", words_count(choice.count).text,
 		choice.count > CHART_HEAT_ROWS ? "; neighbours share one, which shows the busiest"
 					       : "");
 

@@ -118,12 +118,12 @@ struct scale_words scale_tick_words(const struct scale *scale, int tick)
 
 struct scale_words scale_value_words(enum chart_unit unit, double value)
 {
-	if (!isfinite(value))
+	if (!isfinite(value / prefixes[unit][0].size))
 		return (struct scale_words){ "unknown" };
 
 	const struct prefix *prefix = prefix_for(unit, value);
 	double amount = fabs(value / prefix->size);
-	bool whole = fabs(amount - round(amount)) <= amount * ROUNDING;
+	bool whole = fabs(amount - round(amount)) <= amount * 1e-6;
 
 	return in_words(value, whole || amount >= 100 ? 0 : amount >= 10 ? 1 : 2, prefix);
 }
@@ -132,7 +132,7 @@ struct scale_words scale_part_words(const struct chart_span *span, size_t index)
 {
 	double value = span->start + (double)index * span->step;
 
-	if (span->unit == CHART_COUNT && isfinite(value))
+	if ((span->unit == CHART_COUNT && isfinite(value)) || value == 0)
 		return in_words(value, 0, prefixes[CHART_COUNT]);
 	return scale_value_words(span->unit, value);
 }
