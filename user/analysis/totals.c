@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/cluster/cluster.h"
 #include "analysis/footprints.h"
 #include "analysis/ports.h"
 #include "analysis/steps.h"
@@ -51,6 +52,7 @@ struct totals *totals_new(void)
 		.losses = { TALLY_LABELS(COL_SOURCE, COL_CAUSE, COL_UNIT), .limit = FEW },
 	};
 	totals->thresholds = thresholds_usual();
+	totals->cluster = cluster_new();
 	totals->sites = site_table_new();
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
@@ -100,6 +102,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->heap_sizes);
 	tally_clear(&totals->footprints);
 	profile_clear(&totals->profile);
+	cluster_free(totals->cluster);
 	site_table_free(totals->sites);
 	free(totals);
 }
@@ -297,6 +300,7 @@ void totals_add(struct totals *totals, const struct row *row)
 		row_set_text(&scoped, COL_RECORDING,
 			     row_text(&recording->entry.row, COL_RECORDING));
 		parts_add(&recording->parts, &scoped);
+		cluster_add(totals->cluster, &recording->parts, &scoped);
 		if (row->kind == KIND_END)
 			add_end(recording, row);
 	}
@@ -309,6 +313,9 @@ void totals_add(struct totals *totals, const struct row *row)
 
 void totals_finish(struct totals *totals)
 {
+	for (const struct entry *entry = totals->processes.entries; entry; entry = entry->hh.next)
+		cluster_describe(totals->cluster, &entry->row);
+	cluster_finish(totals->cluster);
 	ports_finish(totals->ports, &totals->thresholds);
 }
 

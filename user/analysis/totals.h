@@ -35,6 +35,7 @@ struct totals {
 	struct locality locality;
 	struct gpu_totals gpus;
 	struct host_totals host;
+	struct cluster *cluster;    /* see analysis/cluster/cluster.h */
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */
 	struct tally launches;	    /* name, api: calls, host times */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/cluster/cluster.h"
 #include "cmd/own_process.h"
 #include "cmd/recorder.h"
 #include "cmd/recording_file.h"
@@ -133,6 +134,7 @@ int record_main(int argc, char **argv)
 	if (!(loop = recorder_loop_new()))
 		goto out;
 	outputs.totals = totals_new();
+	cluster_set_limit(outputs.totals->cluster, CLUSTER_RECORD_LIMIT);
 	outputs.totals->thresholds = options.thresholds;
 	outputs.awaits_job = options.settings.only_with_job && !options.target.mode;
 	outputs.options = &options;
