@@ -61,7 +61,7 @@ struct choice {
 
 static struct choice all_links(const struct ports *ports)
 {
-	struct choice choice = { alloc_zeroed(ports->count + 1, sizeof(*choice.ports)), 0 };
+	struct choice choice = { alloc_zeroed(ports->count + 1, sizeof(struct port_total *)), 0 };
 
 	for (size_t i = 0; i < ports->count; i++)
 		if (stands_for_link(ports->items[i]))
@@ -81,7 +81,7 @@ static void choose(struct choice *choice, const struct port_total *port, size_t 
 /* A link that was hot for a moment comes before those with a higher mean. */
 static struct choice busiest_links(const struct ports *ports, size_t most)
 {
-	struct choice choice = { alloc_zeroed(most, sizeof(*choice.ports)), 0 };
+	struct choice choice = { alloc_zeroed(most, sizeof(struct port_total *)), 0 };
 	const struct port_total **sorted = ports_by_load(ports);
 
 	for (const struct hot_spot *spot = ports->hot_spots;
