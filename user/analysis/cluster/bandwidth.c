@@ -1,0 +1,264 @@
+/* Finds the true duration of matched collectives, and folds them by operation and size. */
+#include "analysis/cluster/bandwidth.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "analysis/cluster/arrivals.h"
+#include "model/alloc.h"
+
+#define LINE_LIMIT 512
+#define SAMPLE_LIMIT 2048
+/* The part of a rooted call's time within which all ranks must have entered it. */
+#define TOGETHER 0.1
+
+struct definition {
+	const char *op;
+	bool is_per_rank; /* the recorded bytes are one rank's part of nccl-tests' size */
+	int passes;	  /* the bus factor is this times (n - 1) / n; 0 where it is 1 */
+};
+
+/* The *GetBw() functions of nccl-tests. */
+static const struct definition definitions[] = {
+	{ "allreduce", false, 2 }, { "reduce_scatter", true, 1 }, { "allgather", true, 1 },
+	{ "alltoall", true, 1 },   { "gather", true, 1 },	  { "scatter", true, 1 },
+	{ "broadcast", false, 0 }, { "reduce", false, 0 },
+};
+
+static const struct {
+	const char *name, *reason;
+} gaps[BANDWIDTH_GAPS] = {
+	[BANDWIDTH_ENQUEUED] = { "enqueued", "only enqueue, so their duration is unknown" },
+	[BANDWIDTH_UNMATCHED] = { "unmatched", "were not matched and timed in every rank of their "
+					       "group, so the last arrival is unknown" },
+	[BANDWIDTH_UNSEPARATED] = { "unseparated", "have a root and were not seen to begin "
+						   "together, so their time may be waiting" },
+	[BANDWIDTH_UNDEFINED] = { "undefined", "have no size that nccl-tests defines" },
+	[BANDWIDTH_NO_ROOM] = { "no_room", "found no room in the table" },
+};
+
+static const struct definition *definition_of(const char *op)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++)
+		if (!strcmp(op, definitions[i].op))
+			return &definitions[i];
+	return NULL;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct bandwidth_line *a = left, *b = right;
+	int order = strcmp(a->op, b->op);
+
+	order = order ? order : amount_order(b->ranks, a->ranks);
+	order = order ? order : amount_order(b->size_class_bytes, a->size_class_bytes);
+	return order ? order : amount_order(b->timing, a->timing);
+}
+
+const struct bandwidth_line *bandwidths_find(const struct bandwidths *bandwidths,
+					     const struct bandwidth_line *like)
+{
+	if (!bandwidths->count)
+		return NULL;
+	return bsearch(like, bandwidths->lines, bandwidths->count, sizeof(*like), compare_lines);
+}
+
+static struct bandwidth_line *line_like(struct bandwidths *bandwidths,
+					const struct bandwidth_line *like)
+{
+	const struct bandwidth_line *known = bandwidths_find(bandwidths, like);
+	size_t place = bandwidths->count;
+
+	if (known)
+		return &bandwidths->lines[known - bandwidths->lines];
+	if (bandwidths->count == LINE_LIMIT)
+		return NULL;
+	if (!bandwidths->lines)
+		bandwidths->lines = alloc_zeroed(LINE_LIMIT, sizeof(*like));
+	for (; place && compare_lines(&bandwidths->lines[place - 1], like) > 0; place--)
+		bandwidths->lines[place] = bandwidths->lines[place - 1];
+	bandwidths->count++;
+	bandwidths->lines[place] = *like;
+	bandwidths->lines[place].moments = alloc_zeroed(SAMPLE_LIMIT, sizeof(*like->moments));
+	bandwidths->lines[place].matches_per_moment = 1;
+	return &bandwidths->lines[place];
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+	const struct bandwidth_moment *a = left, *b = right;
+
+	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static void join_moments(struct bandwidth_moment *into, const struct bandwidth_moment *from)
+{
+	into->bytes += from->bytes;
+	into->duration_ns += from->duration_ns;
+}
+
+static void add_moment(struct bandwidth_line *line, struct bandwidth_moment moment)
+{
+	if (line->matches++ % line->matches_per_moment) {
+		join_moments(&line->moments[line->sample_count - 1], &moment);
+		return;
+	}
+	if (line->sample_count == SAMPLE_LIMIT) {
+		qsort(line->moments, SAMPLE_LIMIT, sizeof(moment), compare_moments);
+		line->sample_count /= 2;
+		line->matches_per_moment *= 2;
+		for (size_t i = 0; i < line->sample_count; i++) {
+			line->moments[i] = line->moments[2 * i];
+			join_moments(&line->moments[i], &line->moments[2 * i + 1]);
+		}
+	}
+	line->moments[line->sample_count++] = moment;
+}
+
+static bool is_whole(const struct cluster_group *group, const struct cluster_match *match)
+{
+	if (!match->is_uniform || (int64_t)match->arrival_count != group->size)
+		return false;
+	for (size_t i = 0; i < match->arrival_count; i++)
+		if (!arrival_is_timed(&match->arrivals[i]))
+			return false;
+	return true;
+}
+
+/* The rank that arrives last waits for nobody. */
+static double shortest_ns(const struct cluster_match *match)
+{
+	int64_t shortest = INT64_MAX;
+
+	for (size_t i = 0; i < match->arrival_count; i++)
+		shortest = MIN(shortest, match->arrivals[i].host_total_ns);
+	return (double)shortest;
+}
+
+/* Some ranks leave a rooted call before others enter, so only one begun together is timed. */
+static double rooted_ns(const struct cluster_match *match)
+{
+	const struct cluster_arrival *first = &match->arrivals[0];
+	double earliest = 0, latest = 0, end = 0, error = 0;
+
+	for (size_t i = 0; i < match->arrival_count; i++) {
+		const struct cluster_arrival *arrival = &match->arrivals[i];
+		double entry = arrival_after_ns(arrival, first);
+
+		earliest = MIN(earliest, entry);
+		latest = MAX(latest, entry);
+		end = MAX(end, entry + (double)arrival->host_total_ns);
+		error = MAX(error, arrival_error_ns(arrival, first));
+	}
+	if (match->calls != 1 || latest - earliest + 2 * error > TOGETHER * (end - latest))
+		return 0;
+	return end - latest;
+}
+
+/* Returns why it is left out, or BANDWIDTH_GAPS. */
+static enum bandwidth_gap add_match(struct bandwidths *bandwidths,
+				    const struct cluster_group *group,
+				    const struct cluster_match *match)
+{
+	const struct definition *definition = definition_of(match->op);
+
+	if (!match->is_blocking)
+		return BANDWIDTH_ENQUEUED;
+	if (!definition || match->calls <= 0 || match->bytes < match->calls || group->size == 1)
+		return BANDWIDTH_UNDEFINED;
+	if (!is_whole(group, match))
+		return BANDWIDTH_UNMATCHED;
+
+	double duration_ns = match_joins_all(match) ? shortest_ns(match) : rooted_ns(match);
+	double ranks = (double)group->size, bytes = (double)match->bytes;
+
+	if (duration_ns <= 0)
+		return BANDWIDTH_UNSEPARATED;
+	/* gloo's alltoall is given the whole buffer. */
+	if (definition->is_per_rank &&
+	    (strcmp(group->runtime, "gloo") != 0 || strcmp(match->op, "alltoall") != 0))
+		bytes *= ranks;
+
+	struct bandwidth_line like = {
+		.op = definition->op,
+		.size_class_bytes = 1ULL << (63 - __builtin_clzll(match->bytes / match->calls)),
+		.ranks = (uint32_t)group->size,
+		.timing = match->calls == 1 ? BANDWIDTH_LAST_ARRIVAL : BANDWIDTH_LEAST_SUM,
+		.bus_factor = definition->passes ? definition->passes * (ranks - 1) / ranks : 1,
+	};
+	struct bandwidth_line *line = line_like(bandwidths, &like);
+
+	if (!line)
+		return BANDWIDTH_NO_ROOM;
+	line->calls = amount_sum(line->calls, match->calls);
+	line->bytes += bytes;
+	line->duration_ns += duration_ns;
+	add_moment(line,
+		   (struct bandwidth_moment){ match->arrivals[0].entry_ns, bytes, duration_ns });
+	return BANDWIDTH_GAPS;
+}
+
+static void add_group(struct bandwidths *bandwidths, const struct cluster_group *group)
+{
+	struct cluster_matches *matches = cluster_matches_open(group);
+
+	for (const struct cluster_match *match; (match = cluster_matches_next(matches));) {
+		enum bandwidth_gap gap = add_match(bandwidths, group, match);
+
+		for (size_t i = 0; gap != BANDWIDTH_GAPS && i < match->arrival_count; i++)
+			bandwidths->left_out[gap] = amount_sum(bandwidths->left_out[gap],
+							       MAX(match->arrivals[i].calls, 0));
+	}
+	cluster_matches_close(matches);
+}
+
+static void finish_line(struct bandwidth_line *line)
+{
+	line->algorithm_bytes_per_s = line->bytes / line->duration_ns * 1e9;
+	line->bus_bytes_per_s = line->algorithm_bytes_per_s * line->bus_factor;
+	line->samples = alloc_zeroed(line->sample_count, sizeof(*line->samples));
+	for (size_t i = 0; i < line->sample_count; i++)
+		line->samples[i] = line->moments[i].bytes / line->moments[i].duration_ns * 1e9;
+	reals_sort(line->samples, line->sample_count);
+}
+
+struct bandwidths bandwidths_of(const struct totals *totals)
+{
+	struct bandwidths bandwidths = { 0 };
+
+	for (size_t i = 0; i < cluster_job_count(totals->cluster); i++) {
+		const struct cluster_job *job = cluster_job(totals->cluster, i);
+
+		for (size_t group = 0; group < job->group_count; group++)
+			add_group(&bandwidths, job->groups[group]);
+	}
+	for (size_t i = 0; i < bandwidths.count; i++)
+		finish_line(&bandwidths.lines[i]);
+	return bandwidths;
+}
+
+void bandwidths_clear(struct bandwidths *bandwidths)
+{
+	for (size_t i = 0; i < bandwidths->count; i++) {
+		free(bandwidths->lines[i].samples);
+		free(bandwidths->lines[i].moments);
+	}
+	free(bandwidths->lines);
+	*bandwidths = (struct bandwidths){ 0 };
+}
+
+double bandwidth_quantile(const struct bandwidth_line *line, double share)
+{
+	return line->samples[(size_t)(share * (double)(line->sample_count - 1))];
+}
+
+const char *bandwidth_gap_name(enum bandwidth_gap gap)
+{
+	return gaps[gap].name;
+}
+
+const char *bandwidth_gap_reason(enum bandwidth_gap gap)
+{
+	return gaps[gap].reason;
+}
