@@ -37,7 +37,7 @@ fabric_topology() {
 # fabric_start [TOPOLOGY_FILE]: returns once every link is active. Its files lie in $FABRIC.
 fabric_start() {
 	local private=(unshare --net) enter=--net
-	command -v ibsim >/dev/null && [[ -x $OPENSM ]] || skip 'ibsim and opensm need: sudo tools/setup test'
+	[[ $(command -v ibsim) && -x $OPENSM ]] || skip 'ibsim and opensm need: sudo tools/setup test'
 	((EUID == 0)) || private+=(--map-root-user) enter='--net --user --preserve-credentials'
 	"${private[@]}" true || skip 'ibsim needs a network namespace of its own'
 	FABRIC=$(mktemp -d "$PWD/fabric.XXXXXX")

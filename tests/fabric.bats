@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The fabric source against ibsim and opensm, with ibnetdiscover and perfquery as the truth.
+# shellcheck disable=SC2016,SC2154 # jq's and inner shells' variables; helpers.bash sets pid
 
 bats_require_minimum_version 1.5.0
 
@@ -14,13 +15,11 @@ NAMES='{"PortXmitData": "xmit_bytes", "PortRcvData": "rcv_bytes", "PortXmitPkts"
 	"ExcessiveBufferOverrunErrors": "buffer_overruns", "PortRcvRemotePhysicalErrors": "rcv_remote_errors",
 	"PortXmitConstraintErrors": "xmit_constraint_errors", "PortRcvConstraintErrors": "rcv_constraint_errors",
 	"VL15Dropped": "vl15_dropped"}'
-# shellcheck disable=SC2016 # jq's variables
 PORTS='def ports: .[] | select(.kind == "port");
 	def at($device; $port): ports | select(.device == $device and .port == $port);
 	def notes: [.[] | select(.kind == "note") | .message];'
 
 # Runs a command as the simulator's client, with workloads/mad_spy.c in between.
-# shellcheck disable=SC2016 # for the inner shell
 SPIED=(sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"' "$WORKLOADS/libmad_spy.so")
 
 spied_attach() {
@@ -302,5 +301,6 @@ teardown() {
 	eventually scrape
 	detach daemon
 	same "$(grep -c '^stepscope_fabric_port_up{guid=.* 1$' page)" 6
+	contains page '^stepscope_fabric_port_rate_bytes_per_second'
 	run ! grep -E '^(node_infiniband|stepscope_port_up)' page
 }

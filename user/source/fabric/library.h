@@ -13,7 +13,7 @@
 	X(umad_get_port) X(umad_release_port)
 /* clang-format on */
 
-#define IB_POINTER(name) __typeof__(name) *name;
+#define IB_POINTER(name) __typeof__(name) *(name);
 struct ib_library {
 	IB_FUNCTIONS(IB_POINTER)
 };

@@ -74,10 +74,14 @@ void queries_listen(int64_t duration_ns)
 
 static void await_turn(struct queries *queries)
 {
-	int64_t now_ns;
+	int64_t now_ns = monotonic_ns();
 
-	while ((queries->board->alive_ns = now_ns = monotonic_ns()) < queries->next_ns)
+	queries->board->alive_ns = now_ns;
+	while (now_ns < queries->next_ns) {
 		queries_listen(MIN(queries->next_ns - now_ns, NS_PER_S));
+		now_ns = monotonic_ns();
+		queries->board->alive_ns = now_ns;
+	}
 	queries->next_ns = MAX(queries->next_ns, now_ns - BURST_NS) + queries->gap_ns;
 }
 
