@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The five port findings on a simulated fabric of 64 hosts' ports, with faults planted in its
-# counters and links, and on its quiet twin. The variations are in unit/ports_test.c.
+# counters and links, and on its quiet twin. The variations are in unit/port_rules_test.c.
 
 load helpers
 load fabric
@@ -22,7 +22,7 @@ record_quiet() {
 	fabric_start
 	traffic_start "${USUAL[@]}"
 	fabric_attach quiet -i 500ms
-	await_readings quiet 4
+	await_readings quiet 3
 	detach quiet
 	traffic_stop
 	fabric_stop
@@ -42,7 +42,7 @@ record_planted() {
 	fabric_set 'node3 mlx5_2' 1 SymbolErrorCounter=40 PortRcvErrors=2
 	fabric_console 'Unlink "leaf2"[8]' 'Error "node8 mlx5_0"[1] 100 18' \
 		'Error "node8 mlx5_0"[1] 100 29'
-	await_readings second 8
+	await_readings second 6
 	await_row planted '.state == "hung"'
 	await_row planted '.state == "down"'
 	detach planted second

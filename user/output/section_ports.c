@@ -13,8 +13,8 @@
 #define LINKS_SHOWN_ALONE 10
 #define NAME_WIDTH 25
 #define FIGURES " %8s %10s %10s %9s %6s %6s\n"
-#define END_WIDTH 20
-#define LINK_FIGURES " %8s %5s %5s %5s %5s %5s\n"
+#define END_WIDTH 21
+#define LINK_FIGURES " %8s %4s %4s %4s %6s %6s\n"
 
 static const struct words unknown = { "-" };
 
@@ -134,7 +134,7 @@ static void print_end(FILE *out, size_t width, const char *margin, const struct 
 
 static struct words count_of(double count)
 {
-	return isnan(count) ? unknown : words_count_within((uint64_t)fmin(round(count), 9e18), 5);
+	return isnan(count) ? unknown : words_count_within((uint64_t)fmin(round(count), 9e18), 6);
 }
 
 static double errors_of(const struct port_total *port)
@@ -151,7 +151,7 @@ static void print_cable(FILE *out, const struct cable *cable)
 	const struct port_total *sender = cable->ends[from], *receiver = cable->ends[!from];
 	double here = errors_of(sender), there = errors_of(receiver);
 
-	print_end(out, END_WIDTH + 1, "  ", sender);
+	print_end(out, END_WIDTH, "  ", sender);
 	print_end(out, END_WIDTH, " ", receiver);
 	fprintf(out, LINK_FIGURES,
 		cable->is_down ? "down" : words_link_rate(cable->bytes_per_s).text,
@@ -169,8 +169,8 @@ static void print_cables(FILE *out, const struct ports *ports, const struct port
 {
 	bool *is_shown = alloc_zeroed(ports->cable_count, sizeof(*is_shown));
 
-	screen_heading(out, 2 * END_WIDTH + 1, "Links, from and to", shown, ports->cable_count);
-	fprintf(out, LINK_FIGURES, "rate", "use", "peak", "back", "wait", "errs");
+	screen_heading(out, 2 * END_WIDTH, "Links, from and to", shown, ports->cable_count);
+	fprintf(out, LINK_FIGURES, "rate", "use", "peak", "back", "wait/s", "errors");
 	for (size_t i = 0; list[i] && shown; i++) {
 		const struct cable *cable = list[i]->cable;
 

@@ -134,9 +134,11 @@ static struct hot_spot find_imbalance_in(const struct ports *ports, const struct
 {
 	struct hot_spot high = spot_of(port, PORT_IS_HIGH, way), best = { 0 };
 	const struct port_stretch *all = &episode_of(port, PORT_IS_HIGH + way)->all;
+	const struct network_node *node = port->node;
+	bool at_host = node->type == NETWORK_ADAPTER;
 
-	for (size_t i = 0; high.port && i < ports->count; i++) {
-		const struct port_total *sibling = ports->items[i];
+	for (size_t i = 0; high.port && i < (at_host ? ports->count : node->port_count); i++) {
+		const struct port_total *sibling = at_host ? ports->items[i] : node->ports[i];
 
 		if (!are_siblings(port, sibling))
 			continue;
