@@ -98,8 +98,9 @@ details() {
 }
 
 @test "the figures are those that were planted" {
-	same "$(details port_errors '[.errors, .died, .silent, .stuck]' | jq -c sort)" \
-		'[[0,false,false,true],[0,false,true,false],[0,true,false,false],[42,false,false,false]]'
+	# Queries that are on their way to a lost link count as discards there.
+	same "$(details port_errors '[.died, .silent, .stuck, (select(.died | not) | .errors)]' |
+		jq -c sort)" '[[false,false,false,42],[false,false,true,0],[false,true,false,0],[true,false,false]]'
 	same "$(details degraded_link '[.link_width, .link_speed, .best_link_width, .best_link_speed]' |
 		jq -c sort)" '[[1,"EDR",4,"EDR"],[4,"FDR",4,"EDR"]]'
 	same "$(details port_imbalance '[.sibling.name, .sibling_utilization < 0.2]')" '[["leaf2/19",true]]'

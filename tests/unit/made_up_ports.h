@@ -36,7 +36,8 @@ static inline void begin_recording(const char *host, const char *name)
 	stamp(KIND_HEADER, "'recording':'%s'", name);
 }
 
-/* The second that ends at `second`. `place` has the device and the port; `more` starts with a comma. */
+/* The second that ends at `second`. `place` has the device and the port; `more` starts with a
+ * comma. */
 static inline void reading(const char *place, int second, double sent, double received,
 			   const char *more)
 {
@@ -62,7 +63,7 @@ static inline void without_counters(const char *place, int second, const char *s
 }
 
 #define LOCAL(device) "'device':'" device "','port':1"
-#define LINKED(type, device, guid, port, peer, peer_guid, peer_port)                       \
+#define LINKED(type, device, guid, port, peer, peer_guid, peer_port)                      \
 	"'node_type':'" type "','device':'" device "','guid':'0x" #guid "','port':" #port \
 	",'peer_device':'" peer "','peer_guid':'0x" #peer_guid "','peer_port':" #peer_port
 

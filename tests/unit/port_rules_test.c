@@ -139,7 +139,8 @@ static void errors_of_both_ends_are_one_finding(void **state)
 	begin_recording("n1", "a");
 	readings(UPLINK, 1, 1, 0, ",'symbol_errors':3,'link_downed':1");
 	readings(DOWNLINK, 1, 1, 0, ",'rcv_errors':1,'link_downed':1");
-	readings(HOST_UP, 1, 1, 0, ",'rcv_remote_errors':9,'saturated':'xmit_wait,rcv_remote_errors'");
+	readings(HOST_UP, 1, 1, 0,
+		 ",'rcv_remote_errors':9,'saturated':'xmit_wait,rcv_remote_errors'");
 	assert_int_equal(finish_ports()->hot_spots[0].value, 5);
 	expect("port_errors", 1, "symbol_errors 3; at the other end link_downed 1, rcv_errors 1");
 }
@@ -196,6 +197,53 @@ static void thousands_of_cases_are_the_worst_few_and_a_count(void **state)
 	expect("hot_port", 5, "3,996 more links");
 }
 
+/* A rank of three that calls allreduce in seconds 1 to 6, and broadcast much later. */
+static void feed_rank(int rank, const char *adapter)
+{
+	feeder.second = 0;
+	stamp(KIND_PROCESS, "'pid':%d,'key':%d,'comm':'train','rank':%d,'world_size':3", 10 + rank,
+	      rank, rank);
+	stamp(KIND_DEVICE_NODE, "'pid':%d,'key':%d,'device':'/dev/infiniband/uverbs0','name':'%s'",
+	      10 + rank, rank, adapter);
+	stamp(KIND_GROUP, "'key':%d,'group':%d,'runtime':'nccl','size':3,'own_rank':%d", rank, rank,
+	      rank);
+	for (int call = 0; call < 7; call++) {
+		feeder.second = call < 6 ? call + 1 : 60;
+		stamp(KIND_COLLECTIVE,
+		      "'key':%d,'group':%d,'op':'%s','interval_ns':1000000000,'calls':1,"
+		      "'bytes':1048576,'first_sequence':%d,'sequence':%d,"
+		      "'sequence_origin':'runtime','start_ns':%.0f",
+		      rank, rank, call < 6 ? "allreduce" : "broadcast", call, call,
+		      (feeder.second - 0.5) * NS_PER_S);
+	}
+}
+
+static void feed_job(void)
+{
+	begin_recording("n9", "b");
+	feed_rank(2, "mlx5_0");
+	begin_recording("n1.example.org", "a");
+	feed_rank(0, "mlx5_0");
+	feed_rank(1, "mlx5_1");
+}
+
+static void the_ranks_and_collectives_near_a_link_are_named(void **state)
+{
+	(void)state;
+	feed_job();
+	readings(HOST_UP, 2, 5, 0.9, "");
+	expect("hot_port", 1, "Active then on n1: rank 0, in allreduce (4 calls, 4.00 MiB).");
+
+	feed_job();
+	readings(HOST_DOWN, 2, 5, 0, "");
+	readings(UPLINK, 2, 5, 0.9, "");
+	expect("hot_port", 1, "below leaf: ranks 0-1, in allreduce (8 calls, 8.00 MiB).");
+
+	feed_job();
+	readings(HOST_UP, 101, 105, 0.9, "");
+	expect("hot_port", 1, "UTC. mlx5_0 is open in train (pid 10 on n1.example.org, rank 0).");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_teardown(name, forget_ports)
@@ -210,6 +258,7 @@ int main(void)
 		TEST(a_link_that_was_lost_differs_from_one_that_came_up),
 		TEST(a_link_is_degraded_only_below_what_both_ends_support),
 		TEST(thousands_of_cases_are_the_worst_few_and_a_count),
+		TEST(the_ranks_and_collectives_near_a_link_are_named),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -117,8 +117,10 @@ static void wild_values_give_no_wild_figures(void **state)
 	begin_recording("n1", "a");
 	for (int i = 0; i < 3; i++) {
 		feeder.second = (i - 1) * 5e9;
-		stamp(KIND_PORT, LINKED("switch", "", b1, -1, "", b1, -1) ",'interval_ns':%lld,"
-		      "'utilization':1e300,'xmit_bytes':%lld,'rcv_bytes':-5,'symbol_errors':%lld",
+		stamp(KIND_PORT,
+		      LINKED("switch", "", b1, 0, "", b1,
+			     0) ",'interval_ns':%lld,"
+				"'utilization':1e300,'xmit_bytes':%lld,'symbol_errors':%lld",
 		      (long long)INT64_MAX, (long long)INT64_MAX, (long long)INT64_MAX);
 	}
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/fabric/port_users.h"
 #include "analysis/fabric/port_words.h"
-#include "analysis/findings.h"
 #include "model/alloc.h"
 #include "model/timestamp.h"
 
@@ -232,6 +232,7 @@ void rule_fabric(const struct totals *totals, struct findings *findings)
 	}
 	for (size_t i = 0; i < told_count; i++)
 		told_as[i] = &findings->items[places[i]];
+	port_users_describe(totals, told, told_as, told_count);
 	free(told);
 	free(told_as);
 	free(places);
