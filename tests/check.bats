@@ -32,7 +32,9 @@ says() {
 
 	trace steps -s "$(jq -r '[.sources[] | select(.state != "off") | "+" + .name] | join(",")' check.json)" \
 		--step begin_step
-	same "$(jq -c '.sources[] | [.name, .method, .blind, ([.detail, .remedy // empty] | join("; "))]
+	# A header does not mention a source on request that nobody asked for.
+	same "$(jq -c '.sources[] | select([.name, .state] != ["fabric", "off"])
+		| [.name, .method, .blind, ([.detail, .remedy // empty] | join("; "))]
 		| if .[1] then .[:3] else . end' check.json)" \
 		"$(head -n 1 trace.jsonl | jq -c '.sources[] | [.name, .method, .blind, .off // empty]')"
 	check trace - 'rows("step") | length > 0'

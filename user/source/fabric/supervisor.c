@@ -27,9 +27,9 @@
 #define LEAST_PAUSE_NS (NS_PER_S / 4)
 #define LONGEST_PAUSE_NS (60 * NS_PER_S)
 
-/* A child has no other variables. These put it on a simulated fabric, if stepscope is on one. */
-static const char *const inherited[] = { "LD_PRELOAD", "SIM_HOST", "IBSIM_SOCKNAME",
-					 "IBSIM_SERVER_NAME", "IBSIM_SERVER_PORT" };
+/* These put a child on a simulated fabric if stepscope is on one, also in a sanitizer's build. */
+static const char *const inherited[] = { "LD_PRELOAD",	      "SIM_HOST",	   "IBSIM_SOCKNAME",
+					 "IBSIM_SERVER_NAME", "IBSIM_SERVER_PORT", "ASAN_OPTIONS" };
 
 static bool has_ended(pid_t pid, int64_t patience_ns)
 {
