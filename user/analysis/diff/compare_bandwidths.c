@@ -1,0 +1,105 @@
+/* Compares bus bandwidth, per operation, size class and group size. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "analysis/cluster/bandwidth.h"
+#include "analysis/diff/parts.h"
+#include "analysis/words.h"
+#include "model/alloc.h"
+
+/* About 30 years: a longer time is nonsense, and must only not overflow. */
+#define LONGEST_NS 1e18
+
+static int compare_moments(const void *left, const void *right)
+{
+	const struct bandwidth_moment *a = left, *b = right;
+
+	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static struct estimate of_line(const struct bandwidth_line *line)
+{
+	struct ratio_series series = { 0 };
+
+	if (!line || !line->sample_count)
+		return (struct estimate){ 0 };
+
+	struct bandwidth_moment *moments = alloc_zeroed(line->sample_count, sizeof(*moments));
+
+	memcpy(moments, line->moments, line->sample_count * sizeof(*moments));
+	qsort(moments, line->sample_count, sizeof(*moments), compare_moments);
+	for (size_t i = 0; i < line->sample_count; i++) {
+		struct observation when = {
+			.start_ns = moments[i].start_ns,
+			.span_ns = (int64_t)fmin(moments[i].duration_ns, LONGEST_NS),
+			.samples = 1,
+		};
+
+		ratio_series_add(&series, &when, moments[i].bytes * line->bus_factor,
+				 moments[i].duration_ns / 1e9);
+	}
+
+	struct estimate estimate = ratio_series_estimate(&series);
+
+	estimate.value = line->bus_bytes_per_s;
+	estimate.estimated = line->timing == BANDWIDTH_LEAST_SUM;
+	ratio_series_clear(&series);
+	free(moments);
+	return estimate;
+}
+
+static void compare_line(struct comparison *comparison, const struct bandwidth_line *before,
+			 const struct bandwidth_line *after, size_t tests)
+{
+	const struct bandwidth_line *line = before ? before : after;
+	struct estimate sides[] = { of_line(before), of_line(after) };
+	struct compared *compared =
+		compared_add(&comparison->measures, QUANTITY_BANDWIDTH, sides, tests);
+
+	if (compared)
+		compared->subject =
+			alloc_printf("%s %s x%" PRIu32 "%s", line->op,
+				     words_bytes_short(line->size_class_bytes).text, line->ranks,
+				     line->timing == BANDWIDTH_LEAST_SUM ? " summed" : "");
+}
+
+static void tell_gaps(struct comparison *comparison, enum side side, const struct bandwidths *of)
+{
+	bool has_sums = false;
+
+	for (size_t i = 0; i < of->count; i++)
+		has_sums |= of->lines[i].timing == BANDWIDTH_LEAST_SUM;
+	if (has_sums)
+		json_array_append_new(
+			comparison->caveats,
+			json_sprintf("%s: a summed bandwidth is of several calls in a step and may "
+				     "hold waiting, so the true one may be higher",
+				     side_names[side]));
+	for (enum bandwidth_gap gap = 0; gap < BANDWIDTH_GAPS; gap++)
+		if (of->left_out[gap])
+			json_array_append_new(comparison->caveats,
+					      json_sprintf("%s: left out of bandwidth: %s calls %s",
+							   side_names[side],
+							   words_count(of->left_out[gap]).text,
+							   bandwidth_gap_reason(gap)));
+}
+
+void compare_bandwidths(struct comparison *comparison)
+{
+	struct bandwidths before = bandwidths_of(comparison->runs[BEFORE]->totals);
+	struct bandwidths after = bandwidths_of(comparison->runs[AFTER]->totals);
+	size_t tests = MAX(MIN(before.count, after.count), 1);
+
+	for (size_t i = 0; i < before.count; i++)
+		compare_line(comparison, &before.lines[i],
+			     bandwidths_find(&after, &before.lines[i]), tests);
+	for (size_t i = 0; i < after.count; i++)
+		if (!bandwidths_find(&before, &after.lines[i]))
+			compare_line(comparison, NULL, &after.lines[i], tests);
+	tell_gaps(comparison, BEFORE, &before);
+	tell_gaps(comparison, AFTER, &after);
+	bandwidths_clear(&before);
+	bandwidths_clear(&after);
+}

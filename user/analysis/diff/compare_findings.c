@@ -1,0 +1,88 @@
+/* Says which findings appeared, went away or stayed. */
+#include "analysis/diff/parts.h"
+#include "analysis/ports.h"
+#include "model/alloc.h"
+
+static const char *name_in(const json_t *details)
+{
+	const char *name = json_string_value(json_object_get(details, "name"));
+
+	return name ? name : "";
+}
+
+/* Whether it is about that port, or for "" about none. Either end may speak for a cable. */
+static bool is_about(const struct finding *finding, const char *port)
+{
+	return !strcmp(name_in(finding->details), port) ||
+	       (*port && !strcmp(name_in(json_object_get(finding->details, "peer")), port));
+}
+
+static bool are_the_same(const struct finding *a, const struct finding *b)
+{
+	if (strcmp(a->rule, b->rule) != 0 || !is_about(a, name_in(b->details)))
+		return false;
+
+	const json_t *first = json_object_get(a->details, "rank");
+	const json_t *second = json_object_get(b->details, "rank");
+
+	return first == second || json_equal(first, second);
+}
+
+static bool watched_port(const struct ports *ports, const struct finding *finding)
+{
+	for (size_t i = 0; i < ports->count; i++)
+		if (!*name_in(finding->details) || is_about(finding, ports->items[i]->name))
+			return true;
+	return false;
+}
+
+static bool could_find(const struct run *run, const struct finding *finding)
+{
+	const struct totals *totals = run->totals;
+	const char *rule = finding->rule;
+
+	for (enum hot_spot_rule id = 0; id < HOT_SPOT_RULES; id++)
+		if (!strcmp(rule, hot_spot_rule_names[id]))
+			return watched_port(totals->ports, finding);
+	if (!strcmp(rule, "straggler") || !strcmp(rule, "stuck_collective"))
+		return totals->collectives.entries || totals->pending.entries;
+	if (!strcmp(rule, "remote_memory"))
+		return totals->placement.first_touch_bytes ||
+		       totals->profile.total.values[MEASURE_ACCESSES];
+	return true;
+}
+
+static enum finding_fate fate_of(const struct comparison *comparison, const struct finding *finding,
+				 enum side side)
+{
+	const struct findings *others = &comparison->found[!side];
+
+	for (size_t i = 0; i < others->count; i++)
+		if (are_the_same(finding, &others->items[i]))
+			return FINDING_STAYED;
+	if (!could_find(comparison->runs[!side], finding))
+		return FINDING_UNKNOWN;
+	return side == AFTER ? FINDING_APPEARED : FINDING_WENT_AWAY;
+}
+
+static void keep(struct comparison *comparison, enum side side, enum finding_fate fate)
+{
+	const struct findings *found = &comparison->found[side];
+
+	for (size_t i = 0; i < found->count; i++)
+		if (fate_of(comparison, &found->items[i], side) == fate)
+			*ARRAY_PUSH(comparison->findings, comparison->finding_count,
+				    comparison->finding_capacity) =
+				(struct changed_finding){ &found->items[i], side, fate };
+}
+
+void compare_findings(struct comparison *comparison)
+{
+	for (enum side side = 0; side < SIDES; side++)
+		comparison->found[side] = findings_of(comparison->runs[side]->totals);
+	keep(comparison, AFTER, FINDING_APPEARED);
+	keep(comparison, BEFORE, FINDING_WENT_AWAY);
+	keep(comparison, AFTER, FINDING_STAYED);
+	keep(comparison, BEFORE, FINDING_UNKNOWN);
+	keep(comparison, AFTER, FINDING_UNKNOWN);
+}
