@@ -13,6 +13,7 @@ fabric() {
 
 # rank NUMBER: four steps of 100 ms. In each, 8 MB are reduced in 4 ms.
 rank() {
+	# shellcheck disable=SC2034 # for row
 	local host=n$1 step own='"pid":42,"key":1'
 	header "r$1"
 	row process "$own"',"comm":"train","origin":"attach","world_size":2,"rank":'"$1"
@@ -91,6 +92,17 @@ print(*(row[column] for row in csv.DictReader(open(path), strict=True) if row[ke
 	contains lenient/time-series.svg '>hot: 99%<'
 }
 
+@test "without ports, it reports steps, ranks and bandwidth" {
+	reports -f markdown -o job rank0.jsonl rank1.jsonl
+	same "$(page job '//h2/text()' | paste -sd,)" \
+		Findings,Configuration,Method,Steps,Ranks,Bandwidth,'Other measurements',Data
+	contains job/report.md '^\| Ranks \| 2 of 2 '
+	same "$(cell job/steps.csv rank_steps 2 mean_ns)" '100000000 100000000 100000000 100000000'
+	same "$(cell job/ranks.csv host n1 rank)" 1
+	same "$(cell job/bandwidth.csv op allreduce bus_bytes_per_s)" 2000000000
+	xmllint --noout job/{step-times,rank-steps,bandwidth}.svg
+}
+
 @test "a recording from the first release, and an empty one, have a report" {
 	reports -f markdown -o old "$TESTS/recordings/format-1.jsonl"
 	contains old/report.md '^## Steps'
@@ -100,6 +112,7 @@ print(*(row[column] for row in csv.DictReader(open(path), strict=True) if row[ke
 }
 
 @test "a name stays text in every file" {
+	# shellcheck disable=SC2016 # Markdown, not shell
 	local name='=1+1 <b>&amp;"|[a](b) *c* `d` \N http://e.f ![g](h)'
 	jq -c --arg name "$name" '(.. | select(. == "leaf1" or . == "train" or . == "n1")) |= $name + "\u001b\n\uffff"' \
 		fabric.jsonl rank0.jsonl rank1.jsonl >named.jsonl
@@ -112,6 +125,29 @@ print(*(row[column] for row in csv.DictReader(open(path), strict=True) if row[ke
 	same "$(cell named/hot-spots.csv rule port_congestion port | cut -c1-9)" "'=1+1 <b>"
 	dot -Tjson named/topology.dot | jq -r '.objects[]._ldraw_[].text // empty' >labels
 	grep -qF -- "$name" labels
+}
+
+@test "a new report replaces the old one, and none of the user's files" {
+	cp -r made/here again
+	echo mine >again/notes.txt
+	echo '// mine now' >>again/topology.dot
+	reports -f markdown -o again rank0.jsonl
+	same "$(cd again && echo *)" 'notes.txt report.md step-times.svg steps.csv topology.dot'
+	cp again/report.md kept
+	refuses 1 'again/topology.dot .* would be overwritten' report -f markdown -o again fabric.jsonl
+	cmp kept again/report.md
+}
+
+@test "it writes through no link, and over no recording" {
+	mkdir linked own
+	ln -s ../target linked/report.md
+	refuses 1 'linked/report.md .* would be overwritten' report -f markdown -o linked rank0.jsonl
+	rm linked/report.md
+	ln -s ../target linked/.stepscope-files
+	reports -f markdown -o linked rank0.jsonl
+	[[ ! -e target ]]
+	cp rank0.jsonl own/steps.csv
+	refuses 1 'own/steps.csv .* would be overwritten' report -f markdown -o own own/steps.csv
 }
 
 @test "it needs a folder" {

@@ -15,3 +15,8 @@ void markdown_bandwidth(FILE *page, struct bundle *bundle, const struct totals *
 /* A section of the text summary as it is, or NULL where it is empty. Text to free(). */
 char *markdown_capture(void (*section)(FILE *out, const struct totals *totals),
 		       const struct totals *totals);
+
+/* Writes such a section under a heading. False where it is empty. */
+bool markdown_section(FILE *page, const char *heading,
+		      void (*section)(FILE *out, const struct totals *totals),
+		      const struct totals *totals);

@@ -29,6 +29,19 @@ char *markdown_capture(void (*section)(FILE *out, const struct totals *totals),
 	return NULL;
 }
 
+bool markdown_section(FILE *page, const char *heading,
+		      void (*section)(FILE *, const struct totals *), const struct totals *totals)
+{
+	char *text = markdown_capture(section, totals);
+
+	if (!text)
+		return false;
+	markdown_heading(page, 2, "%s", heading);
+	markdown_verbatim(page, text);
+	free(text);
+	return true;
+}
+
 static void write_findings(FILE *page, const struct findings *findings)
 {
 	markdown_heading(page, 2, "Findings");
@@ -88,17 +101,6 @@ static void other_sections(FILE *out, const struct totals *totals)
 		sections[i](out, totals);
 }
 
-static void write_others(FILE *page, const struct totals *totals)
-{
-	char *text = markdown_capture(other_sections, totals);
-
-	if (!text)
-		return;
-	markdown_heading(page, 2, "Other measurements");
-	markdown_verbatim(page, text);
-	free(text);
-}
-
 static void write_files(FILE *page, const struct bundle *bundle)
 {
 	size_t listed = 0;
@@ -134,7 +136,7 @@ void markdown_report(struct bundle *bundle, const struct totals *totals)
 	markdown_steps(page, bundle, totals);
 	markdown_ranks(page, bundle, totals);
 	markdown_bandwidth(page, bundle, totals);
-	write_others(page, totals);
+	markdown_section(page, "Other measurements", other_sections, totals);
 	write_files(page, bundle);
 	findings_clear(&findings);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "analysis/cluster/cluster.h"
 #include "analysis/ports.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
@@ -119,6 +120,24 @@ static void write_network(FILE *page, const struct network_configuration *networ
 	write_setting(page, "Link rates", rates);
 }
 
+static char *ranks_of(const struct cluster *cluster)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < MIN(cluster_job_count(cluster), NAMES_SHOWN); i++) {
+		const struct cluster_job *job = cluster_job(cluster, i);
+
+		if (job->ranks[0]->rank == CLUSTER_UNKNOWN)
+			continue;
+		screen_list(&list, "; ", "%s", words_count(job->rank_count).text);
+		if (job->world_size > 0)
+			screen_list(&list, " ", "of %s", words_count(job->world_size).text);
+		if (job->name)
+			screen_list(&list, " ", "in job %s", job->name);
+	}
+	return list;
+}
+
 void markdown_configuration(FILE *page, const struct totals *totals)
 {
 	char *hosts = list_values(&totals->hosts, COL_NAME, NAMES_SHOWN);
@@ -134,6 +153,7 @@ void markdown_configuration(FILE *page, const struct totals *totals)
 					   tally_count(&totals->hosts) == 1 ? "" : "s", hosts));
 	write_setting(page, "Target", list_values(&totals->recordings, COL_TARGET, 3));
 	write_count(page, "Processes", totals_overview(totals).processes);
+	write_setting(page, "Ranks", ranks_of(totals->cluster));
 	write_network(page, &totals->ports->configuration);
 	write_setting(page, "Kernel", list_values(&totals->recordings, COL_KERNEL, 4));
 	write_setting(page, "Recorded by stepscope",
@@ -161,14 +181,17 @@ static void write_port_method(FILE *page, const struct totals *totals)
 				   words_count(totals->ports->dropped).text);
 }
 
-static void write_thresholds(FILE *page, const struct thresholds *thresholds)
+static void write_thresholds(FILE *page, const struct totals *totals)
 {
 	markdown_heading(page, 3, "Thresholds");
 	markdown_table(page, "Threshold|>In force|Applies to");
+	/* Those of the ports come first. */
 	for (enum threshold_id id = 0; id < THRESHOLD_COUNT; id++) {
 		const struct threshold *threshold = &threshold_list[id];
-		double value = thresholds->values[id];
+		double value = totals->thresholds.values[id];
 
+		if (!totals->ports->count && id <= THRESHOLD_DEGRADED_LINK)
+			continue;
 		markdown_cell(page, "%s%s", threshold->name,
 			      value == threshold->usual ? "" : " (set)");
 		if (threshold->unit == THRESHOLD_IS_SHARE)
@@ -183,6 +206,47 @@ static void write_thresholds(FILE *page, const struct thresholds *thresholds)
 	markdown_end(page);
 }
 
+static void write_clock(FILE *page, const struct cluster_clock *clock)
+{
+	static const char *const methods[] = {
+		[CLOCK_REFERENCE] = "the reference",
+		[CLOCK_COLLECTIVES] = "matched blocking collectives",
+		[CLOCK_STEP_TIMES] = "step times (an estimate)",
+		[CLOCK_WALL] = "not measured: its wall clock is trusted",
+	};
+	bool measured = clock->method == CLOCK_COLLECTIVES || clock->method == CLOCK_STEP_TIMES;
+
+	markdown_cell(page, "%s", clock->host);
+	markdown_cell(page, "%s", methods[clock->method]);
+	markdown_cell(page, "%s",
+		      measured ? scale_value_words(CHART_TIME, (double)clock->offset_ns).text : "");
+	if (clock->method == CLOCK_REFERENCE)
+		markdown_cell(page, "%s", "");
+	else
+		markdown_cell(page, "%s",
+			      measured && clock->error_ns >= 0
+				      ? words_duration((uint64_t)clock->error_ns).text
+				      : "unknown");
+	markdown_end_row(page);
+}
+
+static void write_clocks(FILE *page, const struct cluster *cluster)
+{
+	const struct cluster_job *job = cluster_job_count(cluster) ? cluster_job(cluster, 0) : NULL;
+
+	if (!job || job->clock_count < 2)
+		return;
+	markdown_heading(page, 3, "Clocks%s",
+			 cluster_job_count(cluster) > 1 ? " of the largest job" : "");
+	markdown_table(page, "Host|Aligned by|>Ahead by|>Error, at most");
+	for (size_t i = 0; i < MIN(job->clock_count, CLOCKS_SHOWN); i++)
+		write_clock(page, &job->clocks[i]);
+	markdown_end(page);
+	if (job->clock_count > CLOCKS_SHOWN)
+		markdown_paragraph(page, "And %zu more hosts; report -f json has them all.",
+				   job->clock_count - CLOCKS_SHOWN);
+}
+
 void markdown_method(FILE *page, const struct totals *totals)
 {
 	char *caveats = markdown_capture(section_caveats, totals);
@@ -194,8 +258,9 @@ void markdown_method(FILE *page, const struct totals *totals)
 		markdown_paragraph(page,
 				   "A step runs from one entry of its boundary function to the "
 				   "next, in that process.");
-	if (totals->ports->count)
-		write_thresholds(page, &totals->thresholds);
+	if (totals->ports->count || cluster_rank_count(totals->cluster) > 1)
+		write_thresholds(page, totals);
+	write_clocks(page, totals->cluster);
 	markdown_heading(page, 3, "Sources, and what was lost or not seen");
 	markdown_verbatim(page, caveats ? caveats : "");
 	free(caveats);
