@@ -37,7 +37,7 @@ struct totals *totals_new(void)
 		.syncs = { TALLY_LABELS(COL_API), .limit = FEW },
 		.marks = { TALLY_LABELS(COL_NAME, COL_DOMAIN), .limit = FEW },
 		.collectives = { TALLY_LABELS(COL_OP, COL_DATATYPE), .limit = FEW },
-		.groups = { TALLY_LABELS(COL_RECORDING, COL_GROUP), .limit = FEW },
+		.groups = { TALLY_LABELS(COL_RECORDING, COL_GROUP), .limit = MANY },
 		.pending = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID, COL_START_NS),
 			     .limit = FEW },
 		.ranges = { TALLY_LABELS(COL_NAME, COL_DOMAIN), .limit = FEW },
