@@ -100,8 +100,10 @@ struct words wording_interval(const struct compared *compared)
 	const struct bounded *bounds =
 		is_share ? &compared->change.difference : &compared->change.relative;
 
-	if (isnan(bounds->low))
+	if (isnan(bounds->value) || isnan(compared->change.difference.low))
 		return (struct words){ 0 };
+	if (isnan(bounds->low))
+		return say("no bound");
 	return say("%s..%s", hundredths(bounds->low).text, hundredths(bounds->high).text);
 }
 
