@@ -207,7 +207,7 @@ static struct hot_spot errors_at(const struct port_total *port)
 	};
 
 	/* It may have been lost before its first row, which then names the peer that it had. */
-	spot.died |= !port->was_active && history->last_down_ns && history->named_peer &&
+	spot.died |= !port->was_active && port->state && history->named_peer &&
 		     (!strcmp(port->state, "down") || !strcmp(port->state, "gone"));
 	spot.flapped = went_down && !spot.died;
 	for (enum port_sum_id id = PORT_FIRST_ERROR; id <= PORT_LAST_ERROR; id++)
