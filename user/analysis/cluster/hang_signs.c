@@ -1,0 +1,63 @@
+/* Each process's last signs of life. */
+#include "analysis/cluster/hang_signs.h"
+
+#include <string.h>
+
+#define MAX_PROCESSES 65536
+
+void hang_signs_init(struct tally *signs)
+{
+	*signs = (struct tally){ TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MAX_PROCESSES,
+				 .entry_size = sizeof(struct hang_signs) };
+}
+
+static bool is_sign(const struct row *row)
+{
+	switch (row->kind) {
+	case KIND_COLLECTIVE:
+	case KIND_SYNC:
+	case KIND_COPY:
+	case KIND_LAUNCH:
+	case KIND_PENDING:
+		return true;
+	case KIND_SITE:
+		return row_has(row, COL_STATE);
+	default:
+		return false;
+	}
+}
+
+void hang_signs_add(struct tally *signs, const struct row *row)
+{
+	if (!is_sign(row) || !row_has(row, COL_KEY) || row_boolean(row, COL_REPEATED))
+		return;
+
+	struct hang_signs *own = (struct hang_signs *)tally_get(signs, row);
+	int64_t *latest_ns = row->kind == KIND_PENDING ? &own->pending_ns
+			     : row->kind == KIND_SITE  ? &own->placed_ns
+						       : &own->active_ns;
+
+	own->entry.weight++;
+	if (row->timestamp_ns < *latest_ns)
+		return;
+	*latest_ns = row->timestamp_ns;
+	if (row->kind != KIND_SITE)
+		return;
+	own->stopped = !strcmp(row_text(row, COL_STATE), "stopped");
+	entry_copy(&own->entry, row, COL_SITE);
+}
+
+const struct hang_signs *hang_signs_of(const struct tally *signs, const char *recording,
+				       int64_t key)
+{
+	static const struct hang_signs none;
+	struct row row;
+
+	row_init(&row, KIND_PENDING);
+	row_set_text(&row, COL_RECORDING, recording);
+	row_set_integer(&row, COL_KEY, key);
+
+	const struct entry *entry = tally_find(signs, &row);
+
+	return entry ? (const struct hang_signs *)entry : &none;
+}
