@@ -67,3 +67,53 @@ finds() {
 @test "a job that is looked at ends as it would have" {
 	same "$(wc -l <mpi.truth) $(wc -l <nccl.truth)" '48 48'
 }
+
+# Rank 3 waits for rank 2 in their pair, and so the others wait for both.
+names_rank_2() {
+	finds 'length == 1 and (.[0] | (.summary | startswith("rank 2 never arrived at allreduce"))
+		and (.details | .cause == "absent" and .blamed.ranks == "2" and .held.ranks == "0-1,3"
+			and (.culprits[0] | .state == "stopped" and any(.frames[]; .function == "gate"))))' "$@"
+}
+
+@test "blocking calls: the chain of waits leads to the stopped rank" {
+	names_rank_2 mpi.jsonl
+	finds '.[0].details.calls | map([.group.size, .sequence, .step, .bytes, .waiting.ranks, .absent.ranks])
+		== [[4, 8, 8, 65536, "0-1", "2-3"], [2, 8, 8, 64, "3", "2"]]' mpi.jsonl
+	contains mpi.err 'rank 2 never arrived'
+}
+
+@test "calls that only enqueue: the rank that is behind is named" {
+	names_rank_2 nccl.jsonl
+	finds '.[0].details.calls | map([.group.size, .sequence, .api, .waiting.ranks, .absent.ranks])
+		== [[4, 8, "cudaStreamSynchronize", "0-1,3", "2"], [2, 8, "cudaStreamSynchronize", "3", "2"]]' nccl.jsonl
+}
+
+@test "staggered attaches, with a recording for each rank, name the same rank" {
+	names_rank_2 mpi.[0-3].jsonl
+	names_rank_2 nccl.[0-3].jsonl
+}
+
+@test "a rank whose recording is left out is not blamed" {
+	local via
+	for via in mpi nccl; do
+		finds '.[0] | .details.cause == "not_recorded" and (.summary | test("rank 2 was not recorded"))' \
+			"$via".[013].jsonl
+	done
+}
+
+@test "an attach after the hang names the rank, and where it is" {
+	local via
+	for via in mpi nccl; do
+		finds '.[0].details | .blamed.ranks == "2" and .held.ranks == "0-1,3" and .calls[0].before_attach
+			and (.culprits[0] | .state == "stopped" and any(.frames[]; .function == "gate"))' \
+			"$via.late.jsonl"
+	done
+}
+
+@test "the twin that paused, waited as long and then ran to its end has no finding" {
+	local via
+	for via in mpi nccl; do
+		check "$via.healed" - 'any(.kind == "pending" and .duration_ns > 500e6)'
+		finds '. == []' "$via.healed.jsonl"
+	done
+}

@@ -4,8 +4,6 @@
 #include "model/text.h"
 
 #define CULPRITS_LISTED 64
-/* A job that hangs never ends, which is dearer than any delay. */
-#define FOR_EVER_NS INT64_MAX
 
 static void set_number(json_t *object, const char *key, int64_t value)
 {
@@ -147,7 +145,7 @@ void rule_stuck_collective(const struct totals *totals, struct findings *finding
 		finding->evidence = hang_evidence(hang);
 		finding->advice = hang_advice(hang);
 		finding->details = details_of(hang);
-		finding->cost_ns = FOR_EVER_NS;
+		finding->cost_ns = COST_UNBOUNDED;
 		hang_free(hang);
 	}
 }
