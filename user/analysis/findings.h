@@ -3,6 +3,9 @@
 
 #include "analysis/totals.h"
 
+/* The cost of a job that does not go on at all. It comes first, and is not shown as a number. */
+#define COST_UNBOUNDED UINT64_MAX
+
 /* Its text is not yet safe for a terminal. */
 struct finding {
 	const char *rule;

@@ -163,7 +163,7 @@ static json_t *list_findings(const struct totals *totals)
 						       "evidence", text_to_json(finding->evidence),
 						       "advice", text_to_json(finding->advice),
 						       "details", finding->details));
-		if (finding->cost_ns)
+		if (finding->cost_ns && finding->cost_ns != COST_UNBOUNDED)
 			set_amount(json_array_get(array, i), "cost_ns", finding->cost_ns);
 	}
 	findings_clear(&findings);
