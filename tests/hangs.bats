@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # stuck_collective on real jobs of four ranks under mpirun, of which rank 2 is stopped in step 8.
-# shellcheck disable=SC2016,SC2154 # jq has its own variables; the loaded files set the others
+# shellcheck disable=SC2016,SC2034,SC2154 # jq has its own variables; the loaded files set the others
 
 load helpers
 load lockstep

@@ -79,7 +79,8 @@ static void block_until(int64_t ms, int group, const char *op, int bytes)
 	char fields[200];
 
 	snprintf(fields, sizeof(fields),
-		 "'category':'collective','api':'MPI_X','op':'%s','group':%d,'sequence':%d,'bytes':%d",
+		 "'category':'collective','api':'MPI_X','op':'%s','group':%d,'sequence':%d,'bytes':"
+		 "%d",
 		 op, group, STEPS, bytes);
 	issue(900, group, op, STEPS, bytes, false);
 	wait_until(ms, fields);
@@ -103,7 +104,8 @@ static void synchronize(void)
 static void found_at(const char *state)
 {
 	put_own(3000, KIND_SITE,
-		"'site':9,'state':'%s','frame':0,'frames':[{'function':'load','file':'a.c','line':4}]",
+		"'site':9,'state':'%s','frame':0,'frames':[{'function':'load','file':'a.c','line':"
+		"4}]",
 		state);
 }
 
@@ -112,8 +114,9 @@ static void end_at(int64_t ms)
 	put(ms, KIND_END, "'reason':'duration','duration_ns':%lld", ms * 1000000LL);
 }
 
-#define EACH_RANK(runtime, size) \
-	for (int rank = 0; rank < (size) && (run(runtime, rank, size), true); end_at(END_MS), rank++)
+#define EACH_RANK(runtime, size)                                              \
+	for (int rank = 0; rank < (size) && (run(runtime, rank, size), true); \
+	     end_at(END_MS), rank++)
 
 /* With NULL there must be no finding; else one, with all of these words. */
 static void expect(const char *words, ...)
@@ -143,7 +146,7 @@ static void expect(const char *words, ...)
 static void a_missing_rank_is_named_among_1024(void **state)
 {
 	EACH_RANK("openmpi", 1024)
-		rank == 517 ? found_at("silent") : block();
+	rank == 517 ? found_at("silent") : block();
 	expect("rank 517 never arrived at allreduce number 8 on world",
 	       "ranks 0-516,518-1023 have waited 9.10 s", "a.c:4 load", NULL);
 }
@@ -151,17 +154,19 @@ static void a_missing_rank_is_named_among_1024(void **state)
 static void a_long_list_is_cut_short(void **state)
 {
 	EACH_RANK("openmpi", 256)
-		if (rank % 2)
-			block();
+	if (rank % 2)
+		block();
 	expect("ranks 0,2,4,", " and others (128 in all) never arrived", NULL);
 }
 
 static void a_call_that_returned_is_no_hang(void **state)
 {
-	EACH_RANK("openmpi", 2) {
+	EACH_RANK("openmpi", 2)
+	{
 		if (rank)
 			block_until(9000, WORLD, "allreduce", 64);
-		put_own(END_MS, KIND_COLLECTIVE, "'op':'allreduce','group':1,'calls':0,'returns':1");
+		put_own(END_MS, KIND_COLLECTIVE,
+			"'op':'allreduce','group':1,'calls':0,'returns':1");
 	}
 	expect(NULL);
 }
@@ -181,7 +186,7 @@ static void a_wait_below_the_threshold_is_no_hang(void **state)
 static void a_pause_of_all_ranks_is_no_hang(void **state)
 {
 	EACH_RANK("nccl", 4)
-		found_at("silent");
+	found_at("silent");
 	expect(NULL);
 }
 
@@ -225,12 +230,13 @@ static void ranks_without_a_recording_are_not_said_to_be_missing(void **state)
 static void calls_that_differ_are_a_mismatch(void **state)
 {
 	EACH_RANK("openmpi", 4)
-		block_until(END_MS, WORLD, rank == 3 ? "broadcast" : "allreduce", 64);
+	block_until(END_MS, WORLD, rank == 3 ? "broadcast" : "allreduce", 64);
 	expect("ranks 0-2 issued allreduce of 64 bytes, but rank 3 issued broadcast", NULL);
 	EACH_RANK("openmpi", 4)
-		block_until(END_MS, WORLD, "allreduce", rank == 3 ? 128 : 64);
+	block_until(END_MS, WORLD, "allreduce", rank == 3 ? 128 : 64);
 	expect("but rank 3 issued allreduce of 128 bytes", NULL);
-	EACH_RANK("nccl", 4) {
+	EACH_RANK("nccl", 4)
+	{
 		enqueue(rank == 3 ? "broadcast" : "allreduce");
 		synchronize();
 	}
@@ -240,16 +246,17 @@ static void calls_that_differ_are_a_mismatch(void **state)
 static void sizes_may_differ_in_a_v_form(void **state)
 {
 	EACH_RANK("openmpi", 4)
-		block_until(END_MS, WORLD, "allgatherv", 64 << rank);
+	block_until(END_MS, WORLD, "allgatherv", 64 << rank);
 	expect("every member has issued allgatherv number 8", NULL);
 }
 
 static void where_all_have_arrived_the_fabric_is_suspected(void **state)
 {
 	EACH_RANK("openmpi", 4)
-		block();
+	block();
 	expect("every member has issued allreduce number 8", "fabric", NULL);
-	EACH_RANK("nccl", 4) {
+	EACH_RANK("nccl", 4)
+	{
 		enqueue("allreduce");
 		synchronize();
 	}
@@ -258,7 +265,8 @@ static void where_all_have_arrived_the_fabric_is_suspected(void **state)
 
 static void a_rank_stopped_within_the_call_is_named(void **state)
 {
-	EACH_RANK("openmpi", 4) {
+	EACH_RANK("openmpi", 4)
+	{
 		block();
 		found_at(rank == 1 ? "stopped" : "silent");
 	}
@@ -268,26 +276,30 @@ static void a_rank_stopped_within_the_call_is_named(void **state)
 static void calls_in_different_orders_are_a_cycle(void **state)
 {
 	EACH_RANK("openmpi", 4)
-		block_until(END_MS, rank < 3 ? WORLD : OTHER, "allreduce", 64);
+	block_until(END_MS, rank < 3 ? WORLD : OTHER, "allreduce", 64);
 	expect("ranks wait for one another", "same order", NULL);
 }
 
 static void a_chain_through_a_receive_leads_to_its_sender(void **state)
 {
-	EACH_RANK("openmpi", 4) {
+	EACH_RANK("openmpi", 4)
+	{
 		if (rank < 2)
 			block();
 		if (rank == 2)
-			wait_until(END_MS, "'category':'collective','op':'recv','group':1,'peer':3");
+			wait_until(END_MS,
+				   "'category':'collective','op':'recv','group':1,'peer':3");
 	}
 	expect("rank 3 never arrived", "ranks 0-2 have waited", NULL);
 }
 
 static void an_idle_worker_is_no_hang(void **state)
 {
-	EACH_RANK("openmpi", 3) {
+	EACH_RANK("openmpi", 3)
+	{
 		if (rank == 2)
-			wait_until(END_MS, "'category':'collective','op':'recv','group':1,'peer':0");
+			wait_until(END_MS,
+				   "'category':'collective','op':'recv','group':1,'peer':0");
 		else
 			put_own(END_MS, KIND_COLLECTIVE, "'op':'send','group':1,'calls':5");
 	}
@@ -297,14 +309,15 @@ static void an_idle_worker_is_no_hang(void **state)
 static void a_rank_that_is_behind_is_named_without_any_wait(void **state)
 {
 	EACH_RANK("nccl", 4)
-		if (rank != 2)
-			enqueue("allreduce");
+	if (rank != 2)
+		enqueue("allreduce");
 	expect("rank 2 never arrived at allreduce number 8", "ranks 0-1,3 have issued it", NULL);
 }
 
 static void a_rank_that_waits_for_its_own_device_is_the_cause(void **state)
 {
-	EACH_RANK("nccl", 4) {
+	EACH_RANK("nccl", 4)
+	{
 		if (rank != 2)
 			enqueue("allreduce");
 		synchronize();

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/cluster/cluster.h"
+#include "analysis/cluster/hang_signs.h"
 #include "analysis/footprints.h"
 #include "analysis/ports.h"
 #include "analysis/steps.h"
@@ -53,6 +54,7 @@ struct totals *totals_new(void)
 	};
 	totals->thresholds = thresholds_usual();
 	totals->cluster = cluster_new();
+	hang_signs_init(&totals->hang_signs);
 	totals->sites = site_table_new();
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
@@ -103,6 +105,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->footprints);
 	profile_clear(&totals->profile);
 	cluster_free(totals->cluster);
+	tally_clear(&totals->hang_signs);
 	site_table_free(totals->sites);
 	free(totals);
 }
@@ -301,6 +304,7 @@ void totals_add(struct totals *totals, const struct row *row)
 			     row_text(&recording->entry.row, COL_RECORDING));
 		parts_add(&recording->parts, &scoped);
 		cluster_add(totals->cluster, &recording->parts, &scoped);
+		hang_signs_add(&totals->hang_signs, &scoped);
 		if (row->kind == KIND_END)
 			add_end(recording, row);
 	}

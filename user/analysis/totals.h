@@ -35,6 +35,7 @@ struct totals {
 	struct locality locality;
 	struct gpu_totals gpus;
 	struct host_totals host;
+	struct tally hang_signs;    /* recording, key: struct hang_signs */
 	struct cluster *cluster;    /* see analysis/cluster/cluster.h */
 	struct tally steps;	    /* boundary: struct step_total */
 	struct tally mappings;	    /* op: calls, errors, bytes */

@@ -40,7 +40,8 @@ static bool comes_before(const struct hang_call *call, const struct hang_call *o
 {
 	if (hang_call_mismatches(call) != hang_call_mismatches(other))
 		return hang_call_mismatches(call);
-	return call->waiting.count + call->passed.count > other->waiting.count + other->passed.count;
+	return call->waiting.count + call->passed.count >
+	       other->waiting.count + other->passed.count;
 }
 
 void hang_keep(struct hang *hang, struct hang_call *call)
@@ -48,7 +49,7 @@ void hang_keep(struct hang *hang, struct hang_call *call)
 	size_t place = hang->call_count;
 
 	hang->all_calls++;
-	hang->has_arrived_call |= !call->absent.count && !call->unknown.count;
+	hang->has_arrived_call |= !call->absent.count && !hang_call_lacks_recordings(call);
 	while (place && comes_before(call, &hang->calls[place - 1]))
 		place--;
 	if (place == HANG_MOST_CALLS) {
@@ -90,11 +91,15 @@ static void examine_message(struct hang *hang, struct hang_rank *rank)
 	const struct cluster_group *group = wait->member->group;
 	const struct cluster_member *member = cluster_group_member(group, wait->peer);
 	int64_t number = cluster_group_global_rank(group, wait->peer);
-	struct hang_rank *peer = member ? hang_rank_of(hang, member->rank)
-					: hang_rank_numbered(hang, number);
-	struct hang_call call = { .shape = HANG_MESSAGE, .group = group, .op = wait->op,
-				  .sequence = CLUSTER_UNKNOWN, .step = wait->step,
-				  .bytes = wait->bytes, .witness = rank->rank };
+	struct hang_rank *peer =
+		member ? hang_rank_of(hang, member->rank) : hang_rank_numbered(hang, number);
+	struct hang_call call = { .shape = HANG_MESSAGE,
+				  .group = group,
+				  .op = wait->op,
+				  .sequence = CLUSTER_UNKNOWN,
+				  .step = wait->step,
+				  .bytes = wait->bytes,
+				  .witness = rank->rank };
 	const struct cluster_call *reply = peer ? peer->open : NULL;
 
 	hang_add_waiter(&call, rank, wait);
@@ -110,7 +115,8 @@ static void examine_message(struct hang *hang, struct hang_rank *rank)
 
 static void examine_messages(struct hang *hang)
 {
-	for (struct hang_rank *rank = hang->ranks; rank < hang->ranks + hang->job->rank_count; rank++)
+	for (struct hang_rank *rank = hang->ranks; rank < hang->ranks + hang->job->rank_count;
+	     rank++)
 		if (rank->wait && !rank->is_held && is_message(rank->wait))
 			examine_message(hang, rank);
 }
@@ -137,6 +143,7 @@ static void add_missing_ranks(const struct hang *hang, struct hang_call *call, i
 {
 	int64_t next = 0, size = hang->job->world_size;
 
+	call->is_open_ended = size <= 0;
 	for (struct hang_rank *rank = hang->ranks; rank < hang->ranks + hang->job->rank_count;
 	     rank++) {
 		for (; next < rank->rank->rank && next < size && next < CLUSTER_MOST_RANKS; next++)
@@ -166,9 +173,12 @@ static void examine_unmatched(struct hang *hang)
 			continue;
 
 		const struct cluster_call *wait = first->wait;
-		struct hang_call call = { .shape = HANG_UNMATCHED, .op = wait->op,
-					  .sequence = CLUSTER_UNKNOWN, .step = wait->step,
-					  .bytes = CLUSTER_UNKNOWN, .witness = first->rank };
+		struct hang_call call = { .shape = HANG_UNMATCHED,
+					  .op = wait->op,
+					  .sequence = CLUSTER_UNKNOWN,
+					  .step = wait->step,
+					  .bytes = CLUSTER_UNKNOWN,
+					  .witness = first->rank };
 
 		for (struct hang_rank *rank = hang->ranks; rank < end; rank++)
 			if (!rank->is_held && rank->open && same_api(rank->open, wait))
@@ -207,7 +217,7 @@ static enum hang_cause cause_of(const struct hang *hang)
 		has_halted |= is_halted(&hang->ranks[i]);
 	}
 	for (size_t i = 0; i < hang->call_count; i++)
-		has_unknown |= hang->calls[i].unknown.count > 0;
+		has_unknown |= hang_call_lacks_recordings(&hang->calls[i]);
 	if (has_halted)
 		return HANG_HALTED;
 	if (has_unknown)
@@ -226,7 +236,8 @@ static void examine(struct hang *hang)
 		examine_messages(hang);
 	if (!quiet || hang->call_count)
 		return;
-	/* A wait for the device does not say for which call, so these explain it only if none does. */
+	/* A wait for the device does not say for which call, so these explain it only if none does.
+	 */
 	for (size_t i = 0; i < job->group_count; i++)
 		hang_examine_group(hang, job->groups[i], true);
 	if (!hang->call_count)
@@ -248,7 +259,8 @@ struct hang *hang_of(const struct totals *totals, const struct cluster_job *job)
 		return NULL;
 	}
 	hang->cause = cause_of(hang);
-	for (const struct hang_rank *rank = hang->ranks; rank < hang->ranks + job->rank_count; rank++) {
+	for (const struct hang_rank *rank = hang->ranks; rank < hang->ranks + job->rank_count;
+	     rank++) {
 		if (hang_blames(hang, rank))
 			hang_set_add(&hang->culprits, rank->rank);
 		if (rank->has_issued && (hang->cause == HANG_CYCLE || !hang_blames(hang, rank)))

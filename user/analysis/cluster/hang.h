@@ -45,11 +45,12 @@ struct hang_call {
 	int64_t waited_ns; /* the longest; always */
 	int64_t seen_ns;   /* when it was last known to be stuck; always */
 	bool before_attach;
+	bool is_open_ended; /* it is not known how many ranks take part */
 
-	struct hang_set waiting; /* have issued it, and wait */
-	struct hang_set passed;	 /* have issued it, and do not wait for it */
-	struct hang_set absent;	 /* were recorded, and did not issue it */
-	struct hang_set unknown; /* were not recorded then */
+	struct hang_set waiting;	 /* have issued it, and wait */
+	struct hang_set passed;		 /* have issued it, and do not wait for it */
+	struct hang_set absent;		 /* were recorded, and did not issue it */
+	struct hang_set unknown;	 /* were not recorded then */
 	struct hang_variant variants[2]; /* the second has ranks only in a mismatch */
 };
 
@@ -85,6 +86,11 @@ bool hang_blames(const struct hang *hang, const struct hang_rank *rank);
 static inline bool hang_call_mismatches(const struct hang_call *call)
 {
 	return call->variants[1].ranks.count;
+}
+
+static inline bool hang_call_lacks_recordings(const struct hang_call *call)
+{
+	return call->unknown.count || call->is_open_ended;
 }
 
 /* For hang_ranks.c, hang_groups.c and hang.c, which work it out in that order. */

@@ -94,6 +94,7 @@ static void add_unseen_members(const struct hang *hang, struct hang_call *call, 
 {
 	const struct cluster_group *group = call->group;
 
+	call->is_open_ended = group->size <= 0;
 	if (group->size <= (int64_t)group->member_count)
 		return;
 	if (!group->is_world || group->basis == GROUP_UNMERGED) {
@@ -168,7 +169,8 @@ static void examine_blocking(struct hang *hang, const struct cluster_group *grou
 			hang_add_waiter(&call, rank, within);
 			if (is_numbered && within->aligned_sequence == first->aligned_sequence)
 				add_variant(&call, member->rank, within->op, within->bytes);
-		} else if (is_numbered && member->last.aligned_sequence >= first->aligned_sequence) {
+		} else if (is_numbered &&
+			   member->last.aligned_sequence >= first->aligned_sequence) {
 			hang_set_add(&call.passed, member->rank);
 			rank->has_issued = true;
 		} else {
@@ -195,7 +197,8 @@ static void read_matches(struct hang_call *call, int64_t sequence)
 	int64_t at = CLUSTER_UNKNOWN;
 
 	for (const struct cluster_match *match; (match = cluster_matches_next(matches));) {
-		if (match->sequence != at && (hang_call_mismatches(call) || match->sequence > sequence))
+		if (match->sequence != at &&
+		    (hang_call_mismatches(call) || match->sequence > sequence))
 			break;
 		if (match->sequence != at)
 			clear_variants(call);
@@ -232,7 +235,7 @@ static const struct cluster_call *wait_after(const struct hang_rank *rank,
 	if (!wait || wait->op)
 		return NULL;
 	return !wait->api || !strncmp(wait->api, "MPI_", 4) == (*member->last.op == 'i') ? wait
-											  : NULL;
+											 : NULL;
 }
 
 /* How long a member that does not wait has been ahead; its last call is no later than `seen_ns`. */
@@ -261,7 +264,8 @@ static bool find_front(const struct hang *hang, const struct cluster_group *grou
 		if (!is_aligned(member, ALIGN_WALL_CLOCK))
 			return false;
 
-		const struct cluster_call *wait = wait_after(hang_rank_of(hang, member->rank), member);
+		const struct cluster_call *wait =
+			wait_after(hang_rank_of(hang, member->rank), member);
 		int64_t seen_ns = wait ? wait->seen_ns : member->rank->recording_end_ns;
 
 		if (!wait && time_ahead(member) < hang->threshold_ns)
@@ -300,8 +304,7 @@ static bool is_shown(const struct hang *hang, const struct cluster_group *group,
 	return !is_level && group->alignment <= ALIGN_STEP_TIMES;
 }
 
-static void examine_enqueued(struct hang *hang, const struct cluster_group *group,
-			     bool only_level)
+static void examine_enqueued(struct hang *hang, const struct cluster_group *group, bool only_level)
 {
 	struct front front;
 
@@ -311,14 +314,17 @@ static void examine_enqueued(struct hang *hang, const struct cluster_group *grou
 	const struct cluster_call *last = &front.ahead->last;
 	bool is_level = front.lowest >= last->aligned_sequence;
 	int64_t sequence = is_level ? last->aligned_sequence : front.lowest + 1;
-	struct hang_call call = { .shape = HANG_ENQUEUED, .group = group, .bytes = CLUSTER_UNKNOWN,
+	struct hang_call call = { .shape = HANG_ENQUEUED,
+				  .group = group,
+				  .bytes = CLUSTER_UNKNOWN,
 				  .seen_ns = front.seen_ns };
 
 	if (is_level != only_level || !is_shown(hang, group, sequence, is_level))
 		return;
 	describe(&call, front.ahead, last);
 	if (sequence != last->aligned_sequence) {
-		call.sequence = hang_gap(last->sequence, hang_gap(last->aligned_sequence, sequence));
+		call.sequence =
+			hang_gap(last->sequence, hang_gap(last->aligned_sequence, sequence));
 		call.op = NULL;
 		call.step = CLUSTER_UNKNOWN;
 	}

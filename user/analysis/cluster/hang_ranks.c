@@ -55,8 +55,8 @@ bool hang_is_open(const struct hang *hang, const struct cluster_rank *rank,
 		  const struct cluster_call *call)
 {
 	const struct hang_signs *signs = signs_of(hang, rank);
-	int64_t latest_ns = signs->active_ns > signs->pending_ns ? signs->active_ns
-								  : signs->pending_ns;
+	int64_t latest_ns =
+		signs->active_ns > signs->pending_ns ? signs->active_ns : signs->pending_ns;
 
 	if (call->duration_ns < 0 ||
 	    hang_gap(common_time(hang, rank, latest_ns), call->seen_ns) > ROUNDING_NS)
@@ -79,6 +79,16 @@ static bool says_more(const struct cluster_call *call, const struct cluster_call
 	return call->duration_ns > other->duration_ns;
 }
 
+static const struct site *place_of(const struct hang *hang, const struct cluster_rank *rank)
+{
+	struct row row;
+
+	row_init(&row, KIND_SITE);
+	row_set_text(&row, COL_RECORDING, rank->recording);
+	row_set_integer(&row, COL_SITE, rank->state_site);
+	return site_table_find(hang->totals->sites, &row);
+}
+
 static void read_rank(struct hang *hang, struct hang_rank *state, const struct cluster_rank *rank)
 {
 	const struct hang_signs *signs = signs_of(hang, rank);
@@ -95,9 +105,9 @@ static void read_rank(struct hang *hang, struct hang_rank *state, const struct c
 		if (call->duration_ns >= hang->threshold_ns && says_more(call, state->wait))
 			state->wait = call;
 	}
-	if (signs->placed_ns && signs->placed_ns >= signs->active_ns) {
-		state->place = site_table_find(hang->totals->sites, &signs->entry.row);
-		state->stopped = signs->stopped;
+	if (rank->state && rank->state_ns >= state->active_ns) {
+		state->place = place_of(hang, rank);
+		state->stopped = !strcmp(rank->state, "stopped");
 	}
 }
 

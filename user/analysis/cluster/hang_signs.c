@@ -1,8 +1,6 @@
 /* Each process's last signs of life. */
 #include "analysis/cluster/hang_signs.h"
 
-#include <string.h>
-
 #define MAX_PROCESSES 65536
 
 void hang_signs_init(struct tally *signs)
@@ -20,8 +18,6 @@ static bool is_sign(const struct row *row)
 	case KIND_LAUNCH:
 	case KIND_PENDING:
 		return true;
-	case KIND_SITE:
-		return row_has(row, COL_STATE);
 	default:
 		return false;
 	}
@@ -33,18 +29,11 @@ void hang_signs_add(struct tally *signs, const struct row *row)
 		return;
 
 	struct hang_signs *own = (struct hang_signs *)tally_get(signs, row);
-	int64_t *latest_ns = row->kind == KIND_PENDING ? &own->pending_ns
-			     : row->kind == KIND_SITE  ? &own->placed_ns
-						       : &own->active_ns;
+	int64_t *latest_ns = row->kind == KIND_PENDING ? &own->pending_ns : &own->active_ns;
 
 	own->entry.weight++;
-	if (row->timestamp_ns < *latest_ns)
-		return;
-	*latest_ns = row->timestamp_ns;
-	if (row->kind != KIND_SITE)
-		return;
-	own->stopped = !strcmp(row_text(row, COL_STATE), "stopped");
-	entry_copy(&own->entry, row, COL_SITE);
+	if (row->timestamp_ns > *latest_ns)
+		*latest_ns = row->timestamp_ns;
 }
 
 const struct hang_signs *hang_signs_of(const struct tally *signs, const char *recording,

@@ -1,14 +1,13 @@
-/* Each process's last signs of life: its calls, its pending rows, and where it fell silent. */
+/* Each process's last signs of life: its calls, and its pending rows. */
 #pragma once
 
 #include "analysis/tally.h"
 
 /* Times are by the recording's own clock, and 0 where there was no such row. */
 struct hang_signs {
-	struct entry entry; /* recording, key: the `site` of its latest place */
+	struct entry entry; /* recording, key */
 	int64_t active_ns;  /* the end of the last interval in which a call began or returned */
-	int64_t pending_ns, placed_ns;
-	bool stopped; /* at that place */
+	int64_t pending_ns;
 };
 
 void hang_signs_init(struct tally *signs);

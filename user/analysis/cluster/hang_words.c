@@ -95,8 +95,8 @@ static const struct hang_call *telling_call(const struct hang *hang)
 {
 	for (const struct hang_call *call = hang->calls; call < hang->calls + hang->call_count;
 	     call++) {
-		if (hang->cause == HANG_ABSENT	     ? hang_set_meets(&call->absent, &hang->culprits)
-		    : hang->cause == HANG_UNRECORDED ? call->unknown.count > 0
+		if (hang->cause == HANG_ABSENT ? hang_set_meets(&call->absent, &hang->culprits)
+		    : hang->cause == HANG_UNRECORDED ? hang_call_lacks_recordings(call)
 						     : !call->absent.count)
 			return call;
 	}
@@ -105,7 +105,8 @@ static const struct hang_call *telling_call(const struct hang *hang)
 
 char *hang_summary(const struct hang *hang)
 {
-	const struct hang_call *call = hang->cause == HANG_MISMATCH ? hang->calls : telling_call(hang);
+	const struct hang_call *call =
+		hang->cause == HANG_MISMATCH ? hang->calls : telling_call(hang);
 	bool unmatched = call->shape == HANG_UNMATCHED;
 	char *text = NULL;
 
@@ -120,7 +121,8 @@ char *hang_summary(const struct hang *hang)
 		if (unmatched)
 			say_set(&text, "", &hang->culprits, " is not in ", " are not in ");
 		else
-			say_set(&text, "", &hang->culprits, " never arrived at ", " never arrived at ");
+			say_set(&text, "", &hang->culprits, " never arrived at ",
+				" never arrived at ");
 		say_call(&text, call);
 		break;
 	case HANG_HALTED:
@@ -132,6 +134,8 @@ char *hang_summary(const struct hang *hang)
 		say_call(&text, call);
 		say_set(&text, " does not complete, and ", &call->unknown, " was not recorded",
 			" were not recorded");
+		if (!call->unknown.count)
+			say(&text, " does not complete, and its other ranks are unknown");
 		break;
 	case HANG_ALL_ARRIVED:
 		say(&text, unmatched ? "every rank waits, most in " : "every member has issued ");
@@ -170,7 +174,8 @@ static void tell_call(char **text, const struct hang_call *call)
 	say_set(text, call->waiting.count ? "; " : " ", &call->passed, " has issued it",
 		" have issued it");
 	if (unmatched)
-		say_set(text, "; ", &call->absent, " waits in no known call", " wait in no known call");
+		say_set(text, "; ", &call->absent, " waits in no known call",
+			" wait in no known call");
 	else
 		say_set(text, "; ", &call->absent, " never arrived", " never arrived");
 	say_set(text, "; ", &call->unknown, " was not seen then", " were not seen then");
@@ -184,8 +189,9 @@ const struct cluster_call *hang_last_call(const struct cluster_rank *rank)
 	for (size_t i = 0; i < rank->member_count; i++) {
 		const struct cluster_call *call = &rank->members[i]->last;
 
-		if (call->op && (!last || call->seen_ns > last->seen_ns ||
-				 (call->seen_ns == last->seen_ns && call->start_ns > last->start_ns)))
+		if (call->op &&
+		    (!last || call->seen_ns > last->seen_ns ||
+		     (call->seen_ns == last->seen_ns && call->start_ns > last->start_ns)))
 			last = call;
 	}
 	return last;
@@ -234,11 +240,12 @@ char *hang_evidence(const struct hang *hang)
 		const struct hang_call *call = &hang->calls[i];
 
 		tell_call(&text, call);
-		by_wall_clock |= call->shape == HANG_ENQUEUED &&
-				 call->group->alignment == ALIGN_WALL_CLOCK;
+		by_wall_clock |=
+			call->shape == HANG_ENQUEUED && call->group->alignment == ALIGN_WALL_CLOCK;
 	}
 	if (hang->all_calls > CALLS_TOLD)
-		say(&text, "Other stuck calls: %s. ", words_count(hang->all_calls - CALLS_TOLD).text);
+		say(&text, "Other stuck calls: %s. ",
+		    words_count(hang->all_calls - CALLS_TOLD).text);
 	for (size_t i = 0; i < hang->job->rank_count && told < CULPRITS_TOLD; i++) {
 		if (hang->cause != HANG_CYCLE && hang_blames(hang, &hang->ranks[i])) {
 			tell_rank(&text, &hang->ranks[i]);
@@ -257,15 +264,19 @@ char *hang_advice(const struct hang *hang)
 	static const char *const advice[] = {
 		[HANG_MISMATCH] = "look for a branch or a shape that depends on the rank or on its "
 				  "data; every member must issue the same calls in the same order",
-		[HANG_ABSENT] = "look at that rank's log and stack (stepscope record -s +cpu -p PID); "
-				"if it does long work alone there, raise --threshold stuck_collective",
-		[HANG_HALTED] = "find what stopped or ended it, in its log and its host's; kill -CONT "
-				"lets a stopped process go on",
-		[HANG_UNRECORDED] = "record every host of the job at the same time, and pass all the "
-				    "recordings to report; that works after the hang too",
-		[HANG_ALL_ARRIVED] = "no rank is missing, so suspect the fabric or a device: record with "
-				     "-s +rdma,+fabric for links that are down or have errors, and "
-				     "read the hosts' kernel logs",
+		[HANG_ABSENT] =
+			"look at that rank's log and stack (stepscope record -s +cpu -p PID); "
+			"if it does long work alone there, raise --threshold stuck_collective",
+		[HANG_HALTED] =
+			"find what stopped or ended it, in its log and its host's; kill -CONT "
+			"lets a stopped process go on",
+		[HANG_UNRECORDED] =
+			"record every host of the job at the same time, and pass all the "
+			"recordings to report; that works after the hang too",
+		[HANG_ALL_ARRIVED] =
+			"no rank is missing, so suspect the fabric or a device: record with "
+			"-s +rdma,+fabric for links that are down or have errors, and "
+			"read the hosts' kernel logs",
 		[HANG_CYCLE] = "make every rank issue its calls on these groups in the same order",
 	};
 	const struct hang_call *call = telling_call(hang);

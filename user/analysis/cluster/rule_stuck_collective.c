@@ -91,7 +91,10 @@ static json_t *culprit_json(const struct hang_rank *state)
 	set_number(object, "rank", rank->rank);
 	set_text(object, "host", rank->host);
 	set_number(object, "pid", rank->pid);
-	set_text(object, "state", rank->has_exited ? "ended" : state->stopped ? "stopped" : "alive");
+	set_text(object, "state",
+		 rank->has_exited ? "ended"
+		 : state->stopped ? "stopped"
+				  : "alive");
 	if (last)
 		json_object_set_new(object, "last_call", issued_json(last));
 	if (state->open)
@@ -119,7 +122,8 @@ static json_t *details_of(const struct hang *hang)
 	for (size_t i = 0; i < hang->call_count; i++)
 		json_array_append_new(calls, call_json(&hang->calls[i]));
 	for (size_t i = 0; i < hang->job->rank_count; i++)
-		if (hang_blames(hang, &hang->ranks[i]) && json_array_size(culprits) < CULPRITS_LISTED)
+		if (hang_blames(hang, &hang->ranks[i]) &&
+		    json_array_size(culprits) < CULPRITS_LISTED)
 			json_array_append_new(culprits, culprit_json(&hang->ranks[i]));
 	set_text(object, "cause", causes[hang->cause]);
 	set_text(object, "job", hang->job->name);
