@@ -145,6 +145,7 @@ static void expect(const char *words, ...)
 
 static void a_missing_rank_is_named_among_1024(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 1024)
 	rank == 517 ? found_at("silent") : block();
 	expect("rank 517 never arrived at allreduce number 8 on world",
@@ -153,6 +154,7 @@ static void a_missing_rank_is_named_among_1024(void **state)
 
 static void a_long_list_is_cut_short(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 256)
 	if (rank % 2)
 		block();
@@ -161,6 +163,7 @@ static void a_long_list_is_cut_short(void **state)
 
 static void a_call_that_returned_is_no_hang(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 2)
 	{
 		if (rank)
@@ -173,6 +176,7 @@ static void a_call_that_returned_is_no_hang(void **state)
 
 static void a_wait_below_the_threshold_is_no_hang(void **state)
 {
+	(void)state;
 	for (int end_ms = 2800; end_ms <= 2900; end_ms += 100) {
 		run("openmpi", 0, 2);
 		block_until(end_ms, WORLD, "allreduce", 64);
@@ -185,6 +189,7 @@ static void a_wait_below_the_threshold_is_no_hang(void **state)
 
 static void a_pause_of_all_ranks_is_no_hang(void **state)
 {
+	(void)state;
 	EACH_RANK("nccl", 4)
 	found_at("silent");
 	expect(NULL);
@@ -192,6 +197,7 @@ static void a_pause_of_all_ranks_is_no_hang(void **state)
 
 static void a_recording_that_ends_early_blames_nobody(void **state)
 {
+	(void)state;
 	for (int waits = 0; waits < 2; waits++) {
 		run("nccl", 0, 2);
 		enqueue("allreduce");
@@ -206,6 +212,7 @@ static void a_recording_that_ends_early_blames_nobody(void **state)
 
 static void a_longer_recording_shows_that_the_call_completed(void **state)
 {
+	(void)state;
 	run("openmpi", 0, 2);
 	block_until(5000, WORLD, "allreduce", 64);
 	end_at(5000);
@@ -219,6 +226,7 @@ static void a_longer_recording_shows_that_the_call_completed(void **state)
 
 static void ranks_without_a_recording_are_not_said_to_be_missing(void **state)
 {
+	(void)state;
 	for (int rank = 0; rank < 2; rank++) {
 		run("openmpi", rank, 4);
 		block();
@@ -229,6 +237,7 @@ static void ranks_without_a_recording_are_not_said_to_be_missing(void **state)
 
 static void calls_that_differ_are_a_mismatch(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 4)
 	block_until(END_MS, WORLD, rank == 3 ? "broadcast" : "allreduce", 64);
 	expect("ranks 0-2 issued allreduce of 64 bytes, but rank 3 issued broadcast", NULL);
@@ -245,6 +254,7 @@ static void calls_that_differ_are_a_mismatch(void **state)
 
 static void sizes_may_differ_in_a_v_form(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 4)
 	block_until(END_MS, WORLD, "allgatherv", 64 << rank);
 	expect("every member has issued allgatherv number 8", NULL);
@@ -252,6 +262,7 @@ static void sizes_may_differ_in_a_v_form(void **state)
 
 static void where_all_have_arrived_the_fabric_is_suspected(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 4)
 	block();
 	expect("every member has issued allreduce number 8", "fabric", NULL);
@@ -265,6 +276,7 @@ static void where_all_have_arrived_the_fabric_is_suspected(void **state)
 
 static void a_rank_stopped_within_the_call_is_named(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 4)
 	{
 		block();
@@ -275,6 +287,7 @@ static void a_rank_stopped_within_the_call_is_named(void **state)
 
 static void calls_in_different_orders_are_a_cycle(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 4)
 	block_until(END_MS, rank < 3 ? WORLD : OTHER, "allreduce", 64);
 	expect("ranks wait for one another", "same order", NULL);
@@ -282,6 +295,7 @@ static void calls_in_different_orders_are_a_cycle(void **state)
 
 static void a_chain_through_a_receive_leads_to_its_sender(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 4)
 	{
 		if (rank < 2)
@@ -295,6 +309,7 @@ static void a_chain_through_a_receive_leads_to_its_sender(void **state)
 
 static void an_idle_worker_is_no_hang(void **state)
 {
+	(void)state;
 	EACH_RANK("openmpi", 3)
 	{
 		if (rank == 2)
@@ -308,6 +323,7 @@ static void an_idle_worker_is_no_hang(void **state)
 
 static void a_rank_that_is_behind_is_named_without_any_wait(void **state)
 {
+	(void)state;
 	EACH_RANK("nccl", 4)
 	if (rank != 2)
 		enqueue("allreduce");
@@ -316,6 +332,7 @@ static void a_rank_that_is_behind_is_named_without_any_wait(void **state)
 
 static void a_rank_that_waits_for_its_own_device_is_the_cause(void **state)
 {
+	(void)state;
 	EACH_RANK("nccl", 4)
 	{
 		if (rank != 2)
@@ -327,6 +344,7 @@ static void a_rank_that_waits_for_its_own_device_is_the_cause(void **state)
 
 static void a_slow_kernel_of_one_process_is_no_hang(void **state)
 {
+	(void)state;
 	attach(0, 1);
 	synchronize();
 	end_at(END_MS);
@@ -335,6 +353,7 @@ static void a_slow_kernel_of_one_process_is_no_hang(void **state)
 
 static void a_call_from_before_the_attach_must_last_to_the_end(void **state)
 {
+	(void)state;
 	for (int until_ms = 9000; until_ms <= END_MS; until_ms += 1000) {
 		attach(0, 2);
 		put_own(until_ms, KIND_PENDING,

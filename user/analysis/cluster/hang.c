@@ -97,7 +97,7 @@ static void examine_message(struct hang *hang, struct hang_rank *rank)
 				  .group = group,
 				  .op = wait->op,
 				  .sequence = CLUSTER_UNKNOWN,
-				  .step = wait->step,
+				  .step = hang_step_of(wait),
 				  .bytes = wait->bytes,
 				  .witness = rank->rank };
 	const struct cluster_call *reply = peer ? peer->open : NULL;
@@ -176,7 +176,7 @@ static void examine_unmatched(struct hang *hang)
 		struct hang_call call = { .shape = HANG_UNMATCHED,
 					  .op = wait->op,
 					  .sequence = CLUSTER_UNKNOWN,
-					  .step = wait->step,
+					  .step = hang_step_of(wait),
 					  .bytes = CLUSTER_UNKNOWN,
 					  .witness = first->rank };
 

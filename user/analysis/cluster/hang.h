@@ -39,8 +39,8 @@ struct hang_call {
 	enum hang_shape shape;
 	const struct cluster_group *group; /* or NULL */
 	const char *op, *api;		   /* `api` is what the ranks wait in */
-	int64_t sequence, step;		   /* as `witness` numbers them */
-	int64_t bytes;
+	int64_t sequence;		   /* as `witness` numbers it */
+	int64_t step, bytes;
 	const struct cluster_rank *witness;
 	int64_t waited_ns; /* the longest; always */
 	int64_t seen_ns;   /* when it was last known to be stuck; always */
@@ -91,6 +91,12 @@ static inline bool hang_call_mismatches(const struct hang_call *call)
 static inline bool hang_call_lacks_recordings(const struct hang_call *call)
 {
 	return call->unknown.count || call->is_open_ended;
+}
+
+/* As the whole job numbers its steps, where they could be aligned. */
+static inline int64_t hang_step_of(const struct cluster_call *call)
+{
+	return call->aligned_step != CLUSTER_UNKNOWN ? call->aligned_step : call->step;
 }
 
 /* For hang_ranks.c, hang_groups.c and hang.c, which work it out in that order. */

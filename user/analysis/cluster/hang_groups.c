@@ -70,7 +70,7 @@ static void describe(struct hang_call *call, const struct cluster_member *member
 {
 	call->op = issued->op;
 	call->sequence = issued->sequence;
-	call->step = issued->step;
+	call->step = hang_step_of(issued);
 	call->witness = member->rank;
 }
 

@@ -225,7 +225,7 @@ static void tell_rank(char **text, const struct hang_rank *state)
 		if (last->member)
 			say_group(text, last->member->group);
 		if (last->step != CLUSTER_UNKNOWN)
-			say(text, ", in its step %" PRId64, last->step);
+			say(text, ", in step %" PRId64, hang_step_of(last));
 	}
 	say(text, ". ");
 }

@@ -78,7 +78,7 @@ static json_t *issued_json(const struct cluster_call *call)
 	if (call->member)
 		set_group(object, call->member->group);
 	set_number(object, "sequence", call->sequence);
-	set_number(object, "step", call->step);
+	set_number(object, "step", hang_step_of(call));
 	return object;
 }
 
