@@ -5,13 +5,13 @@ RANKS=${RANKS:-4}
 
 # lockstep OPTION...: returns with every rank at its first gate, and rank N's PID in ${rank_pid[N]}.
 # mpirun listens on every interface, so it gets a network of its own. A failed test's job ends with
-# its PID namespace.
+# its PID namespace. Open MPI names its shared memory by mpirun's PID, which is 1 in every such job.
 lockstep() {
 	local rank
 	rm -f gate.* rank.*.out communicator.* enough
 	for ((rank = 0; rank < RANKS; rank++)); do mkfifo "gate.$rank"; done
 	spawn job unshare --net --pid --kill-child --mount-proc \
-		sh -c 'ip link set lo up && exec "$@"' sh \
+		sh -c 'ip link set lo up && mount -t tmpfs shm /dev/shm && TMPDIR=/dev/shm exec "$@"' sh \
 		mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none \
 		--mca plm isolated --mca ras ^slurm --mca pml ob1 --mca btl 'self,vader' \
 		--mca mpi_yield_when_idle 1 -n "$RANKS" \

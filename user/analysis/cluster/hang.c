@@ -38,10 +38,12 @@ static void clear_call(struct hang_call *call)
 
 static bool comes_before(const struct hang_call *call, const struct hang_call *other)
 {
+	size_t width = call->waiting.count + call->passed.count;
+	size_t other_width = other->waiting.count + other->passed.count;
+
 	if (hang_call_mismatches(call) != hang_call_mismatches(other))
 		return hang_call_mismatches(call);
-	return call->waiting.count + call->passed.count >
-	       other->waiting.count + other->passed.count;
+	return width != other_width ? width > other_width : call->issued_ns > other->issued_ns;
 }
 
 void hang_keep(struct hang *hang, struct hang_call *call)

@@ -44,6 +44,7 @@ struct hang_call {
 	const struct cluster_rank *witness;
 	int64_t waited_ns; /* the longest; always */
 	int64_t seen_ns;   /* when it was last known to be stuck; always */
+	int64_t issued_ns; /* of an enqueued call that all have issued; else 0 */
 	bool before_attach;
 	bool is_open_ended; /* it is not known how many ranks take part */
 

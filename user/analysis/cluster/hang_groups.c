@@ -322,6 +322,8 @@ static void examine_enqueued(struct hang *hang, const struct cluster_group *grou
 	if (is_level != only_level || !is_shown(hang, group, sequence, is_level))
 		return;
 	describe(&call, front.ahead, last);
+	if (is_level)
+		call.issued_ns = last->start_ns != CLUSTER_UNKNOWN ? last->start_ns : last->seen_ns;
 	if (sequence != last->aligned_sequence) {
 		call.sequence =
 			hang_gap(last->sequence, hang_gap(last->aligned_sequence, sequence));
