@@ -1,6 +1,8 @@
 /* Compares the members of each group: who held up its collectives, and who waited least. */
 #include "analysis/cluster/lateness.h"
 
+#include <sys/param.h>
+
 #include "analysis/cluster/arrivals.h"
 #include "analysis/cluster/lateness_waits.h"
 #include "model/alloc.h"
@@ -11,6 +13,7 @@ struct comparison {
 	const struct cluster_group *group;
 	enum lateness_basis basis;
 	float *held_ns; /* the most that it can have held the group up; NAN where it was not seen */
+	size_t first, end; /* the columns in which it has calls */
 	double *balance_ns;
 	double *credit_ns; /* how much longer than the others it waited in the last column */
 	double *sorted;
@@ -161,6 +164,8 @@ static void add_match(struct comparison *comparison, const struct cluster_match 
 	if (match->arrival_count < 2 || match->arrival_count > comparison->group->member_count ||
 	    !lateness_column(comparison->lateness, match->step, &column))
 		return;
+	comparison->first = MIN(comparison->first, column);
+	comparison->end = MAX(comparison->end, column + 1);
 	if (match->is_blocking)
 		add_blocking(comparison, match, column);
 	else if (!match_joins_all(match) || !match->is_uniform)
@@ -318,6 +323,8 @@ static void compare_group(struct lateness *lateness, const struct cluster_group 
 		.lateness = lateness,
 		.group = group,
 		.basis = basis,
+		.first = lateness->is_by_step ? lateness->columns : 0,
+		.end = lateness->is_by_step ? 0 : lateness->columns,
 		.held_ns = lateness->is_by_step ? lateness_unknown_cells(cells)
 						: alloc_zeroed(cells, sizeof(float)),
 		.balance_ns = alloc_zeroed(count, sizeof(double)),
@@ -327,7 +334,7 @@ static void compare_group(struct lateness *lateness, const struct cluster_group 
 	};
 
 	find_holds(&comparison);
-	for (size_t column = 0; column < lateness->columns; column++)
+	for (size_t column = MAX(comparison.first, 1) - 1; column < comparison.end; column++)
 		compare_column(&comparison, column);
 	note_origins(&comparison);
 	free(comparison.held_ns);

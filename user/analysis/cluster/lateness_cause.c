@@ -177,7 +177,8 @@ static enum lateness_state state_of(const struct lateness_cause *cause,
 	}
 	if (more(cause, columns_of[ahead]) >= half)
 		return ahead;
-	return candidates == 1 ? roomy : LATE_UNKNOWN;
+	/* A run queue that all ranks wait in is not what sets this one apart. */
+	return candidates == 1 && roomy != LATE_WAITING_FOR_CPU ? roomy : LATE_UNKNOWN;
 }
 
 static enum column_id phase_of(const struct lateness_cause *cause, double delay_ns)
@@ -267,11 +268,13 @@ void lateness_explain(struct lateness_cause *cause, const struct totals *totals,
 				   .place = rank,
 				   .rank = lateness->job->ranks[rank] };
 	const struct cluster_rank *late = inquiry.rank;
-	/* A line must account for a quarter of the lateness. */
-	double share = verdicts[rank].late_ns / 4 /
+	/* A line must account for a tenth of the lateness. */
+	double share = verdicts[rank].late_ns / 10 /
 		       fmax(time_after_ns(late->recording_end_ns, late->recording_start_ns), 1);
 
 	*cause = (struct lateness_cause){ 0 };
+	cause->has_profile = figures_have(&totals->profile.total, MEASURE_CPU) ||
+			     figures_have(&totals->profile.total, MEASURE_BLOCKED);
 	choose_peers(&inquiry, verdicts);
 	if (lateness->is_by_step)
 		choose_late_steps(&inquiry);

@@ -20,6 +20,7 @@ struct lateness_cause {
 	enum lateness_state state;	     /* in which it spent the delay */
 	enum column_id phase;		     /* that took the delay; COL_COUNT where none did */
 	bool is_faulting, has_more_ioctls, has_more_launches, has_more_tokens;
+	bool has_profile;
 	const struct site_frame *line; /* where it spent most time beyond its peers; or NULL */
 	enum measure_id line_measure;  /* MEASURE_CPU or MEASURE_BLOCKED */
 };

@@ -236,7 +236,7 @@ static char *advise(const struct straggler *straggler)
 	if (!straggler->rank->step_count)
 		append(&text,
 		       alloc_string("Record with --step to see where its steps' time goes."));
-	if (!straggler->cause.line)
+	if (!straggler->cause.has_profile)
 		append(&text, alloc_string("A recording with -s +cpu can name the source line."));
 	return text;
 }
