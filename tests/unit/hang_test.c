@@ -174,6 +174,20 @@ static void a_call_that_returned_is_no_hang(void **state)
 	expect(NULL);
 }
 
+static void a_job_that_was_killed_within_the_call_has_hung(void **state)
+{
+	(void)state;
+	for (int hangs = 0; hangs < 2; hangs++) {
+		for (int rank = 0; rank < 2; rank++) {
+			run("openmpi", rank, 2);
+			if (hangs && rank)
+				block_until(9000, WORLD, "allreduce", 64);
+			put(END_MS, KIND_END, "'reason':'target_exited','duration_ns':10000000000");
+		}
+		expect(hangs ? "rank 0 never arrived" : NULL, "has ended", NULL);
+	}
+}
+
 static void a_wait_below_the_threshold_is_no_hang(void **state)
 {
 	(void)state;
@@ -374,6 +388,7 @@ int main(void)
 		cmocka_unit_test(a_missing_rank_is_named_among_1024),
 		cmocka_unit_test(a_long_list_is_cut_short),
 		cmocka_unit_test(a_call_that_returned_is_no_hang),
+		cmocka_unit_test(a_job_that_was_killed_within_the_call_has_hung),
 		cmocka_unit_test(a_wait_below_the_threshold_is_no_hang),
 		cmocka_unit_test(a_pause_of_all_ranks_is_no_hang),
 		cmocka_unit_test(a_recording_that_ends_early_blames_nobody),
