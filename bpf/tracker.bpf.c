@@ -12,6 +12,7 @@
 
 const volatile enum target_mode mode;
 const volatile __u32 slot_count;
+const volatile bool is_whole_job; /* of Slurm */
 
 /* Set by the loader. */
 int cgroup_fd;
@@ -58,13 +59,14 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 struct cgroup_search {
 	struct list_head *head, *link;
 	struct cgroup *cgroup;
-	bool found;
+	bool found, is_step_daemon;
 };
 
 /* Goes up from the task's cgroup in each hierarchy in turn; v1 has many. */
 static long next_cgroup(__u32 index, struct cgroup_search *search)
 {
 	struct cgroup *cgroup = search->cgroup;
+	bool is_its_own = !cgroup;
 
 	if (!cgroup) {
 		search->link = (struct list_head *)read_word(search->link);
@@ -81,10 +83,19 @@ static long next_cgroup(__u32 index, struct cgroup_search *search)
 	bool *is_traced = bpf_map_lookup_elem(&target_cgroups, &node);
 
 	search->cgroup = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
-	if (!is_traced)
+	/* Under v1 slurmstepd stays in the job's own cgroup, and moves its children below. */
+	if (!is_traced || (*is_traced && is_its_own && search->is_step_daemon))
 		return 0;
 	search->found = *is_traced;
 	return 1;
+}
+
+static __always_inline bool is_slurmstepd(struct task_struct *task)
+{
+	char comm[16] = "";
+
+	BPF_CORE_READ_STR_INTO(&comm, task, comm);
+	return bpf_strncmp(comm, sizeof(comm), "slurmstepd") == 0;
 }
 
 static __noinline bool in_target_cgroup(struct task_struct *task)
@@ -94,6 +105,7 @@ static __noinline bool in_target_cgroup(struct task_struct *task)
 
 	search.head = (void *)(set + field_offset(struct css_set, cgrp_links));
 	search.link = search.head;
+	search.is_step_daemon = is_whole_job && is_slurmstepd(task);
 	bpf_loop(MAX_HIERARCHIES * MAX_CGROUP_DEPTH, next_cgroup, &search, 0);
 	return search.found;
 }

@@ -351,6 +351,7 @@ static int load(struct tracker *tracker)
 	if (!bpf)
 		return -errno;
 	bpf->rodata->mode = tracker->target->mode;
+	bpf->rodata->is_whole_job = tracker->target->job && !strchr(tracker->target->job, '.');
 	bpf->rodata->slot_count = tracker->limits.processes;
 	bpf_map__set_max_entries(bpf->maps.target_cgroups,
 				 (__u32)tracker->target->cgroup_count + 1);
