@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154 # jq and sh expand their scripts; the helpers set the variables
 
 load helpers
+load fabric
 load lockstep
 load recipes
 
@@ -43,6 +44,11 @@ record_window() {
 		! grep -qE 'begins late|window ended' window.err && break
 	done
 	export START_US=${START/./}
+}
+
+teardown() {
+	fabric_stop
+	((${#pid[@]} == 0)) || kill -KILL "${pid[@]}" 2>/dev/null || true
 }
 
 setup_file() {
@@ -148,4 +154,19 @@ has_ranks() {
 	RUN=pdsh follow_recipe report
 	reap report
 	contains report.out '2 recordings on 2 hosts, .* 4 processes'
+}
+
+@test "the fabric is polled from the time on" {
+	fabric_start
+	prepare_recipes
+	stand_in sudo 'exec "$FABRIC/run" "$@"'
+	OPTIONS='--start-at +300ms -i 200ms'
+	follow_recipe fabric
+	await_line fabric 'stepscope: tracing'
+	await_row run1/fabric '.kind == "port"'
+	kill "$(pgrep -P "${pid[fabric]}")"
+	reap fabric
+	check run1/fabric - "$MICROSECONDS"'(first.timestamp | us) as $start | rows("port")
+		| (map([.device, .port]) | unique | length | equals(160)),
+		(map((.timestamp | us) - .interval_ns / 1000 - $start) | min >= -1)'
 }
