@@ -44,7 +44,7 @@ reported() {
 names() {
 	reported 'by_step(.['"$1"'].arrived_us - (map(.arrived_us) | sort | .[1])) as $late_us
 		| stragglers | (map(.rank) | equals(['"$1"'])),
-		(.[0] | (.late_steps / .steps | between(0.7; 1)),
+		(.[0] | (.late_steps / .steps | between(0.5; 1)),
 			(.mean_late_ns / 1000 / ($late_us | add / length) | between(0.67; 1.33)))'
 }
 

@@ -147,7 +147,7 @@ static void add_entries(struct comparison *comparison, const struct cluster_matc
 
 	for (size_t i = 0; i < count; i++)
 		arrivals[i] = &match->arrivals[i];
-	qsort(arrivals, count, sizeof(*arrivals), compare_clocks);
+	qsort(arrivals, count, sizeof(void *), compare_clocks);
 	compare_entries(comparison, arrivals, count, column, false);
 	for (size_t first = 0, end = 1; end <= count; end++) {
 		if (end < count && !compare_clocks(&arrivals[first], &arrivals[end]))
@@ -330,7 +330,7 @@ static void compare_group(struct lateness *lateness, const struct cluster_group 
 		.balance_ns = alloc_zeroed(count, sizeof(double)),
 		.credit_ns = alloc_zeroed(count, sizeof(double)),
 		.sorted = alloc_zeroed(count, sizeof(double)),
-		.by_host = alloc_zeroed(count, sizeof(*comparison.by_host)),
+		.by_host = alloc_zeroed(count, sizeof(void *)),
 	};
 
 	find_holds(&comparison);

@@ -86,7 +86,8 @@ static void lay_out_periods(struct lateness *lateness, const struct totals *tota
 
 	double span = time_after_ns(last, first);
 
-	period = fmax(period, span / (double)MIN(PERIOD_LIMIT, CELL_LIMIT / job->rank_count));
+	period = fmax(period,
+		      span / fmin(PERIOD_LIMIT, (double)CELL_LIMIT / (double)job->rank_count));
 	if (span < period || span >= (double)INT64_MAX)
 		return;
 	lateness->start_ns = first;

@@ -221,6 +221,8 @@ static const char *remedy_for(const struct lateness_cause *cause)
 		return "It computes for longer: balance the work, or if that is equal, check its "
 		       "CPU's "
 		       "clock speed and whether its memory is remote.";
+	if (cause->line)
+		return "Find why it spends longer at that line than the others do.";
 	return "Compare what it does between collectives with another rank.";
 }
 
