@@ -49,11 +49,12 @@ char *kind_choice_names(const struct kind_choice *choice)
 	return list;
 }
 
-static enum kind_id kind_named(const struct argp_state *state, const char *name)
+static enum kind_id kind_of(const struct argp_state *state, const char *name)
 {
-	for (enum kind_id kind = 0; kind < KIND_COUNT; kind++)
-		if (strcmp(name, kinds[kind].name) == 0)
-			return kind;
+	enum kind_id kind = kind_named(name);
+
+	if (kind < KIND_COUNT)
+		return kind;
 	arguments_error(state, "'%s' is not a kind of row; --kinds takes %s", name,
 			kind_choice_names(&(struct kind_choice){ 0 }));
 }
@@ -66,7 +67,7 @@ void kind_choice_add(struct kind_choice *choice, const struct argp_state *state,
 	for (size_t i = 0; i < ARRAY_SIZE(always_kept); i++)
 		choice->kept[always_kept[i]] = true;
 	for (char *word; (word = strsep(&rest, ","));)
-		choice->kept[kind_named(state, word)] = true;
+		choice->kept[kind_of(state, word)] = true;
 	keep_referred(choice);
 	free(copy);
 }

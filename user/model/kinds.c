@@ -1,6 +1,8 @@
 /* The kinds of row and their columns. */
 #include "model/kinds.h"
 
+#include <string.h>
+
 #include "model/alloc.h"
 
 const struct column columns[COL_COUNT] = {
@@ -774,3 +776,13 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_END] = KIND(end, "The last line of a recording that was closed in good order"),
 };
 /* clang-format on */
+
+enum kind_id kind_named(const char *name)
+{
+	enum kind_id kind = 0;
+
+	while (kind < KIND_COUNT &&
+	       (*name != *kinds[kind].name || strcmp(name, kinds[kind].name) != 0))
+		kind++;
+	return kind;
+}

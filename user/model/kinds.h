@@ -378,3 +378,6 @@ struct kind {
 
 extern const struct column columns[COL_COUNT];
 extern const struct kind kinds[KIND_COUNT];
+
+/* KIND_COUNT where there is none. */
+enum kind_id kind_named(const char *name);

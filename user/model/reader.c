@@ -10,6 +10,7 @@
 #include "model/alloc.h"
 #include "model/lines.h"
 #include "model/message.h"
+#include "model/plain_line.h"
 #include "model/timestamp.h"
 #include "model/value.h"
 
@@ -25,6 +26,7 @@ struct reader {
 	bool seen_header;
 	size_t cut_line; /* a line that stops short: harmless only as the last of its recording */
 	json_t *unknown; /* the set of names already noted */
+	struct plain_line plain;
 	struct histogram histograms[COL_COUNT];
 };
 
@@ -163,15 +165,6 @@ static int check_format(const struct reader *reader, const json_t *header)
 		       : 0;
 }
 
-static enum kind_id kind_named(const char *name)
-{
-	enum kind_id kind = 0;
-
-	while (kind < KIND_COUNT && strcmp(name, kinds[kind].name) != 0)
-		kind++;
-	return kind;
-}
-
 static int read_object(struct reader *reader, json_t *object)
 {
 	const char *name = json_string_value(json_object_get(object, "kind"));
@@ -255,10 +248,16 @@ static int read_line(struct reader *reader)
 {
 	struct line *line = &reader->line;
 	json_error_t error;
+	struct row row;
 
 	trim(line);
 	if (!line->length)
 		return 0;
+	if (reader->seen_header && !reader->cut_line &&
+	    plain_line_read(&reader->plain, line->text, line->length, &row)) {
+		reader->sink->put(reader->sink->context, &row);
+		return 0;
+	}
 
 	json_t *object = parse(line->text, line->length, &error);
 

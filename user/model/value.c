@@ -57,10 +57,8 @@ static bool integer_from_json(const json_t *json, int64_t *integer)
 	return true;
 }
 
-static bool hex_from_json(const json_t *json, uint64_t *hex)
+bool value_parse_hex(const char *text, uint64_t *hex)
 {
-	const char *text = json_string_value(json);
-
 	if (!text || strncmp(text, "0x", 2) != 0)
 		return false;
 
@@ -113,7 +111,7 @@ const char *value_from_json(struct row *row, const struct field *field, const js
 		row_set_boolean(row, column, json_is_true(json));
 		break;
 	case TYPE_HEX:
-		if (!hex_from_json(json, &hex))
+		if (!value_parse_hex(json_string_value(json), &hex))
 			return "a string such as \"0x7f00\"";
 		row_set_hex(row, column, hex);
 		break;

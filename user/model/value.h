@@ -6,6 +6,9 @@
 /* The column must be present. NULL when memory ran out. */
 json_t *value_to_json(const struct row *row, enum column_id column);
 
+/* False for NULL, and for all but text such as 0x7f00. */
+bool value_parse_hex(const char *text, uint64_t *hex);
+
 /*
  * Sets a field of `row`, which then borrows from `json` or, for a histogram, from `storage`.
  * Returns NULL, or what the value should have been, such as "a string".
