@@ -40,7 +40,7 @@ struct totals *totals_new(void)
 		.collectives = { TALLY_LABELS(COL_OP, COL_DATATYPE), .limit = FEW },
 		.groups = { TALLY_LABELS(COL_RECORDING, COL_GROUP), .limit = MANY },
 		.pending = { TALLY_LABELS(COL_RECORDING, COL_KEY, COL_TID, COL_START_NS),
-			     .limit = FEW },
+			     .limit = MANY / 2 },
 		.ranges = { TALLY_LABELS(COL_NAME, COL_DOMAIN), .limit = FEW },
 		.thinned = { TALLY_LABELS(COL_SOURCE, COL_NAME), .limit = FEW },
 		.overhead = { TALLY_LABELS(COL_SOURCE), .limit = FEW },
