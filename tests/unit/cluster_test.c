@@ -57,8 +57,10 @@ static void begin_rank(int rank, int world_size)
 	host = "node";
 	now_ns = 0;
 	put(KIND_HEADER, "'recording':'%d'", rank);
-	put(KIND_PROCESS, "'key':1,'comm':'a','origin':'attach','rank':%d,'world_size':%d", rank, world_size);
-	put(KIND_GROUP, "'key':1,'group':1,'runtime':'mpich','identity':'world','size':%d,'own_rank':%d",
+	put(KIND_PROCESS, "'key':1,'comm':'a','origin':'attach','rank':%d,'world_size':%d", rank,
+	    world_size);
+	put(KIND_GROUP,
+	    "'key':1,'group':1,'runtime':'mpich','identity':'world','size':%d,'own_rank':%d",
 	    world_size, rank);
 }
 
@@ -66,11 +68,12 @@ static void begin_rank(int rank, int world_size)
 static void put_step(int step, int true_step, int sequence)
 {
 	now_ns = (true_step + 1) * 100 * MS;
-	put(KIND_STEP, "'key':1,'step':%d,'steps':1,'start_ns':%lld,'duration_ns':%lld,'faults':%d", step,
-	    true_step * 100 * MS, 100 * MS, true_step);
+	put(KIND_STEP, "'key':1,'step':%d,'steps':1,'start_ns':%lld,'duration_ns':%lld,'faults':%d",
+	    step, true_step * 100 * MS, 100 * MS, true_step);
 	if (sequence >= 0)
 		put(KIND_COLLECTIVE,
-		    "'key':1,'group':1,'op':'allreduce','step':%d,'calls':1,'bytes':8,'first_sequence':%d,"
+		    "'key':1,'group':1,'op':'allreduce','step':%d,'calls':1,'bytes':8,'first_"
+		    "sequence':%d,"
 		    "'sequence':%d,'start_ns':%lld,'returns':1,'host_total_ns':%lld",
 		    step, sequence, sequence, (true_step * 100 + 90) * MS, 5 * MS);
 }
@@ -120,7 +123,8 @@ static int64_t shift_of_two_tracks(bool is_shared)
 		track_ns += pace_ns + (is_shared ? jitter_ns : chance(4 * MS));
 		track_add(&anchor, (struct point){ .number = i, .time_ns = anchor_ns });
 		if (i >= 37 && (i < 50 || i > 60))
-			track_add(&track, (struct point){ .number = i - 37, .time_ns = track_ns + chance(MS / 5) });
+			track_add(&track, (struct point){ .number = i - 37,
+							  .time_ns = track_ns + chance(MS / 5) });
 	}
 
 	int64_t shift = track_shift_by_pattern(&anchor, &track);
@@ -167,7 +171,8 @@ static void steps_and_calls_are_found_by_their_aligned_numbers(void **state)
 
 		assert_int_equal(match->step, i);
 		assert_int_equal(match->arrival_count, i < 3 ? 1 : 2);
-		assert_int_equal(match->arrivals[match->arrival_count - 1].entry_ns, (i * 100 + 90) * MS);
+		assert_int_equal(match->arrivals[match->arrival_count - 1].entry_ns,
+				 (i * 100 + 90) * MS);
 	}
 	assert_null(cluster_matches_next(matches));
 	cluster_matches_close(matches);
@@ -178,8 +183,9 @@ static void a_call_that_returns_in_the_next_file_is_joined(void **state)
 	(void)state;
 	now_ns = 1000 * MS;
 	put(KIND_HEADER, "'recording':'0','part':2,'offset_ns':%lld", 1000 * MS);
-	put(KIND_COLLECTIVE, "'key':1,'group':1,'op':'reduce','step':0,'calls':1,'bytes':8,"
-			     "'first_sequence':1,'start_ns':5,'returns':2,'host_total_ns':70,'host_max_ns':60");
+	put(KIND_COLLECTIVE,
+	    "'key':1,'group':1,'op':'reduce','step':0,'calls':1,'bytes':8,"
+	    "'first_sequence':1,'start_ns':5,'returns':2,'host_total_ns':70,'host_max_ns':60");
 	put(KIND_STEP, "'key':1,'step':1,'steps':1,'start_ns':9,'duration_ns':1");
 	begin_rank(0, 1);
 	put(KIND_COLLECTIVE, "'key':1,'group':1,'op':'reduce','step':0,'calls':1,'bytes':8,"
@@ -234,7 +240,8 @@ static void summarised_steps_are_aligned_by_an_estimate(void **state)
 	for (int rank = 0; rank < 2; rank++) {
 		begin_rank(rank, 2);
 		for (int i = 0; i < 5; i++)
-			put(KIND_STEP, "'key':1,'step':%d,'steps':1000,'start_ns':%lld,'duration_ns':%lld",
+			put(KIND_STEP,
+			    "'key':1,'step':%d,'steps':1000,'start_ns':%lld,'duration_ns':%lld",
 			    i * 1000, (i * 1000 + rank * 345) * MS, 1000 * MS);
 	}
 
@@ -251,7 +258,8 @@ static void groups_without_an_identity_merge_only_where_they_span_the_job(void *
 		begin_rank(rank, 4);
 		put_step(0, 0, 0);
 		put(KIND_GROUP, "'key':1,'group':2,'runtime':'nccl','size':4,'own_rank':%d", rank);
-		put(KIND_GROUP, "'key':1,'group':3,'runtime':'nccl','size':2,'own_rank':%d", rank % 2);
+		put(KIND_GROUP, "'key':1,'group':3,'runtime':'nccl','size':2,'own_rank':%d",
+		    rank % 2);
 	}
 
 	const struct cluster_rank *rank = finish()->ranks[0];
@@ -274,6 +282,19 @@ static void a_silent_process_is_a_rank_only_where_no_other_is(void **state)
 	assert_int_equal(cluster_rank_count(totals->cluster), 2);
 	assert_null(cluster_find_rank(totals->cluster, "0", 2));
 	assert_true(job->ranks[1]->is_silent);
+}
+
+static void ranks_that_make_one_call_each_at_different_times_are_one_job(void **state)
+{
+	(void)state;
+	for (int rank = 0; rank < 2; rank++) {
+		begin_rank(rank, 2);
+		put(KIND_COLLECTIVE,
+		    "'key':1,'group':1,'op':'ibarrier','calls':1,'first_sequence':0,'start_ns':%"
+		    "lld",
+		    (rank + 1) * MS);
+	}
+	assert_int_equal(finish()->rank_count, 2);
 }
 
 static void past_the_limit_every_rank_keeps_its_latest_steps(void **state)
@@ -299,13 +320,23 @@ static void past_the_limit_every_rank_keeps_its_latest_steps(void **state)
 	}
 }
 
-static long long wild(void)
+static void add_wildly(void *context, const struct row *row)
 {
-	static const long long values[] = { 0, 1, 2, 3, 4, 5, -1, 1LL << 48, 1LL << 56, -(1LL << 56),
-					    INT64_MAX, INT64_MIN };
+	static const int64_t values[] = { 0,	     1,	       2,	  3,	     4,
+					  5,	     -1,       1LL << 48, 1LL << 56, -(1LL << 56),
+					  INT64_MAX, INT64_MIN };
+	struct row wild = *row;
 
-	return values[chance(12)];
+	for (enum column_id column = 0; column < COL_COUNT; column++)
+		if (row_has(row, column) && columns[column].type == TYPE_INTEGER &&
+		    !row_integer(row, column))
+			row_set_integer(&wild, column, values[chance(12)]);
+	wild.timestamp_ns = values[chance(12)];
+	cluster_add(context, &totals->current->parts, &wild);
 }
+
+/* Each 0 becomes any value. */
+#define put_wild(...) feed_sink((struct row_sink){ add_wildly, totals->cluster }, __VA_ARGS__)
 
 /* The sanitizers' build is what makes this test strict. */
 static void wild_values_leave_it_whole(void **state)
@@ -313,17 +344,20 @@ static void wild_values_leave_it_whole(void **state)
 	(void)state;
 	for (int rank = 0; rank < 6; rank++) {
 		host = rank % 2 ? "odd" : "even";
-		now_ns = rank < 4 ? 0 : wild();
+		now_ns = rank < 5 ? 0 : INT64_MAX;
 		put(KIND_HEADER, "'recording':'%d'", rank);
-		put(KIND_GROUP, "'key':1,'group':1,'runtime':'gloo','identity':'world','size':6,'own_rank':%d", rank);
+		put(KIND_GROUP,
+		    "'key':1,'group':1,'runtime':'gloo','identity':'world','size':6,'own_rank':%d",
+		    rank);
 		for (int i = 0; i < 300; i++) {
-			now_ns = wild();
-			put(KIND_STEP, "'key':1,'step':%lld,'steps':1,'start_ns':%lld,'duration_ns':%lld",
-			    wild(), wild(), wild());
-			put(KIND_COLLECTIVE,
-			    "'key':1,'group':1,'op':'barrier','step':%lld,'calls':%lld,'first_sequence':%lld,"
-			    "'start_ns':%lld,'returns':%lld,'host_total_ns':%lld,'sequence_origin':'%s'",
-			    wild(), wild(), wild(), wild(), wild(), wild(), rank < 3 ? "runtime" : "attach");
+			put_wild(KIND_STEP,
+				 "'key':1,'step':0,'steps':1,'start_ns':0,'duration_ns':0");
+			put_wild(
+				KIND_COLLECTIVE,
+				"'key':1,'group':1,'op':'barrier','step':0,'calls':0,'first_"
+				"sequence':0,"
+				"'start_ns':0,'returns':0,'host_total_ns':0,'sequence_origin':'%s'",
+				rank < 3 ? "runtime" : "attach");
 		}
 	}
 
@@ -350,6 +384,7 @@ int main(void)
 		TEST(summarised_steps_are_aligned_by_an_estimate),
 		TEST(groups_without_an_identity_merge_only_where_they_span_the_job),
 		TEST(a_silent_process_is_a_rank_only_where_no_other_is),
+		TEST(ranks_that_make_one_call_each_at_different_times_are_one_job),
 		TEST(past_the_limit_every_rank_keeps_its_latest_steps),
 		TEST(wild_values_leave_it_whole),
 	};

@@ -48,7 +48,8 @@ static int compare_kinds(const struct rank *a, const struct rank *b)
 
 static struct span span_of(const struct rank *rank)
 {
-	return (struct span){ own_time(rank, rank->first_ns), own_time(rank, rank->last_ns) };
+	return (struct span){ own_time(rank, MIN(rank->joined_ns, rank->first_ns)),
+			      own_time(rank, rank->last_ns) };
 }
 
 static int compare_names(const struct rank *a, const struct rank *b)
