@@ -20,13 +20,13 @@ as_host() {
 setup_file() {
 	local rank
 	setup
-	lockstep work=5
+	lockstep work=0 jitter=12
 	release
 	for rank in 0 1 2 3; do
 		attach "real.$rank" -p "${rank_pid[rank]}"
 		await_steps 5
 	done
-	await_steps 100
+	await_steps 90
 	detach real.{0,1,2,3}
 	end_lockstep
 	mkdir hosts
@@ -54,7 +54,7 @@ real_truth() {
 	for rank in 0 1 2 3; do
 		jq -sc --slurpfile log "rank.$rank.out" --argjson offset "${OFFSETS[rank]}" '
 			(.[0].timestamp | (.[:19] + "Z" | fromdate) * 1e6 + (.[20:26] | tonumber)) as $origin |
-			[.[] | select(.kind == "step") | ($origin + .start_ns / 1000) as $start |
+			[limit(9; .[] | select(.kind == "step")) | ($origin + .start_ns / 1000) as $start |
 				($log | min_by(.start_us - $start | fabs).step) - .step] |
 			{first_step: sort[length / 2 | floor], offset_ns: ($offset * 1e9)}' "real.$rank.jsonl"
 	done >truth

@@ -5,6 +5,7 @@
  *
  *   steps=N    how many; 0, the default, is until there is a file "enough"
  *   work=MS    every rank sleeps this long in each step (10)
+ *   jitter=MS  and up to this much longer, at random (0)
  *   bytes=N    of the allreduce of all ranks (65536); that of a pair has 64
  *   late=RANK  this rank is delayed before the collectives; it can be given again
  *   delay=MS   by this long (40)
@@ -36,7 +37,7 @@ int cudaStreamSynchronize(void *stream);
 void advance(long step);
 
 static long steps, work_ms = 10, bytes = 65536, delay_ms = 40, every = 1, stop = -1, stop_step = 5;
-static long pause_step = -1;
+static long jitter_ms, pause_step = -1;
 static const char *how = "sleeping", *via = "mpi";
 static bool is_late, had_enough;
 static int rank, *input, *output;
@@ -65,6 +66,7 @@ static void read_option(const char *word)
 		is_late |= late == rank;
 	else
 		REQUIRE(is_option(word, "steps=", &steps) || is_option(word, "work=", &work_ms) ||
+			is_option(word, "jitter=", &jitter_ms) ||
 			is_option(word, "bytes=", &bytes) || is_option(word, "delay=", &delay_ms) ||
 			is_option(word, "every=", &every) || is_option(word, "stop=", &stop) ||
 			is_option(word, "at=", &stop_step) ||
@@ -114,7 +116,8 @@ PROBED void advance(long step)
 {
 	uint64_t start_ns = clock_ns(CLOCK_REALTIME);
 
-	sleep_us(work_ms * 1000);
+	sleep_us(work_ms * 1000 +
+		 (jitter_ms ? (long)(start_ns * 2654435761U >> 16) % (jitter_ms * 1000) : 0));
 	if (is_late && step % every == 0)
 		dawdle();
 	if (rank == stop && step == stop_step)
