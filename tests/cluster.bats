@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Merging recordings: a real job of four ranks that are attached one by one, and simulated jobs.
-# shellcheck disable=SC2016,SC2154 # jq has its own variables; the loaded files set the others
+# shellcheck disable=SC2016,SC2034,SC2154 # jq has its own variables; the loaded files set the others
 
 load helpers
 load lockstep

@@ -34,8 +34,8 @@ static const char *const alignment_sentences[] = {
 	[ALIGN_START] = "are aligned by the job's start, which was traced",
 	[ALIGN_STEP_TIMES] = "are aligned by the pattern of step times",
 	[ALIGN_WALL_CLOCK] =
-		"are aligned only by the wall clock, which is wrong if clocks or ranks "
-		"differ by half the time from one to the next",
+		("are aligned only by the wall clock, which is wrong if clocks or ranks "
+		 "differ by half the time from one to the next"),
 	[ALIGN_ESTIMATE] = "are aligned only roughly, by the wall clock, and may be off by several",
 	[ALIGN_NONE] =
 		"of some ranks could not be aligned: they share too little time with the others",
@@ -206,13 +206,13 @@ static void print_clock(FILE *out, const struct cluster_clock *clock)
 
 static void print_clocks(FILE *out, const struct cluster_job *job, size_t most)
 {
-	const struct cluster_clock **measured = alloc_zeroed(job->clock_count, sizeof(*measured));
+	const struct cluster_clock **measured = alloc_zeroed(job->clock_count, sizeof(void *));
 	size_t count = 0;
 
 	for (size_t i = 1; i < job->clock_count; i++)
 		if (job->clocks[i].method != CLOCK_WALL)
 			measured[count++] = &job->clocks[i];
-	qsort(measured, count, sizeof(*measured), by_offset);
+	qsort(measured, count, sizeof(void *), by_offset);
 	if (count) {
 		screen_heading(out, 22, "Clocks", MIN(count, most), count);
 		fprintf(out, " %10s %10s %10s %8s  %s\n", "offset", "at worst", "scatter",

@@ -34,7 +34,7 @@ static void add_group(struct cluster_job *job, size_t *capacity, struct member *
 {
 	struct cluster_group *group = alloc_zeroed(1, sizeof(struct group));
 
-	qsort(members, count, sizeof(*members), by_own_rank);
+	qsort(members, count, sizeof(void *), by_own_rank);
 	*group = (struct cluster_group){
 		.index = job->group_count,
 		.job = job,
@@ -42,7 +42,7 @@ static void add_group(struct cluster_job *job, size_t *capacity, struct member *
 		.identity = members[0]->identity,
 		.size = members[0]->size,
 		.basis = basis,
-		.members = alloc_zeroed(count, sizeof(*group->members)),
+		.members = alloc_zeroed(count, sizeof(void *)),
 		.member_count = count,
 		.is_world = members[0]->size != UNKNOWN && members[0]->size == job->world_size,
 	};
@@ -56,7 +56,7 @@ static void add_group(struct cluster_job *job, size_t *capacity, struct member *
 		group->is_world &=
 			member->own_rank != UNKNOWN && member->own_rank == member->rank->rank;
 	}
-	*ARRAY_PUSH(job->groups, job->group_count, *capacity) = group;
+	*POINTER_PUSH(job->groups, job->group_count, *capacity) = group;
 }
 
 /* How many of the first can be of one group, in which no process and no own rank comes twice. */
@@ -112,10 +112,10 @@ void groups_form(struct cluster_job *job)
 
 	for (size_t i = 0; i < job->rank_count; i++)
 		for (size_t j = 0; j < job->ranks[i]->member_count; j++)
-			*ARRAY_PUSH(members, count, capacity) = rank_member(job_rank(job, i), j);
+			*POINTER_PUSH(members, count, capacity) = rank_member(job_rank(job, i), j);
 	if (!members)
 		return;
-	qsort(members, count, sizeof(*members), by_kind_and_time);
+	qsort(members, count, sizeof(void *), by_kind_and_time);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && !compare_kinds(members[first], members[end]))
 			end++;

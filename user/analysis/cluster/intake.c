@@ -130,7 +130,7 @@ static struct rank *new_rank(struct cluster *cluster, const struct row *row)
 		.rows = { .width = BATCH_ROW_WIDTH, .time_at = BATCH_SEEN },
 		.cluster = cluster,
 	};
-	*ARRAY_PUSH(cluster->ranks, cluster->rank_count, cluster->rank_capacity) = rank;
+	*POINTER_PUSH(cluster->ranks, cluster->rank_count, cluster->rank_capacity) = rank;
 	return rank;
 }
 
@@ -219,7 +219,7 @@ struct member *intake_get_member(struct cluster *cluster, struct rank *rank, con
 		.batches.width = BATCH_WIDTH,
 		.events.width = BATCH_WIDTH,
 	};
-	*ARRAY_PUSH(rank->is.members, rank->is.member_count, rank->member_capacity) = &member->is;
+	*POINTER_PUSH(rank->is.members, rank->is.member_count, rank->member_capacity) = &member->is;
 	return member;
 }
 

@@ -98,7 +98,7 @@ static void add_rank(struct run *run, struct rank *rank)
 		run->span = span;
 	run->span.from_ns = MIN(run->span.from_ns, span.from_ns);
 	run->span.until_ns = MAX(run->span.until_ns, span.until_ns);
-	*ARRAY_PUSH(run->ranks, run->count, run->capacity) = rank;
+	*POINTER_PUSH(run->ranks, run->count, run->capacity) = rank;
 }
 
 static struct run *best_run(struct runs *runs, const struct rank *rank, int64_t slack_ns)
@@ -180,7 +180,7 @@ static void add_job(struct cluster *cluster, struct run *run)
 
 	struct cluster_job *job = alloc_zeroed(1, sizeof(*job));
 
-	qsort(run->ranks, run->count, sizeof(*run->ranks), by_place);
+	qsort(run->ranks, run->count, sizeof(void *), by_place);
 	*job = (struct cluster_job){ .name = run->ranks[0]->job_name,
 				     .world_size = run->ranks[0]->is.world_size,
 				     .ranks = (const struct cluster_rank **)run->ranks,
@@ -188,7 +188,7 @@ static void add_job(struct cluster *cluster, struct run *run)
 				     .is_ambiguous = run->is_ambiguous };
 	for (size_t i = 0; i < run->count; i++)
 		run->ranks[i]->is.job = job;
-	*ARRAY_PUSH(cluster->jobs, cluster->job_count, cluster->job_capacity) = job;
+	*POINTER_PUSH(cluster->jobs, cluster->job_count, cluster->job_capacity) = job;
 }
 
 /* The silent ones come last, and only fill places that no rank at work has taken. */
@@ -209,7 +209,7 @@ static void form_runs(struct cluster *cluster, struct rank **ranks, size_t count
 		struct run *run = ranks[j]->place == UNKNOWN ? NULL : best_run(&runs, ranks[j], 0);
 
 		if (run)
-			*ARRAY_PUSH(run->ranks, run->count, run->capacity) = ranks[j];
+			*POINTER_PUSH(run->ranks, run->count, run->capacity) = ranks[j];
 	}
 	for (i = 0; i < runs.count; i++)
 		add_job(cluster, &runs.items[i]);
@@ -233,14 +233,14 @@ void jobs_form(struct cluster *cluster)
 
 	if (!count)
 		return;
-	qsort(ranks, count, sizeof(*ranks), by_kind_and_time);
+	qsort(ranks, count, sizeof(void *), by_kind_and_time);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && !compare_kinds(ranks[first], ranks[end]))
 			end++;
 		form_runs(cluster, ranks + first, end - first);
 	}
 	if (cluster->job_count)
-		qsort(cluster->jobs, cluster->job_count, sizeof(*cluster->jobs), largest_first);
+		qsort(cluster->jobs, cluster->job_count, sizeof(void *), largest_first);
 	cluster->rank_count = 0;
 	for (size_t i = 0; i < cluster->job_count; i++) {
 		cluster->jobs[i]->index = i;

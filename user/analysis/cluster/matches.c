@@ -94,7 +94,7 @@ struct cluster_matches *cluster_matches_open(const struct cluster_group *group)
 
 	matches->group = group;
 	matches->cursors = alloc_zeroed(group->member_count, sizeof(*matches->cursors));
-	matches->heap = alloc_zeroed(group->member_count, sizeof(*matches->heap));
+	matches->heap = alloc_zeroed(group->member_count, sizeof(void *));
 	matches->arrivals = alloc_zeroed(group->member_count, sizeof(*matches->arrivals));
 	for (size_t i = 0; i < group->member_count; i++) {
 		const struct member *member = member_in(group, i);

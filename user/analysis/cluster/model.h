@@ -126,6 +126,10 @@ struct member_key {
 	int64_t number;
 };
 
+/* ARRAY_PUSH for an array of pointers. */
+#define POINTER_PUSH(array, count, capacity) \
+	((array) = alloc_grow(array, count, &(capacity), sizeof(void *)), &(array)[(count)++])
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static inline struct rank *job_rank(const struct cluster_job *job, size_t index)
