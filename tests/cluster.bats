@@ -115,6 +115,12 @@ WITHIN_20_US='[.clocks, $truth] | transpose[1:] | length == 3 and
 	contains out 'offset of 3 of 4 hosts could not be measured'
 }
 
+@test "calls that the wall clock pairs wrongly give no bandwidth as sure" {
+	simulate job hosts=2 ranks=2 steps=8 stagger=0 offset_us=105000 jitter_us=8000
+	merges '.alignment == "wall_clock" and [.ranks[].step_shift] != [0, 0]' job
+	same "$(jq -c '[.bandwidth.collectives[] | [.op, .at_least]]' out)" '[["allreduce",true]]'
+}
+
 @test "a clock's drift is measured" {
 	simulate job drift_ppm=50
 	merges '[.clocks[1:][].drift_ppm] | length == 3 and all(. > 45 and . < 55)' job

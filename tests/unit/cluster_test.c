@@ -251,6 +251,47 @@ static void summarised_steps_are_aligned_by_an_estimate(void **state)
 	assert_int_equal(job->ranks[1]->step_shift, 345);
 }
 
+/*
+ * Two new ranks make even steps from 1 s on, the second 300 ms behind by its clock. Each was blind
+ * until then, in the code that `name` gives.
+ */
+static const struct cluster_job *started(int blind_until_ms, const char *name)
+{
+	for (int rank = 0; rank < 2; rank++) {
+		begin_rank(rank, 2);
+		put(KIND_PROCESS, "'key':1,'comm':'a','origin':'exec'");
+		put(KIND_BLIND, "'key':1,%s'start_ns':0,'duration_ns':%lld", name,
+		    blind_until_ms * MS);
+		for (int step = 0; step < 8; step++)
+			put_step(step, 10 + 3 * rank + step, -1);
+	}
+	return finish();
+}
+
+static void ranks_that_were_probed_well_before_their_first_step_begin_together(void **state)
+{
+	const struct cluster_job *job = started(500, "'name':'/a',");
+
+	(void)state;
+	assert_int_equal(job->alignment, ALIGN_START);
+	assert_int_equal(job->ranks[1]->step_shift, 0);
+}
+
+static void ranks_that_may_have_stepped_unprobed_do_not(void **state)
+{
+	const struct cluster_job *job = started(950, "'name':'/a',");
+
+	(void)state;
+	assert_int_equal(job->alignment, ALIGN_WALL_CLOCK);
+	assert_int_equal(job->ranks[1]->step_shift, 3);
+}
+
+static void code_that_came_and_went_hides_no_step(void **state)
+{
+	(void)state;
+	assert_int_equal(started(950, "")->alignment, ALIGN_START);
+}
+
 static void groups_without_an_identity_merge_only_where_they_span_the_job(void **state)
 {
 	(void)state;
@@ -382,6 +423,9 @@ int main(void)
 		TEST(a_lost_call_is_made_up_for),
 		TEST(a_call_that_was_never_made_is_not),
 		TEST(summarised_steps_are_aligned_by_an_estimate),
+		TEST(ranks_that_were_probed_well_before_their_first_step_begin_together),
+		TEST(ranks_that_may_have_stepped_unprobed_do_not),
+		TEST(code_that_came_and_went_hides_no_step),
 		TEST(groups_without_an_identity_merge_only_where_they_span_the_job),
 		TEST(a_silent_process_is_a_rank_only_where_no_other_is),
 		TEST(ranks_that_make_one_call_each_at_different_times_are_one_job),

@@ -10,6 +10,7 @@
 #include "analysis/cluster/bandwidth.h"
 #include "analysis/cluster/lateness.h"
 #include "analysis/findings.h"
+#include "model/alloc.h"
 #include "played_job.h"
 
 #define DELAY_OF(ranks) .late = (ranks), .delay_ns = 40 * MS
@@ -168,20 +169,35 @@ static void expect_rates(struct totals *totals, const char *op, enum bandwidth_t
 	totals_free(totals);
 }
 
+/* The noise lets the calls of two hosts be matched. */
+#define MATCHED(...) PLAYED(.noise_ns = 5 * MS, __VA_ARGS__)
+
 static void bandwidth_leaves_out_the_wait_and_has_the_factors_of_nccl_tests(void **state)
 {
 	static const char *const per_rank[] = { "allgather", "reduce_scatter", "alltoall" };
+	static const char *const rooted[] = { "gather", "scatter" };
 
 	(void)state;
-	expect_rates(PLAYED(DELAY_OF(2)), "allreduce", BANDWIDTH_LAST_ARRIVAL, 1, 1.75);
-	expect_rates(PLAYED(DELAY_OF(2), .calls = 4), "allreduce", BANDWIDTH_LEAST_SUM, 4, 7);
-	for (size_t i = 0; i < 3; i++)
-		expect_rates(PLAYED(DELAY_OF(2), .op = per_rank[i]), per_rank[i],
+	expect_rates(MATCHED(DELAY_OF(2)), "allreduce", BANDWIDTH_LAST_ARRIVAL, 1, 1.75);
+	expect_rates(MATCHED(DELAY_OF(2), .calls = 4), "allreduce", BANDWIDTH_LEAST_SUM, 4, 7);
+	for (size_t i = 0; i < ARRAY_SIZE(per_rank); i++)
+		expect_rates(PLAYED(DELAY_OF(2), .op = per_rank[i], .has_one_host = true),
+			     per_rank[i], BANDWIDTH_LAST_ARRIVAL, 8, 7);
+	for (size_t i = 0; i < ARRAY_SIZE(rooted); i++)
+		expect_rates(PLAYED(.op = rooted[i], .has_one_host = true), rooted[i],
 			     BANDWIDTH_LAST_ARRIVAL, 8, 7);
-	expect_rates(PLAYED(.op = "alltoall", .runtime = "gloo"), "alltoall",
+	expect_rates(MATCHED(.op = "alltoall", .runtime = "gloo"), "alltoall",
 		     BANDWIDTH_LAST_ARRIVAL, 1, 0.875);
 	expect_rates(PLAYED(.op = "reduce", .has_one_host = true), "reduce", BANDWIDTH_LAST_ARRIVAL,
 		     1, 1);
+	expect_rates(PLAYED(.op = "broadcast", .has_one_host = true), "broadcast",
+		     BANDWIDTH_LAST_ARRIVAL, 0.05, 0.05);
+}
+
+static void calls_that_only_wall_clocks_match_give_a_lower_bound(void **state)
+{
+	(void)state;
+	expect_rates(PLAYED(DELAY_OF(2)), "allreduce", BANDWIDTH_LEAST_SUM, 1, 1.75);
 }
 
 static void expect_gap(struct totals *totals, enum bandwidth_gap gap, uint64_t calls, size_t lines)
@@ -220,6 +236,7 @@ int main(void)
 		cmocka_unit_test(the_advice_follows_what_it_did),
 		cmocka_unit_test(lateness_is_given_by_rank_and_step),
 		cmocka_unit_test(bandwidth_leaves_out_the_wait_and_has_the_factors_of_nccl_tests),
+		cmocka_unit_test(calls_that_only_wall_clocks_match_give_a_lower_bound),
 		cmocka_unit_test(there_is_no_bandwidth_without_a_true_duration),
 	};
 

@@ -58,9 +58,10 @@ static void print_lines(FILE *out, struct bandwidths *bandwidths)
 		has_sums |= line->timing == BANDWIDTH_LEAST_SUM;
 	}
 	screen_paragraph(out, "", 2, "Means of a call, timed from the last rank's arrival.%s",
-			 has_sums ? " > marks calls that were timed together, with some waiting; "
-				    "--events times each."
-				  : "");
+			 has_sums
+				 ? " > marks times that may hold waiting: of calls that were timed "
+				   "together (--events times each), or matched by the wall clock."
+				 : "");
 }
 
 void section_bandwidth(FILE *out, const struct totals *totals)

@@ -136,6 +136,17 @@ static double shortest_ns(const struct cluster_match *match)
 	return (double)shortest;
 }
 
+/* Hosts' wall clocks may pair different calls, of which even the shortest may have waited. */
+static bool may_be_mismatched(const struct cluster_match *match)
+{
+	const struct cluster_clock *clock = match->arrivals[0].member->rank->clock;
+
+	for (size_t i = 1; i < match->arrival_count && match->alignment >= ALIGN_WALL_CLOCK; i++)
+		if (match->arrivals[i].member->rank->clock != clock)
+			return true;
+	return false;
+}
+
 /* Some ranks leave a rooted call before others enter, so only one begun together is timed. */
 static double rooted_ns(const struct cluster_match *match)
 {
@@ -184,7 +195,8 @@ static enum bandwidth_gap add_match(struct bandwidths *bandwidths,
 		.op = definition->op,
 		.size_class_bytes = 1ULL << (63 - __builtin_clzll(match->bytes / match->calls)),
 		.ranks = (uint32_t)group->size,
-		.timing = match->calls == 1 ? BANDWIDTH_LAST_ARRIVAL : BANDWIDTH_LEAST_SUM,
+		.timing = match->calls == 1 && !may_be_mismatched(match) ? BANDWIDTH_LAST_ARRIVAL
+									 : BANDWIDTH_LEAST_SUM,
 		.bus_factor = definition->passes ? definition->passes * (ranks - 1) / ranks : 1,
 	};
 	struct bandwidth_line *line = line_like(bandwidths, &like);

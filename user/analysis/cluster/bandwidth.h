@@ -6,7 +6,10 @@
 /* Where a duration comes from. Lines of different timings are never mixed. */
 enum bandwidth_timing {
 	BANDWIDTH_LAST_ARRIVAL, /* a blocking call, from the entry of the last rank */
-	/* Several in one row, by the rank with the least time. The bandwidth is a lower bound. */
+	/*
+	 * Several in one row, or calls that only the wall clock matched, by the rank with the least
+	 * time. The bandwidth is a lower bound.
+	 */
 	BANDWIDTH_LEAST_SUM,
 };
 

@@ -296,7 +296,8 @@ static void add_caveat(struct cluster *cluster, const struct row *row)
 	if (row->kind == KIND_LOSS)
 		recording->has_losses |=
 			says(row, COL_SOURCE, "calls") || says(row, COL_UNIT, "rows");
-	else if (row->kind == KIND_BLIND && rank)
+	/* Code that was gone before it had a name is not that in which steps or calls are seen. */
+	else if (row->kind == KIND_BLIND && rank && row_has(row, COL_NAME))
 		rank->blind_until_ns = MAX(rank->blind_until_ns,
 					   shifted(start_in(row), amount_in(row, COL_DURATION_NS)));
 	else if (row->kind != KIND_THINNED || !says(row, COL_SOURCE, "calls"))
