@@ -10,6 +10,12 @@ struct task_struct___switches {
 	unsigned long nvcsw, nivcsw;
 } __attribute__((preserve_access_index));
 
+static long take_end(struct task_struct *task, struct vm_area_struct *vma, __u64 *end)
+{
+	*end = vma->vm_end;
+	return 0;
+}
+
 SEC("iter/task")
 int read_thread(struct bpf_iter__task *ctx)
 {
@@ -35,6 +41,8 @@ int read_thread(struct bpf_iter__task *ctx)
 	state.switches = BPF_CORE_READ(counts, nvcsw) + BPF_CORE_READ(counts, nivcsw);
 	state.pc = instruction_pointer(regs);
 	state.sp = stack_pointer(regs);
+	if (!state.on_cpu && !state.locked)
+		bpf_find_vma(task, state.sp, take_end, &state.stack_end, 0);
 	copy_dwarf_registers(state.registers, regs);
 	bpf_seq_write(ctx->meta->seq, &state, sizeof(state));
 	return 0;

@@ -117,3 +117,13 @@ names_rank_2() {
 		finds '. == []' "$via.healed.jsonl"
 	done
 }
+
+@test "an idle process is no hang, and the look at it touches no memory beyond its stacks" {
+	start idle_threads 8
+	attach look -p "${pid[idle_threads]}"
+	await_row look '.kind == "site" and .state == "silent"'
+	detach look
+	finish idle_threads
+	same "$(<idle_threads.out)" 0
+	finds '. == []' look.jsonl
+}

@@ -16,6 +16,7 @@
 #include "stack/own_frame.h"
 
 #define MAX_LIBRARIES 256
+#define MAX_SEARCHES 3 /* more than one, since a busy thread's stack may come out short */
 #define LAST_LOOK_NS (5 * NS_PER_S)
 #define LONGEST_PATIENCE_NS (60 * NS_PER_S)
 #define FIRST_SITE STACK_IS_SITE /* above the numbers of the stacks source */
@@ -26,7 +27,7 @@ struct silence {
 	int64_t looked_ns;   /* when the last look began; 0 for none */
 	int64_t patience_ns; /* doubles, so that a job with long quiet phases is seldom looked at */
 	bool has_collectives;
-	bool searched; /* for calls from before the attach */
+	unsigned int searches; /* of all threads, for calls from before the attach */
 	struct found_call calls[GLANCE_MAX_CALLS];
 	size_t call_count;
 	uint64_t place; /* a hash of its last site row */
@@ -186,7 +187,9 @@ static void take_result(struct silences *silences, struct glance *glance)
 	if (!silence->heard_ns) {
 		memcpy(silence->calls, glance->calls, sizeof(glance->calls));
 		silence->call_count = glance->call_count;
-		silence->searched = glance->call_count;
+		if (glance->all_threads)
+			silence->searches =
+				glance->call_count ? MAX_SEARCHES : silence->searches + 1;
 	}
 	if (glance->main.frames.count && silence->heard_ns < silence->looked_ns)
 		put_place(silences, silence, process, glance);
@@ -246,7 +249,8 @@ static void start_looks(struct silences *silences, bool is_last)
 
 		*glance = (struct glance){ .key = each->key,
 					   .pid = process->pid,
-					   .all_threads = !each->heard_ns && !each->searched,
+					   .all_threads =
+						   !each->heard_ns && each->searches < MAX_SEARCHES,
 					   .call_count = each->call_count };
 		memcpy(glance->calls, each->calls, sizeof(each->calls));
 		each->looked_ns = monotonic_ns();

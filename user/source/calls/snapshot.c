@@ -55,7 +55,10 @@ static bool read_state(struct bpf_program *reader, pid_t tid, uint32_t key,
 	return found && state->key == key;
 }
 
-/* The copy is whole only if the thread has not run meanwhile. */
+/*
+ * The copy is whole only if the thread has not run meanwhile. It ends with the stack's mapping: a
+ * read of the next one would fault its pages in, on stepscope's NUMA node or away from a device.
+ */
 static bool copy_at_rest(struct snapshot *snapshot, struct bpf_program *reader, pid_t tid,
 			 const struct thread_state *before)
 {
@@ -63,12 +66,13 @@ static bool copy_at_rest(struct snapshot *snapshot, struct bpf_program *reader, 
 	struct iovec local = { snapshot->chunks, sizeof(snapshot->chunks) };
 	struct iovec remote[STACK_MAX_CHUNKS];
 	struct thread_state after;
+	size_t count = 0;
 
-	for (size_t i = 0; i < STACK_MAX_CHUNKS; i++)
-		remote[i] = (struct iovec){ (void *)(uintptr_t)(base + i * STACK_CHUNK_BYTES),
-					    STACK_CHUNK_BYTES };
+	for (uint64_t at = base; count < STACK_MAX_CHUNKS && at < before->stack_end;
+	     at += STACK_CHUNK_BYTES)
+		remote[count++] = (struct iovec){ (void *)(uintptr_t)at, STACK_CHUNK_BYTES };
 
-	ssize_t size = process_vm_readv(tid, &local, 1, remote, STACK_MAX_CHUNKS, 0);
+	ssize_t size = process_vm_readv(tid, &local, 1, remote, count, 0);
 
 	if (size < STACK_CHUNK_BYTES || !read_state(reader, tid, before->key, &after) ||
 	    after.on_cpu || after.switches != before->switches)
