@@ -134,6 +134,7 @@ job_is() {
 		follow_recipe srun
 		reap srun 1
 		contains srun.err 'Slurm job that has [0-9]+ MiB left below its memory limit'
+		contains srun.err "with --cgroup /.*/job_$JOB in place"
 		echo max >$cgroup/memory.max
 	fi
 

@@ -140,8 +140,8 @@ bool slurm_step_spare_job(const struct cgroup_tree *tree)
 			continue;
 		message("stepscope runs within a Slurm job that has %lld MiB left below its memory "
 			"limit, and wants %lld; start it from outside the job, with pdsh or 'ctl "
-			"start'",
-			spare > 0 ? spare / MIB : 0, NEEDED_BYTES / MIB);
+			"start', or take the risk with --cgroup %s in place of --job",
+			spare > 0 ? spare / MIB : 0, NEEDED_BYTES / MIB, node->folder);
 		return false;
 	}
 	return true;
