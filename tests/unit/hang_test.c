@@ -152,6 +152,24 @@ static void a_missing_rank_is_named_among_1024(void **state)
 	       "ranks 0-516,518-1023 have waited 9.10 s", "a.c:4 load", NULL);
 }
 
+static void only_a_rank_that_is_alive_may_be_at_work(void **state)
+{
+	(void)state;
+	EACH_RANK("openmpi", 2)
+	rank ? block() : found_at("silent");
+	expect("9.10 s (a hang, or work or idleness that outlasts the recording) |", NULL);
+	EACH_RANK("openmpi", 2)
+	rank ? block() : found_at("stopped");
+	expect("rank 1 has waited 9.10 s |", NULL);
+	EACH_RANK("openmpi", 2)
+	block();
+	expect("9.10 s (a hang, or a slow call that outlasts the recording) |", NULL);
+	EACH_RANK("openmpi", 2)
+	if (rank)
+		wait_until(END_MS, "'category':'collective','op':'recv','group':1,'peer':0");
+	expect("rank 0 never answered recv on world", "or idleness", NULL);
+}
+
 static void a_long_list_is_cut_short(void **state)
 {
 	(void)state;
@@ -386,6 +404,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_missing_rank_is_named_among_1024),
+		cmocka_unit_test(only_a_rank_that_is_alive_may_be_at_work),
 		cmocka_unit_test(a_long_list_is_cut_short),
 		cmocka_unit_test(a_call_that_returned_is_no_hang),
 		cmocka_unit_test(a_job_that_was_killed_within_the_call_has_hung),

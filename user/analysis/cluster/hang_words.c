@@ -103,6 +103,17 @@ static const struct hang_call *telling_call(const struct hang *hang)
 	return hang->calls;
 }
 
+/* Nothing in a recording tells a hang from a pause that outlasts it. */
+static bool may_go_on(const struct hang *hang)
+{
+	for (const struct hang_rank *rank = hang->ranks; rank < hang->ranks + hang->job->rank_count;
+	     rank++)
+		if (hang_blames(hang, rank) && (rank->stopped || rank->rank->has_exited))
+			return false;
+	return hang->cause == HANG_ABSENT || hang->cause == HANG_UNRECORDED ||
+	       hang->cause == HANG_ALL_ARRIVED;
+}
+
 char *hang_summary(const struct hang *hang)
 {
 	const struct hang_call *call =
@@ -120,6 +131,8 @@ char *hang_summary(const struct hang *hang)
 	case HANG_ABSENT:
 		if (unmatched)
 			say_set(&text, "", &hang->culprits, " is not in ", " are not in ");
+		else if (call->shape == HANG_MESSAGE)
+			say_set(&text, "", &hang->culprits, " never answered ", " never answered ");
 		else
 			say_set(&text, "", &hang->culprits, " never arrived at ",
 				" never arrived at ");
@@ -147,6 +160,9 @@ char *hang_summary(const struct hang *hang)
 		break;
 	}
 	say_waiting(&text, hang);
+	if (may_go_on(hang))
+		say(&text, " (a hang, or %s that outlasts the recording)",
+		    hang->cause == HANG_ALL_ARRIVED ? "a slow call" : "work or idleness");
 	return text;
 }
 
