@@ -15,6 +15,7 @@ add_port() {
 	mkdir -p $folder/counters $folder/hw_counters class/infiniband
 	echo '4: ACTIVE' >$folder/state
 	echo InfiniBand >$folder/link_layer
+	echo 9c42:a103:0017:5b2e >staged/node_guid
 	echo '200 Gb/sec (4X HDR)' >$folder/rate
 	tee $folder/counters/{port_{xmit,rcv}_{data,packets},symbol_error} <<<1000 >/dev/null
 	mv staged "class/infiniband/$1"
@@ -44,6 +45,7 @@ setup() {
 	check trace - 'rows("port") | (length | equals(1)), (.[0]
 		| ([.device, .port, .state, .link_bytes_per_s, .xmit_bytes, .rcv_bytes, .xmit_wait]
 			| equals(["mlx5_0", 1, "active", 25e9, 1e9, 0, null])),
+		  (.guid | equals("0x9c42a10300175b2e")),
 		  (.utilization * 25 * .interval_ns / 1e9 | between(0.999; 1.001)))'
 	check_schema trace.jsonl
 	contains trace.err '^  mlx5_0/1 +200 Gb/s +[0-9.]+ [MG]iB +0 B +500 '

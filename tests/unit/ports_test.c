@@ -68,6 +68,55 @@ static void namesakes_stay_apart(void **state)
 	assert_null(ports->items[1]->node->host);
 }
 
+static void a_guid_finds_an_adapter_whatever_its_description(void **state)
+{
+	(void)state;
+	begin_recording("n3", "a");
+	readings(LOCAL("mlx5_4") ",'guid':'0xa1'", 1, 10, 0.5, "");
+	readings(LOCAL("mlx5_5") ",'guid':'0xa2'", 1, 10, 0.5, "");
+	readings(LINKED("adapter", "n3 HCA-1", a1, 1, "leaf", b1, 1), 1, 10, 0.5, "");
+	readings(LINKED("adapter", "MT4123 ConnectX6", a2, 1, "leaf", b1, 2), 1, 10, 0.5, "");
+
+	const struct ports *ports = finish_ports();
+
+	assert_int_equal(ports->count, 2);
+	assert_int_equal(ports->configuration.hosts, 1);
+	assert_string_equal(ports->items[0]->node->host, "n3");
+	assert_string_equal(ports->items[0]->node->adapter, "mlx5_5");
+	assert_string_equal(ports->items[1]->name, "n3 HCA-1/1");
+	assert_string_equal(ports->items[1]->node->adapter, "mlx5_4");
+	assert_int_equal(ports->items[1]->sums[PORT_SUM_XMIT_BYTES].amount, 5 * LINK_BYTES);
+}
+
+static void hosts_whose_adapters_share_a_guid_stay_apart(void **state)
+{
+	(void)state;
+	begin_recording("n1", "a");
+	readings(LOCAL("rxe0") ",'guid':'0xa1'", 1, 1, 0.5, "");
+	begin_recording("n2", "b");
+	readings(LOCAL("rxe0") ",'guid':'0xa1'", 1, 1, 0.5, "");
+	assert_int_equal(finish_ports()->count, 2);
+}
+
+static void an_aggregation_node_does_not_make_a_spine_a_leaf(void **state)
+{
+	(void)state;
+	begin_recording("n1", "a");
+	readings(HOST_DOWN, 1, 10, 0, "");
+	readings(UPLINK, 1, 10, 0.95, "");
+	readings(OTHER_UPLINK, 1, 10, 0.1, "");
+	readings(LINKED("adapter", "Mellanox Technologies Aggregation Node", d1, 1, "spine1", c1,
+			41),
+		 1, 10, 0, "");
+
+	const struct ports *ports = finish_ports();
+
+	assert_int_equal(ports->configuration.adapters, 1);
+	assert_int_equal(ports->hot_spots[0].rule, HOT_SPOT_IMBALANCE);
+	assert_int_equal(ports->hot_spots[0].port->peer->node->tier, 2);
+	assert_string_equal(ports->hot_spots[0].sibling->name, "leaf/19");
+}
+
 static void each_cable_is_one_link_between_tiers(void **state)
 {
 	(void)state;
@@ -140,6 +189,9 @@ int main(void)
 		TEST(a_port_that_two_sources_and_two_hosts_saw_counts_once),
 		TEST(successive_recordings_add_up_in_any_order),
 		TEST(namesakes_stay_apart),
+		TEST(a_guid_finds_an_adapter_whatever_its_description),
+		TEST(hosts_whose_adapters_share_a_guid_stay_apart),
+		TEST(an_aggregation_node_does_not_make_a_spine_a_leaf),
 		TEST(each_cable_is_one_link_between_tiers),
 		TEST(a_long_series_is_coarser_and_keeps_its_gaps),
 		TEST(wild_values_give_no_wild_figures),

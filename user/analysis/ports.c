@@ -127,6 +127,17 @@ static struct network_node *node_of(struct ports *ports, uint64_t guid, const ch
 	return node;
 }
 
+struct network_node *ports_find_node(struct ports *ports, uint64_t guid)
+{
+	char key[1 + sizeof(guid)] = "";
+
+	memcpy(key + 1, &guid, sizeof(guid));
+
+	const struct interned *item = interner_find(&ports->intake->nodes, key, sizeof(key));
+
+	return item ? item->value : NULL;
+}
+
 struct port_total *ports_port_of(struct ports *ports, struct network_node *node, int64_t number)
 {
 	uint64_t key[] = { (uintptr_t)node, number };
@@ -150,13 +161,17 @@ static struct port_total *port_of_row(struct ports *ports, const struct row *row
 {
 	const char *device = row_text(row, COL_DEVICE), *type = row_text(row, COL_NODE_TYPE);
 	const char *host = row->host ? row->host : "";
+	uint64_t guid = row_hex(row, COL_GUID);
+	/* Virtual and software adapters of different hosts may share a GUID. */
 	struct node_slot *slot = (struct node_slot *)node_of(
-		ports, row_hex(row, COL_GUID), type ? NULL : host, device ? device : "?");
+		ports, type ? guid : 0, type ? NULL : host, device ? device : "?");
 
 	if (!slot)
 		return NULL;
 	if (time_ns >= slot->described_ns) {
 		slot->described_ns = time_ns;
+		if (!type && guid)
+			slot->local_guid = guid;
 		keep_text(&slot->node.description, device, true);
 		for (size_t i = 0; type && i < ARRAY_SIZE(node_type_names); i++)
 			if (!strcmp(type, node_type_names[i]))

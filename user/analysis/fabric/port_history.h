@@ -61,6 +61,7 @@ struct port_history {
 struct node_slot {
 	struct network_node node;
 	int64_t described_ns; /* by a row of its own; 0 for one that is only a peer */
+	uint64_t local_guid;  /* as its own host tells it; 0 where not known */
 	size_t port_capacity;
 	unsigned int host_hash; /* of the host's short name */
 	bool is_merged;		/* into the fabric's node for the same adapter */
@@ -73,6 +74,9 @@ struct port_intake {
 	double reading_ns, readings;
 	bool is_finished;
 };
+
+/* The fabric's node with that GUID, or NULL. */
+struct network_node *ports_find_node(struct ports *ports, uint64_t guid);
 
 /* NULL where there is no room. */
 struct port_total *ports_port_of(struct ports *ports, struct network_node *node, int64_t number);

@@ -98,7 +98,7 @@ static bool is_same_adapter(const struct network_node *a, const struct network_n
 /* One that only the rdma source saw keeps its bare name as its description. */
 static bool is_local(const struct network_node *node)
 {
-	return node->host && !strcmp(node->adapter, node->description);
+	return !node->guid && node->host && !strcmp(node->adapter, node->description);
 }
 
 /* The only other node of that origin which is the same adapter, or NULL. */
@@ -129,13 +129,35 @@ static void list_nodes(struct ports *ports)
 	}
 }
 
+/* The fabric's node for a local adapter, or NULL. A description may be stale, or say HCA-1. */
+static struct network_node *identify(struct ports *ports, const struct network_node *node)
+{
+	uint64_t guid = slot_of(node)->local_guid;
+	struct network_node *twin = guid ? ports_find_node(ports, guid) : twin_of(ports, node);
+
+	if (!twin || !guid)
+		return twin && twin_of(ports, twin) ? twin : NULL;
+	if (!twin->port_count)
+		return NULL;
+	if (!topology_share_host(twin, node)) {
+		free(twin->host);
+		twin->host = alloc_string(node->host);
+		slot_of(twin)->host_hash = slot_of(node)->host_hash;
+	}
+	free(twin->adapter);
+	twin->adapter = alloc_string(node->adapter);
+	if (!slot_of(twin)->described_ns)
+		twin->type = NETWORK_ADAPTER;
+	return twin;
+}
+
 static void merge_local_nodes(struct ports *ports)
 {
 	for (size_t i = 0; i < ports->node_count; i++) {
 		struct network_node *node = ports->nodes[i];
-		struct network_node *twin = is_local(node) ? twin_of(ports, node) : NULL;
+		struct network_node *twin = is_local(node) ? identify(ports, node) : NULL;
 
-		if (!twin || !twin_of(ports, twin))
+		if (!twin)
 			continue;
 		slot_of(node)->is_merged = true;
 		for (size_t j = 0; j < node->port_count; j++) {
@@ -166,7 +188,13 @@ static void pair_ports(struct ports *ports)
 	}
 }
 
-/* Breadth first from the adapters. */
+/* A switch that can do reductions (SHARP) has an adapter inside it, also where it is a spine. */
+static bool is_host_adapter(const struct network_node *node)
+{
+	return node->type == NETWORK_ADAPTER && !strstr(node->description, "Aggregation Node");
+}
+
+/* Breadth first from the hosts. */
 static void find_tiers(struct ports *ports)
 {
 	struct network_node **queue =
@@ -174,7 +202,7 @@ static void find_tiers(struct ports *ports)
 	size_t count = 0;
 
 	for (size_t i = 0; i < ports->node_count; i++)
-		if (ports->nodes[i]->type == NETWORK_ADAPTER)
+		if (is_host_adapter(ports->nodes[i]))
 			queue[count++] = ports->nodes[i];
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; j < queue[i]->port_count; j++) {
@@ -318,7 +346,7 @@ static void count_nodes(struct ports *ports)
 		const struct network_node *node = ports->nodes[i];
 		size_t earlier = i;
 
-		counts->adapters += node->type == NETWORK_ADAPTER;
+		counts->adapters += is_host_adapter(node);
 		counts->switches += node->type == NETWORK_SWITCH;
 		counts->routers += node->type == NETWORK_ROUTER;
 		counts->tiers = MAX(counts->tiers, node->tier);

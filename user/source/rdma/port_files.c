@@ -149,3 +149,18 @@ void port_files_read(const char *folder, struct port_reading *reading)
 	}
 	read_link(folder, reading);
 }
+
+uint64_t port_files_guid(const char *folder)
+{
+	char text[TEXT_SIZE], *end;
+	const char *group = read_text(text, folder, "../../node_guid");
+	uint64_t guid = 0;
+
+	/* Such as 0c42:a103:0017:5b2e. */
+	for (int i = 0; i < 4; i++, group = end + 1) {
+		guid = guid << 16 | (strtoul(group, &end, 16) & UINT16_MAX);
+		if (end != group + 4 || *end != (i < 3 ? ':' : '\0'))
+			return 0;
+	}
+	return guid;
+}

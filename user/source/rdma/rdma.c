@@ -28,6 +28,7 @@ struct request {
 struct local_port {
 	char *device;
 	long number;
+	uint64_t guid;
 	ino_t inode; /* an adapter that comes back has a new one, and new counters */
 	bool listed, reading, hung;
 	int64_t written_ns; /* the end of its last row, or its first reading */
@@ -55,6 +56,8 @@ static void put(struct rdma *rdma, struct local_port *local, struct row *row, in
 {
 	row_set_text(row, COL_DEVICE, local->device);
 	row_set_integer(row, COL_PORT, local->number);
+	if (local->guid)
+		row_set_hex(row, COL_GUID, local->guid);
 	trace_put_node(rdma->trace, row, since_ns, until_ns);
 	local->written_ns = until_ns;
 }
@@ -120,6 +123,7 @@ static void add_port(struct rdma *rdma, const char *folder, ino_t inode)
 	*ARRAY_PUSH(rdma->ports, rdma->count, rdma->capacity) = (struct local_port){
 		.device = alloc_printf("%.*s", (int)strcspn(device, "/"), device),
 		.number = strtol(strrchr(folder, '/') + 1, NULL, 10),
+		.guid = port_files_guid(folder),
 		.inode = inode,
 		.listed = true,
 		.written_ns = monotonic_ns(),
