@@ -86,6 +86,22 @@ print(*(row[column] for row in csv.DictReader(open(path), strict=True) if row[ke
 	same "$(grep -c ^node plain) $(grep -c ^edge plain) $(grep -c dashed plain)" '11 12 1'
 }
 
+@test "a counter that is stuck is named, though it passes no threshold" {
+	jq -c 'if .device == "leaf2" and .port == 5 then del(.xmit_wait) | .saturated = "xmit_wait" else . end' \
+		"$BATS_FILE_TMPDIR/fabric.jsonl" >stuck.jsonl
+	reports -f markdown -o stuck stuck.jsonl
+	contains stuck/report.md 'stuck at their maximum .*: leaf2/5 \(xmit_wait\)\.$'
+	same "$(cell stuck/ports.csv saturated xmit_wait name)" leaf2/5
+}
+
+@test "the mean of all links is not drawn from the few that were read last" {
+	jq -c 'select(.kind != "port" or .timestamp < "2026-01-02T03:04:11Z" or .utilization == 0.96)' \
+		"$BATS_FILE_TMPDIR/fabric.jsonl" >ragged.jsonl
+	reports -f markdown -o ragged ragged.jsonl
+	tooltips ragged/time-series.svg >tips
+	contains tips '^mean of all links: peak 42'
+}
+
 @test "a threshold that is set is the one in force" {
 	reports -f markdown -o lenient --threshold hot_port=99% fabric.jsonl
 	contains lenient/report.md '^\| hot_port \(set\) \| 99% '

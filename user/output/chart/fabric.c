@@ -11,6 +11,8 @@
 #define NAMED_ROWS 80 /* a heat map has room for this many names */
 #define BUSIEST_ROWS 32
 #define LINES 6
+#define ROUND_BINS 2 /* that one reading of every port may span */
+#define ENOUGH_LINKS 0.9
 
 static double port_utilization(const struct ports *ports, const struct port_total *port, size_t bin)
 {
@@ -183,6 +185,29 @@ static void draw_busiest(FILE *out, const struct totals *totals, struct chart_fr
 		  "The hot links, then those with the highest mean.");
 }
 
+/* Ports are read in turn, so at the edges a bin holds only some, whose mean is not that of all. */
+static void find_means(double means[PORT_BINS], const struct ports *ports, struct choice links)
+{
+	double known[PORT_BINS] = { 0 };
+
+	for (size_t bin = 0; bin < ports->bin_count; bin++) {
+		double sum = 0;
+
+		for (size_t i = 0; i < links.count; i++) {
+			double value = utilization_at(ports, links.ports[i], bin);
+
+			sum += isnan(value) ? 0 : value;
+			known[bin] += !isnan(value);
+		}
+		means[bin] = known[bin] > 0 ? sum / known[bin] : NAN;
+	}
+	for (size_t bin = 0; bin < ports->bin_count; bin++)
+		for (size_t other = bin > ROUND_BINS ? bin - ROUND_BINS : 0;
+		     other <= bin + ROUND_BINS && other < ports->bin_count; other++)
+			if (known[bin] < ENOUGH_LINKS * known[other])
+				means[bin] = NAN;
+}
+
 static void draw_series(FILE *out, const struct totals *totals, struct chart_frame frame)
 {
 	const struct ports *ports = totals->ports;
@@ -196,17 +221,7 @@ static void draw_series(FILE *out, const struct totals *totals, struct chart_fra
 		series[count] =
 			(struct chart_series){ .name = table.names[count],
 					       .values = &table.values[count * ports->bin_count] };
-	for (size_t bin = 0; bin < ports->bin_count; bin++) {
-		double sum = 0, known = 0;
-
-		for (size_t i = 0; i < all.count; i++) {
-			double value = utilization_at(ports, all.ports[i], bin);
-
-			sum += isnan(value) ? 0 : value;
-			known += !isnan(value);
-		}
-		mean[bin] = known ? sum / known : NAN;
-	}
+	find_means(mean, ports, all);
 	if (all.count > 1)
 		series[count++] = (struct chart_series){ .name = "mean of all links",
 							 .values = mean,

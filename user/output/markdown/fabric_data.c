@@ -30,6 +30,7 @@ void fabric_ports_csv(FILE *out, const struct ports *ports)
 	      out);
 	for (enum port_sum_id id = 0; id < PORT_SUM_COUNT; id++)
 		csv_text(&csv, columns[port_sum_columns[id]].name);
+	csv_text(&csv, "saturated");
 	csv_end_line(&csv);
 	for (size_t i = 0; i < ports->count; i++) {
 		const struct port_total *port = ports->items[i];
@@ -51,6 +52,7 @@ void fabric_ports_csv(FILE *out, const struct ports *ports)
 		     sum++)
 			write_if_known(&csv, sum->known,
 				       sum->amount > INT64_MAX ? INT64_MAX : (int64_t)sum->amount);
+		csv_text(&csv, port->saturated);
 		csv_end_line(&csv);
 	}
 }

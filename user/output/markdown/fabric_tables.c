@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "analysis/fabric/port_words.h"
 #include "analysis/ports.h"
 #include "analysis/words.h"
 #include "output/chart/scale.h"
@@ -143,6 +144,25 @@ static void write_spot_data(struct csv *csv, const struct ports *ports, const st
 	csv_end_line(csv);
 }
 
+/* Such a port may be hot or congested without passing a threshold. */
+static void write_stuck_counters(FILE *page, const struct totals *totals)
+{
+	const struct ports *ports = totals->ports;
+	size_t count = 0, most = totals_top(totals, PORTS_SHOWN);
+	char *list = NULL;
+
+	for (size_t i = 0; i < ports->count; i++)
+		if (ports->items[i]->saturated && count++ < most)
+			words_append(&list, ", ", "%s (%s)", ports->items[i]->name,
+				     ports->items[i]->saturated);
+	if (list)
+		markdown_paragraph(page,
+				   "Counters that are stuck at their maximum show nothing until "
+				   "they are reset (perfquery -R LID PORT): %s%s.",
+				   list, count > most ? ", and more in ports.csv" : "");
+	free(list);
+}
+
 void markdown_hot_spots(FILE *page, struct bundle *bundle, const struct totals *totals)
 {
 	const struct ports *ports = totals->ports;
@@ -151,6 +171,7 @@ void markdown_hot_spots(FILE *page, struct bundle *bundle, const struct totals *
 	if (!ports->count)
 		return;
 	markdown_heading(page, 2, "Hot spots");
+	write_stuck_counters(page, totals);
 	if (!ports->hot_spot_count) {
 		markdown_paragraph(page, "No port passed a threshold.");
 		return;
