@@ -144,6 +144,23 @@ setup_file() {
 	same "$(grep -lE $'\e|(^|[^\\\\])<b>' pages/*.{md,svg}; grep -l $'\e' out)" ''
 }
 
+@test "a port's finding has not gone away where its counter has" {
+	local port='"node_type":"switch","device":"leaf","guid":"0x1","port":1,"state":"active","interval_ns":9000000000'
+	{
+		header a
+		row port "$port"',"xmit_wait":90000000,"xmit_bytes":9,"rcv_bytes":0,"utilization":0.9,"link_width":1,"best_link_width":4'
+	} >seen.jsonl
+	{ header b && row port "$port"',"saturated":"xmit_bytes,xmit_wait"'; } >blind.jsonl
+	{
+		header c
+		row port "$port"',"xmit_wait":0,"xmit_bytes":1,"rcv_bytes":0,"utilization":0.1,"link_width":4,"best_link_width":4'
+	} >cured.jsonl
+	diffs 0 -f json seen.jsonl cured.jsonl
+	holds '.findings | length == 3, all(.fate == "went_away")'
+	diffs 0 -f json seen.jsonl blind.jsonl
+	holds '.findings | length == 3, all(.fate == "unknown")'
+}
+
 @test "extreme values do no harm" {
 	make_up odd 1 '["heap"]' 'steps(0; 20; 1; {duration_ns: (0, 9e18), start_ns: (-9e18, 9e18), faults: 9e18}),
 		heap(3; 1e18; {interval_ns: 9e18})'

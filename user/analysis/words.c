@@ -10,7 +10,7 @@
 
 static const char *const byte_units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
 
-static struct words __attribute__((format(printf, 1, 2))) say(const char *format, ...)
+struct words words_format(const char *format, ...)
 {
 	struct words words;
 	va_list arguments;
@@ -23,7 +23,7 @@ static struct words __attribute__((format(printf, 1, 2))) say(const char *format
 
 static struct words three_digits(double value, const char *unit)
 {
-	return say("%.*f %s", (value < 99.95) + (value < 9.995), value, unit);
+	return words_format("%.*f %s", (value < 99.95) + (value < 9.995), value, unit);
 }
 
 /* Divides until three digits hold the value, and returns how often. */
@@ -43,7 +43,7 @@ struct words words_bytes(uint64_t bytes)
 	double value = (double)bytes;
 	size_t unit = scale(&value, 1024);
 
-	return unit ? three_digits(value, byte_units[unit]) : say("%" PRIu64 " B", bytes);
+	return unit ? three_digits(value, byte_units[unit]) : words_format("%" PRIu64 " B", bytes);
 }
 
 struct words words_bytes_short(uint64_t bytes)
@@ -51,7 +51,7 @@ struct words words_bytes_short(uint64_t bytes)
 	double value = (double)bytes;
 	size_t unit = scale(&value, 1024);
 
-	return say("%.*f%c", unit && value < 9.95, value, byte_units[unit][0]);
+	return words_format("%.*f%c", unit && value < 9.95, value, byte_units[unit][0]);
 }
 
 struct words words_duration(uint64_t duration_ns)
@@ -66,12 +66,13 @@ struct words words_duration(uint64_t duration_ns)
 
 	size_t unit = scale(&value, 1000);
 
-	return unit ? three_digits(value, units[unit]) : say("%" PRIu64 " ns", duration_ns);
+	return unit ? three_digits(value, units[unit])
+		    : words_format("%" PRIu64 " ns", duration_ns);
 }
 
 struct words words_count(uint64_t count)
 {
-	struct words digits = say("%" PRIu64, count), words = { 0 };
+	struct words digits = words_format("%" PRIu64, count), words = { 0 };
 	size_t length = strlen(digits.text), used = 0;
 
 	for (size_t i = 0; i < length; i++) {
@@ -88,14 +89,15 @@ struct words words_count_within(uint64_t count, size_t width)
 	double value = (double)count;
 	size_t unit = scale(&value, 1000);
 
-	return strlen(words.text) <= width ? words : say("%.3g%c", value, " kMGTPE"[unit]);
+	return strlen(words.text) <= width ? words : words_format("%.3g%c", value, " kMGTPE"[unit]);
 }
 
 struct words words_mean(double mean)
 {
 	if (mean >= 99.5)
 		return words_count((uint64_t)(mean + 0.5));
-	return mean > 0 && mean < 0.01 ? say("<0.01") : say("%.*g", mean < 1 ? 2 : 3, mean);
+	return mean > 0 && mean < 0.01 ? words_format("<0.01")
+				       : words_format("%.*g", mean < 1 ? 2 : 3, mean);
 }
 
 struct words words_share(uint64_t part, uint64_t whole)
@@ -103,13 +105,14 @@ struct words words_share(uint64_t part, uint64_t whole)
 	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
 
 	if (part && percent < 1)
-		return say("<1%%");
-	return part < whole && percent > 99 ? say(">99%%") : say("%.0f%%", percent);
+		return words_format("<1%%");
+	return part < whole && percent > 99 ? words_format(">99%%")
+					    : words_format("%.0f%%", percent);
 }
 
 struct words words_at_least(bool estimated, bool at_least, struct words words)
 {
-	return at_least ? say(">%s", words.text) : words_about(estimated, words);
+	return at_least ? words_format(">%s", words.text) : words_about(estimated, words);
 }
 
 struct words words_scaled(const struct entry *entry, struct words words)
@@ -120,7 +123,7 @@ struct words words_scaled(const struct entry *entry, struct words words)
 
 struct words words_about(bool estimated, struct words words)
 {
-	return estimated ? say("~%s", words.text) : words;
+	return estimated ? words_format("~%s", words.text) : words;
 }
 
 char *words_process(const struct totals *totals, const struct entry *entry)
@@ -131,7 +134,7 @@ char *words_process(const struct totals *totals, const struct entry *entry)
 	struct words rank = { 0 };
 
 	if (process && row_has(&process->row, COL_RANK))
-		rank = say(", rank %" PRId64, row_integer(&process->row, COL_RANK));
+		rank = words_format(", rank %" PRId64, row_integer(&process->row, COL_RANK));
 	return alloc_printf("%s (pid %" PRId64 "%s%s%s)", comm ? comm : "process",
 			    row_integer(&entry->row, COL_PID), many_hosts ? " on " : "",
 			    many_hosts ? entry->row.host : "", rank.text);
@@ -164,10 +167,10 @@ struct words words_measure(enum measure_id id, uint64_t amount)
 struct words words_steps(const struct step_window *steps)
 {
 	if (steps->last == INT64_MAX)
-		return say("steps from %" PRId64, steps->first);
+		return words_format("steps from %" PRId64, steps->first);
 	if (steps->first == steps->last)
-		return say("step %" PRId64, steps->first);
-	return say("steps %" PRId64 " to %" PRId64, steps->first, steps->last);
+		return words_format("step %" PRId64, steps->first);
+	return words_format("steps %" PRId64 " to %" PRId64, steps->first, steps->last);
 }
 
 char *words_coverage(struct coverage coverage, uint64_t total)

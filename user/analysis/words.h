@@ -9,6 +9,8 @@ struct words {
 	char text[32];
 };
 
+struct words words_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 struct words words_bytes(uint64_t bytes);		 /* 1.50 MiB */
 struct words words_bytes_short(uint64_t bytes);		 /* 1.5M */
 struct words words_duration(uint64_t duration_ns);	 /* 12.3 ms */

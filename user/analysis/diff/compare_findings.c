@@ -1,4 +1,6 @@
 /* Says which findings appeared, went away or stayed. */
+#include <math.h>
+
 #include "analysis/diff/parts.h"
 #include "analysis/ports.h"
 #include "model/alloc.h"
@@ -28,11 +30,42 @@ static bool are_the_same(const struct finding *a, const struct finding *b)
 	return first == second || json_equal(first, second);
 }
 
-static bool watched_port(const struct ports *ports, const struct finding *finding)
+/* A port may be silent, have a counter that is stuck, or be read by a source that knows less. */
+static bool can_show(const struct port_total *port, enum hot_spot_rule rule)
 {
-	for (size_t i = 0; i < ports->count; i++)
-		if (!*name_in(finding->details) || is_about(finding, ports->items[i]->name))
+	switch (rule) {
+	case HOT_SPOT_DEGRADED:
+		return port->link_width > 0;
+	case HOT_SPOT_HOT:
+	case HOT_SPOT_IMBALANCE:
+		return !isnan(port->load.mean);
+	case HOT_SPOT_CONGESTION:
+		for (enum port_sum_id id = PORT_SUM_XMIT_WAIT; id <= PORT_SUM_CNP_IGNORED; id++)
+			if (port->sums[id].known &&
+			    (id == PORT_SUM_XMIT_WAIT || !port->link_layer ||
+			     strcmp(port->link_layer, "InfiniBand") != 0))
+				return true;
+		return false;
+	default:
+		return true;
+	}
+}
+
+/* Both ends of a cable see its traffic and its rate, but each has its own waits and errors. */
+static bool watched_port(const struct ports *ports, const struct finding *finding,
+			 enum hot_spot_rule rule)
+{
+	bool is_of_one_end = rule == HOT_SPOT_CONGESTION || rule == HOT_SPOT_ERRORS;
+	const char *name = name_in(finding->details);
+
+	for (size_t i = 0; i < ports->count; i++) {
+		const struct port_total *port = ports->items[i];
+
+		if ((!*name || !strcmp(name, port->name) ||
+		     (!is_of_one_end && is_about(finding, port->name))) &&
+		    can_show(port, rule))
 			return true;
+	}
 	return false;
 }
 
@@ -43,7 +76,7 @@ static bool could_find(const struct run *run, const struct finding *finding)
 
 	for (enum hot_spot_rule id = 0; id < HOT_SPOT_RULES; id++)
 		if (!strcmp(rule, hot_spot_rule_names[id]))
-			return watched_port(totals->ports, finding);
+			return watched_port(totals->ports, finding, id);
 	if (!strcmp(rule, "straggler") || !strcmp(rule, "stuck_collective"))
 		return totals->collectives.entries || totals->pending.entries;
 	if (!strcmp(rule, "remote_memory"))

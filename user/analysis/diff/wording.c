@@ -2,7 +2,6 @@
 #include "analysis/diff/wording.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,17 +15,6 @@ const char wording_method[] =
 	"10 steps or intervals a side. It covers the noise within these two runs: one run a side "
 	"cannot show how runs vary.";
 
-static struct words __attribute__((format(printf, 1, 2))) say(const char *format, ...)
-{
-	struct words words;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(words.text, sizeof(words.text), format, arguments);
-	va_end(arguments);
-	return words;
-}
-
 static struct words byte_rate(double rate)
 {
 	static const char *const units[] = { "B", "kB", "MB", "GB", "TB", "PB", "EB" };
@@ -34,7 +22,7 @@ static struct words byte_rate(double rate)
 
 	for (; rate >= 999.5; unit++)
 		rate /= 1000;
-	return say("%.3g %s/s", rate, units[unit]);
+	return words_format("%.3g %s/s", rate, units[unit]);
 }
 
 struct words wording_amount(enum quantity_id id, double value)
@@ -44,7 +32,7 @@ struct words wording_amount(enum quantity_id id, double value)
 	case QUANTITY_TIME:
 		return words_duration((uint64_t)round(value));
 	case QUANTITY_SHARE:
-		return say("%.1f%%", value * 100);
+		return words_format("%.1f%%", value * 100);
 	case QUANTITY_BYTES:
 		return words_bytes((uint64_t)round(value));
 	case QUANTITY_BYTE_RATE:
@@ -60,7 +48,7 @@ struct words wording_side(const struct compared *compared, enum side side)
 	const struct estimate *estimate = &compared->sides[side];
 
 	if (!estimate->known)
-		return say("-");
+		return words_format("-");
 	return words_at_least(estimate->estimated, estimate->at_least,
 			      wording_amount(compared->id, estimate->value));
 }
@@ -75,10 +63,10 @@ static struct words hundredths(double share)
 	double number = share * 100;
 
 	if (fabs(number) < 0.05)
-		return say("0");
+		return words_format("0");
 	if (fabs(number) >= 9999.5)
-		return say("%+.0e", number);
-	return say("%+.*f", fabs(number) < 99.95, number);
+		return words_format("%+.0e", number);
+	return words_format("%+.*f", fabs(number) < 99.95, number);
 }
 
 struct words wording_change(const struct compared *compared)
@@ -88,10 +76,10 @@ struct words wording_change(const struct compared *compared)
 	if (isnan(change->difference.value))
 		return (struct words){ 0 };
 	if (quantities[compared->id].unit == QUANTITY_SHARE)
-		return say("%spt", hundredths(change->difference.value).text);
+		return words_format("%spt", hundredths(change->difference.value).text);
 	if (!isnan(change->relative.value))
-		return say("%s%%", hundredths(change->relative.value).text);
-	return say("%s", change->difference.value ? "from 0" : "0%");
+		return words_format("%s%%", hundredths(change->relative.value).text);
+	return words_format("%s", change->difference.value ? "from 0" : "0%");
 }
 
 struct words wording_interval(const struct compared *compared)
@@ -103,8 +91,8 @@ struct words wording_interval(const struct compared *compared)
 	if (isnan(bounds->value) || isnan(compared->change.difference.low))
 		return (struct words){ 0 };
 	if (isnan(bounds->low))
-		return say("no bound");
-	return say("%s..%s", hundredths(bounds->low).text, hundredths(bounds->high).text);
+		return words_format("no bound");
+	return words_format("%s..%s", hundredths(bounds->low).text, hundredths(bounds->high).text);
 }
 
 const char *wording_verdict(enum verdict verdict)
@@ -158,7 +146,8 @@ char *wording_line(const struct changed_line *line)
 
 static struct words counted(uint64_t count, const char *noun)
 {
-	return count ? say(", %s %s%s", words_count(count).text, noun, count == 1 ? "" : "s")
+	return count ? words_format(", %s %s%s", words_count(count).text, noun,
+				    count == 1 ? "" : "s")
 		     : (struct words){ 0 };
 }
 
