@@ -70,11 +70,15 @@ void section_bandwidth(FILE *out, const struct totals *totals)
 	char *gaps = NULL;
 
 	/* Nobody misses the bandwidth of a barrier. */
-	for (enum bandwidth_gap gap = 0; gap < BANDWIDTH_GAPS; gap++)
-		if (bandwidths.left_out[gap] && gap != BANDWIDTH_UNDEFINED)
+	bandwidths.left_out[BANDWIDTH_UNDEFINED] = 0;
+	for (enum bandwidth_gap gap = 0; gap < BANDWIDTH_GAPS; gap++) {
+		if (bandwidths.left_out[gap] == 1)
+			screen_list(&gaps, "; ", "1 call %s", bandwidth_gap_reason_for_one(gap));
+		else if (bandwidths.left_out[gap])
 			screen_list(&gaps, "; ", "%s calls %s",
 				    words_count(bandwidths.left_out[gap]).text,
 				    bandwidth_gap_reason(gap));
+	}
 	if (bandwidths.count) {
 		print_lines(out, &bandwidths);
 		if (gaps)

@@ -27,15 +27,22 @@ static const struct definition definitions[] = {
 };
 
 static const struct {
-	const char *name, *reason;
+	const char *name, *reason, *reason_for_one;
 } gaps[BANDWIDTH_GAPS] = {
-	[BANDWIDTH_ENQUEUED] = { "enqueued", "only enqueue, so their duration is unknown" },
-	[BANDWIDTH_UNMATCHED] = { "unmatched", "were not matched and timed in every rank of their "
-					       "group, so the last arrival is unknown" },
-	[BANDWIDTH_UNSEPARATED] = { "unseparated", "have a root and were not seen to begin "
-						   "together, so their time may be waiting" },
-	[BANDWIDTH_UNDEFINED] = { "undefined", "have no size that nccl-tests defines" },
-	[BANDWIDTH_NO_ROOM] = { "no_room", "found no room in the table" },
+	[BANDWIDTH_ENQUEUED] = { "enqueued", "only enqueue, so their duration is unknown",
+				 "only enqueues, so its duration is unknown" },
+	[BANDWIDTH_UNMATCHED] = { "unmatched",
+				  "were not matched and timed in every rank of their group, so the "
+				  "last arrival is unknown",
+				  "was not matched and timed in every rank of its group" },
+	[BANDWIDTH_UNSEPARATED] = { "unseparated",
+				    "have a root and were not seen to begin together, so their "
+				    "time may be waiting",
+				    "has a root, so its time may be waiting" },
+	[BANDWIDTH_UNDEFINED] = { "undefined", "have no size that nccl-tests defines",
+				  "has no size that nccl-tests defines" },
+	[BANDWIDTH_NO_ROOM] = { "no_room", "found no room in the table",
+				"found no room in the table" },
 };
 
 static const struct definition *definition_of(const char *op)
@@ -273,4 +280,9 @@ const char *bandwidth_gap_name(enum bandwidth_gap gap)
 const char *bandwidth_gap_reason(enum bandwidth_gap gap)
 {
 	return gaps[gap].reason;
+}
+
+const char *bandwidth_gap_reason_for_one(enum bandwidth_gap gap)
+{
+	return gaps[gap].reason_for_one;
 }

@@ -63,4 +63,5 @@ const struct bandwidth_line *bandwidths_find(const struct bandwidths *bandwidths
 double bandwidth_quantile(const struct bandwidth_line *line, double share);
 
 const char *bandwidth_gap_name(enum bandwidth_gap gap);
-const char *bandwidth_gap_reason(enum bandwidth_gap gap); /* to follow "12 calls " */
+const char *bandwidth_gap_reason(enum bandwidth_gap gap);	  /* to follow "12 calls " */
+const char *bandwidth_gap_reason_for_one(enum bandwidth_gap gap); /* to follow "1 call " */
