@@ -88,6 +88,19 @@ static void a_guid_finds_an_adapter_whatever_its_description(void **state)
 	assert_int_equal(ports->items[1]->sums[PORT_SUM_XMIT_BYTES].amount, 5 * LINK_BYTES);
 }
 
+static void a_port_that_was_merged_away_ends_no_cable(void **state)
+{
+	(void)state;
+	begin_recording("n1", "a");
+	readings(LOCAL("mlx5_0") ",'peer_guid':'0xb1','peer_port':1", 1, 1, 0.5, "");
+	readings(HOST_UP, 1, 1, 0.5, "");
+
+	const struct ports *ports = finish_ports();
+
+	assert_int_equal(ports->cable_count, 1);
+	assert_ptr_equal(ports->cables[0].ends[0], ports->items[0]);
+}
+
 static void hosts_whose_adapters_share_a_guid_stay_apart(void **state)
 {
 	(void)state;
@@ -190,6 +203,7 @@ int main(void)
 		TEST(successive_recordings_add_up_in_any_order),
 		TEST(namesakes_stay_apart),
 		TEST(a_guid_finds_an_adapter_whatever_its_description),
+		TEST(a_port_that_was_merged_away_ends_no_cable),
 		TEST(hosts_whose_adapters_share_a_guid_stay_apart),
 		TEST(an_aggregation_node_does_not_make_a_spine_a_leaf),
 		TEST(each_cable_is_one_link_between_tiers),

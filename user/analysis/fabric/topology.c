@@ -178,7 +178,8 @@ static void pair_ports(struct ports *ports)
 	for (struct interned *item = ports->intake->ports.items; item; item = item->hh.next) {
 		struct port_total *port = item->value, *peer = port->history->named_peer;
 
-		if (!peer || peer == port || port->peer || peer->peer)
+		if (!peer || peer == port || port->peer || peer->peer ||
+		    slot_of(port->node)->is_merged)
 			continue;
 		if (!peer->history->named_peer || peer->history->named_peer == port) {
 			port->peer = peer;
