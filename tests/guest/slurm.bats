@@ -130,7 +130,7 @@ job_is() {
 	if [[ $VERSION == v2 ]]; then
 		local cgroup=$CGROUPS/system.slice/guest_slurmstepd.scope/job_$JOB
 		echo +memory | tee $CGROUPS/{,system.slice/,system.slice/guest_slurmstepd.scope/}cgroup.subtree_control
-		echo $(($(<$cgroup/memory.current) + (100 << 20))) >$cgroup/memory.max
+		echo $(($(<$cgroup/memory.current) + (56 << 20))) >$cgroup/memory.max
 		follow_recipe srun
 		reap srun 1
 		contains srun.err 'Slurm job that has [0-9]+ MiB left below its memory limit'

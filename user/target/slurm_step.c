@@ -12,7 +12,8 @@
 #include "target/procfs.h"
 
 #define MIB (1024LL * 1024)
-#define NEEDED_BYTES (256 * MIB)
+#define NEEDED_BYTES (64 * MIB) /* to trace the smallest job */
+#define AMPLE_BYTES (256 * MIB)
 
 static bool is_numbered_step(const char *name)
 {
@@ -136,8 +137,15 @@ bool slurm_step_spare_job(const struct cgroup_tree *tree)
 		if (node->path[cgroup_path_job(node->path, &job)] || !holds_stepscope(node->folder))
 			continue;
 		offer_to_be_killed();
-		if (!read_spare_bytes(node->folder, &spare) || spare >= NEEDED_BYTES)
+		if (!read_spare_bytes(node->folder, &spare) || spare >= AMPLE_BYTES)
 			continue;
+		if (spare >= NEEDED_BYTES) {
+			message("warning: stepscope's memory counts towards this Slurm job's "
+				"limit, and only %lld MiB are left; it is safer started from "
+				"outside the job, with pdsh or 'ctl start'",
+				spare / MIB);
+			continue;
+		}
 		message("stepscope runs within a Slurm job that has %lld MiB left below its memory "
 			"limit, and wants %lld; start it from outside the job, with pdsh or 'ctl "
 			"start', or take the risk with --cgroup %s in place of --job",
