@@ -23,7 +23,7 @@ else
 LIBPERF_ABSENT := sudo tools/setup provides it
 endif
 
-PACKAGES := libbpf libelf libdw capstone jansson libprotobuf-c zlib
+PACKAGES := libbpf libelf libdw capstone jansson libprotobuf-c zlib libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 ALL_CPPFLAGS := -D_GNU_SOURCE -DSTEPSCOPE_VERSION='"$(VERSION)"' -Iuser -I. -isystem $(BUILD) \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES)) $(LIBPERF_FLAGS) $(CPPFLAGS)

@@ -32,7 +32,9 @@ struct finding *findings_add(struct findings *findings, const char *rule);
 	X(stuck_collective) \
 	X(straggler) \
 	X(fabric) \
-	X(remote_memory)
+	NUMA_RULES(X) \
+	MEMORY_RULES(X) \
+	TIME_RULES(X)
 /* clang-format on */
 
 #define RULE_DECLARATION(name) \

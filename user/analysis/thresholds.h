@@ -1,6 +1,10 @@
 /* The limits at which rules fire, which --threshold can set. */
 #pragma once
 
+#include "analysis/memory/rules.h"
+#include "analysis/numa/rules.h"
+#include "analysis/time/rules.h"
+
 /* X(identifier, name, unit, default, help) */
 /* clang-format off */
 #define THRESHOLDS(X) \
@@ -14,7 +18,10 @@
 	\
 	X(STRAGGLER, "straggler", SHARE, 0.05, "a rank's lateness, as a share of the time") \
 	\
-	X(STUCK_COLLECTIVE, "stuck_collective", TIME, 2e9, "how long a call has waited")
+	X(STUCK_COLLECTIVE, "stuck_collective", TIME, 2e9, "how long a call has waited") \
+	TIME_THRESHOLDS(X) \
+	MEMORY_THRESHOLDS(X) \
+	NUMA_THRESHOLDS(X)
 /* clang-format on */
 
 enum threshold_id {
@@ -27,6 +34,7 @@ enum threshold_id {
 enum threshold_unit {
 	THRESHOLD_IS_SHARE, /* 1 is the whole */
 	THRESHOLD_IS_COUNT,
+	THRESHOLD_IS_BYTES,
 	THRESHOLD_IS_TIME, /* in ns */
 };
 

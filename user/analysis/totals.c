@@ -65,6 +65,8 @@ struct totals *totals_new(void)
 	host_totals_init(&totals->host);
 	locality_init(&totals->locality);
 	steps_init(&totals->steps);
+#define FOLD_NEW(name) totals->name = name##_new();
+	FOLDS(FOLD_NEW)
 	return totals;
 }
 
@@ -72,6 +74,8 @@ void totals_free(struct totals *totals)
 {
 	if (!totals)
 		return;
+#define FOLD_FREE(name) name##_free(totals->name);
+	FOLDS(FOLD_FREE)
 	tally_clear(&totals->recordings);
 	tally_clear(&totals->hosts);
 	tally_clear(&totals->processes);
@@ -313,6 +317,8 @@ void totals_add(struct totals *totals, const struct row *row)
 				(int64_t)placement_growth(&totals->placement, &scoped));
 	placement_judge(&totals->placement, &scoped);
 	add_row(totals, &scoped);
+#define FOLD_ADD(name) name##_add(totals->name, totals, &scoped);
+	FOLDS(FOLD_ADD)
 }
 
 void totals_finish(struct totals *totals)
@@ -321,6 +327,8 @@ void totals_finish(struct totals *totals)
 		cluster_describe(totals->cluster, &entry->row);
 	cluster_finish(totals->cluster);
 	ports_finish(totals->ports, &totals->thresholds);
+#define FOLD_FINISH(name) name##_finish(totals->name, totals);
+	FOLDS(FOLD_FINISH)
 }
 
 uint64_t recording_duration_ns(const struct recording_total *recording)

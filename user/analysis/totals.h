@@ -12,6 +12,20 @@
 #include "analysis/thresholds.h"
 #include "model/row.h"
 
+/* Totals that keep their storage to themselves. Each sees every row, after all the others have. */
+#define FOLDS(X) X(step_context) X(memory_trends) X(node_series) X(heap_shapes)
+
+struct totals;
+
+#define FOLD_DECLARATION(name)                                                                  \
+	struct name *name##_new(void);                                                          \
+	void name##_add(struct name *fold, const struct totals *totals, const struct row *row); \
+	void name##_finish(struct name *fold, const struct totals *totals);                     \
+	void name##_free(struct name *fold);
+FOLDS(FOLD_DECLARATION)
+
+#define FOLD_MEMBER(name) struct name *name; /* NOLINT(bugprone-macro-parentheses) */
+
 struct recording_total {
 	struct entry entry; /* its header row and its end row */
 	struct parts parts;
@@ -60,6 +74,8 @@ struct totals {
 	struct tally off;      /* source, message (why) */
 	struct tally notes;    /* source, message */
 	struct tally losses;   /* source, cause, unit: count */
+	FOLDS(FOLD_MEMBER)
+	const char *selection; /* a setting: the filters that rows passed, in words; or NULL */
 	uint64_t launch_calls, ioctl_calls, lost;
 };
 

@@ -9,6 +9,7 @@
 #include "cmd/deliver_folder.h"
 #include "cmd/inputs.h"
 #include "cmd/report_export.h"
+#include "cmd/report_formats.h"
 #include "cmd/threshold_options.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
@@ -17,7 +18,7 @@
 #include "output/markdown/report.h"
 #include "output/summary.h"
 
-#define FORMAT_NAMES "text, json, folded, pprof, callgrind or markdown"
+#define FORMAT_NAMES "text, json, folded, pprof, callgrind, markdown, html, perfetto or csv"
 #define MAX_TOP 1000000
 #define MAX_STEP 999999999
 
@@ -27,17 +28,22 @@ enum {
 	OPTION_START_STEP,
 	OPTION_STEPS,
 	OPTION_THRESHOLD,
+	OPTION_EMBED_SOURCE,
 };
 
 static const struct format {
 	const char *name;
 	void (*print)(FILE *out, const struct totals *totals);
 	void (*fill)(struct bundle *bundle, const struct totals *totals); /* a folder */
+	int (*write)(const struct report_request *request);
 	struct export_format export;
 } formats[] = {
 	{ "text", .print = summary_print },
 	{ "json", .print = summary_print_json },
 	{ "markdown", .fill = markdown_report },
+	{ "html", .write = report_html },
+	{ "perfetto", .write = report_perfetto },
+	{ "csv", .write = report_csv },
 	{ "folded", .export = { export_folded, .detail = PROFILE_BY_STACK } },
 	{ "pprof",
 	  .export = { export_pprof, PROFILE_BY_STEP, .all_measures = true, .binary = true } },
@@ -51,6 +57,8 @@ struct options {
 	uint64_t top, step_count; /* 0 where not given */
 	struct step_window steps;
 	struct thresholds thresholds;
+	bool embeds_source;
+	const char *source_root;
 	char **recordings;
 	int recording_count;
 };
@@ -138,6 +146,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case OPTION_THRESHOLD:
 		threshold_options_set(&options->thresholds, state, argument);
 		return 0;
+	case OPTION_EMBED_SOURCE:
+		options->embeds_source = true;
+		options->source_root = argument;
+		return 0;
 	case ARGP_KEY_END:
 		finish_options(state, options);
 		return 0;
@@ -164,6 +176,9 @@ static const struct argp_option option_table[] = {
 	  0 },
 	{ "steps", OPTION_STEPS, "N", 0, "CPU and blocked time of only this many steps", 0 },
 	THRESHOLD_OPTION(OPTION_THRESHOLD),
+	{ "embed-source", OPTION_EMBED_SOURCE, "FOLDER", OPTION_ARG_OPTIONAL,
+	  "With -f html, put the annotated source lines into the page, from files below FOLDER (.)",
+	  0 },
 	{ 0 },
 };
 
@@ -233,6 +248,11 @@ static int write_folder(const struct options *options, const struct totals *tota
 	return status;
 }
 
+static int replay(void *inputs, const struct row_sink *sink)
+{
+	return inputs_read(inputs, sink);
+}
+
 static int report(const struct options *options, struct inputs *inputs, struct totals *totals)
 {
 	for (int i = 0; i < options->recording_count; i++)
@@ -256,6 +276,12 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 	    !totals->profile.total.values[MEASURE_BLOCKED])
 		message("note: those steps have no CPU or blocked time, and nothing else is kept "
 			"by step");
+	if (options->format->write)
+		return options->format->write(&(struct report_request){ options->output,
+									totals,
+									{ replay, inputs },
+									options->embeds_source,
+									options->source_root });
 	return options->format->fill ? write_folder(options, totals)
 				     : print_report(options, totals);
 }

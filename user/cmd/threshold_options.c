@@ -16,6 +16,8 @@ static struct words usual_value(const struct threshold *threshold)
 
 	if (threshold->unit == THRESHOLD_IS_SHARE)
 		snprintf(words.text, sizeof(words.text), "%g%%", threshold->usual * 100);
+	else if (threshold->unit == THRESHOLD_IS_BYTES && fmod(threshold->usual, 1 << 20) == 0)
+		snprintf(words.text, sizeof(words.text), "%.0fM", threshold->usual / (1 << 20));
 	else if (threshold->unit == THRESHOLD_IS_TIME)
 		snprintf(words.text, sizeof(words.text), "%gs", threshold->usual / 1e9);
 	else
@@ -46,13 +48,15 @@ static bool parse_value(enum threshold_unit unit, const char *text, double *valu
 {
 	uint64_t count = 0;
 	int64_t time_ns = 0;
+	bool is_valid;
 
 	if (unit == THRESHOLD_IS_SHARE)
 		return parse_share(text, value);
-
-	bool is_valid = unit == THRESHOLD_IS_TIME ? parse_duration(text, &time_ns)
-						  : parse_count(text, &count);
-
+	if (unit == THRESHOLD_IS_TIME)
+		is_valid = parse_duration(text, &time_ns);
+	else
+		is_valid = unit == THRESHOLD_IS_BYTES ? parse_size(text, &count)
+						      : parse_count(text, &count);
 	*value = unit == THRESHOLD_IS_TIME ? (double)time_ns : (double)count;
 	return is_valid;
 }

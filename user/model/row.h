@@ -31,6 +31,13 @@ struct row_sink {
 	void *context;
 };
 
+/* Rows that can be read more than once. replay() returns 0, or a negative errno once it has said
+ * why. */
+struct row_source {
+	int (*replay)(void *context, const struct row_sink *sink);
+	void *context;
+};
+
 /* Makes `row` an empty row of `kind`. */
 void row_init(struct row *row, enum kind_id kind);
 
