@@ -72,6 +72,20 @@ $(BUILD)/user/output/pprof.o: $(PPROF).c
 # Included by the assembler, which the compiler does not report.
 $(BUILD)/user/output/chart/svg.o: user/output/chart/chart.css
 
+# The HTML report has one style sheet and one script, which its policy admits by their digests.
+HTML := $(BUILD)/html
+html_parts = user/output/html/page.$1 $(filter-out %/page.$1,$(sort $(wildcard user/output/html/*.$1)))
+$(BUILD)/user/output/html/report.o: ALL_CFLAGS += -Wa,-I$(HTML)
+$(BUILD)/user/output/html/report.o: $(addprefix $(HTML)/all.,css css.sha256 js js.sha256)
+$(HTML)/all.css: user/output/chart/chart.css $(call html_parts,css)
+$(HTML)/all.js: $(call html_parts,js)
+$(HTML)/all.css $(HTML)/all.js: user/output/html
+	@mkdir -p $(@D)
+	cat $(filter-out user/output/html,$^) >$@
+
+$(HTML)/%.sha256: $(HTML)/%
+	env printf "$$(sha256sum <$< | sed 's/ .*//; s/../\\x&/g')" | base64 -w 0 >$@
+
 # Rewritten only when the choice changes, which rebuilds the one file that depends on it.
 $(BUILD)/user/source/counters/perf_counter.o: $(BUILD)/libperf.choice
 $(BUILD)/libperf.choice: FORCE

@@ -1,0 +1,7 @@
+/* The HTML report: one file that needs no other. */
+#pragma once
+
+#include "output/html/page.h"
+
+/* False where memory ran out. */
+bool html_report(FILE *out, const struct totals *totals, struct html_source source);
