@@ -37,6 +37,11 @@ static struct row new_row(enum kind_id kind)
 	return row;
 }
 
+static ssize_t read_bytewise(void *fd, void *buffer, size_t size __attribute__((unused)))
+{
+	return read(*(int *)fd, buffer, 1);
+}
+
 static int write_launches(int fd, int count)
 {
 	struct writer *writer = writer_new(fd);
@@ -179,7 +184,9 @@ static void every_kind_gives_the_same_summary_live_and_from_a_file(void **state
 	}
 	assert_int_equal(writer_flush(writer), 0);
 	lseek(fd, 0, SEEK_SET);
-	assert_int_equal(reader_read(fd, "test", &(struct row_sink){ add_to_totals, replayed }), 0);
+	assert_int_equal(reader_read((struct byte_source){ read_bytewise, &fd }, "test", true,
+				     &(struct row_sink){ add_to_totals, replayed }),
+			 0);
 
 	char *expected = summary_of(live), *actual = summary_of(replayed);
 

@@ -86,5 +86,5 @@ uint64_t parts_duration_ns(const struct parts *parts)
 		sum += part->has_end ? part->duration_ns
 				     : (uint64_t)part->last_ns - (uint64_t)part->first_ns;
 	}
-	return sum;
+	return parts->is_narrowed ? MIN(sum, parts->narrowed_ns) : sum;
 }

@@ -18,6 +18,8 @@ struct parts {
 	int64_t offset_ns; /* of the current part */
 	bool is_rereading; /* the current part has been read before */
 	bool repeated;	   /* some part was read twice to its end */
+	bool is_narrowed;  /* filters let only a part of its time pass: */
+	uint64_t narrowed_ns;
 };
 
 void parts_clear(struct parts *parts);

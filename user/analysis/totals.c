@@ -326,6 +326,8 @@ void totals_finish(struct totals *totals)
 	for (const struct entry *entry = totals->processes.entries; entry; entry = entry->hh.next)
 		cluster_describe(totals->cluster, &entry->row);
 	cluster_finish(totals->cluster);
+	if (totals->whole)
+		cluster_number_as(totals->cluster, totals->whole);
 	ports_finish(totals->ports, &totals->thresholds);
 #define FOLD_FINISH(name) name##_finish(totals->name, totals);
 	FOLDS(FOLD_FINISH)

@@ -76,6 +76,8 @@ struct totals {
 	struct tally losses;   /* source, cause, unit: count */
 	FOLDS(FOLD_MEMBER)
 	const char *selection; /* a setting: the filters that rows passed, in words; or NULL */
+	const struct cluster *whole; /* with it: that of all rows, whose step numbers are kept */
+	bool omits_end;		     /* with it: the job went on after the last row that passed */
 	uint64_t launch_calls, ioctl_calls, lost;
 };
 

@@ -7,9 +7,10 @@
 #include "cmd/arguments.h"
 #include "cmd/deliver.h"
 #include "cmd/deliver_folder.h"
-#include "cmd/inputs.h"
+#include "cmd/filter_options.h"
 #include "cmd/report_export.h"
 #include "cmd/report_formats.h"
+#include "cmd/report_rows.h"
 #include "cmd/threshold_options.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
@@ -29,6 +30,7 @@ enum {
 	OPTION_STEPS,
 	OPTION_THRESHOLD,
 	OPTION_EMBED_SOURCE,
+	OPTION_PROGRESS,
 };
 
 static const struct format {
@@ -36,14 +38,15 @@ static const struct format {
 	void (*print)(FILE *out, const struct totals *totals);
 	void (*fill)(struct bundle *bundle, const struct totals *totals); /* a folder */
 	int (*write)(const struct report_request *request);
+	bool rereads; /* it takes the rows themselves, after their totals */
 	struct export_format export;
 } formats[] = {
 	{ "text", .print = summary_print },
 	{ "json", .print = summary_print_json },
 	{ "markdown", .fill = markdown_report },
 	{ "html", .write = report_html },
-	{ "perfetto", .write = report_perfetto },
-	{ "csv", .write = report_csv },
+	{ "perfetto", .write = report_perfetto, .rereads = true },
+	{ "csv", .write = report_csv, .rereads = true },
 	{ "folded", .export = { export_folded, .detail = PROFILE_BY_STACK } },
 	{ "pprof",
 	  .export = { export_pprof, PROFILE_BY_STEP, .all_measures = true, .binary = true } },
@@ -57,7 +60,8 @@ struct options {
 	uint64_t top, step_count; /* 0 where not given */
 	struct step_window steps;
 	struct thresholds thresholds;
-	bool embeds_source;
+	struct filters filters;
+	bool embeds_source, shows_progress;
 	const char *source_root;
 	char **recordings;
 	int recording_count;
@@ -89,10 +93,18 @@ static void finish_options(const struct argp_state *state, struct options *optio
 			state,
 			"--measure is for -f folded, pprof or callgrind; -f %s shows every measure",
 			format->name);
-	if (options->top && format->export.print)
+	if (options->embeds_source && format->write != report_html)
+		arguments_error(state, "--embed-source is for -f html");
+	if (format->rereads && (options->top || options->steps.chosen))
 		arguments_error(state,
-				"--top is for -f text, json or markdown; -f %s holds every stack",
+				"-f %s holds every row; choose some with --step-range, not --top, "
+				"--start-step or --steps",
 				format->name);
+	if (options->top && format->export.print)
+		arguments_error(
+			state,
+			"--top is for -f text, json, markdown or html; -f %s holds every stack",
+			format->name);
 	if (format->fill && !strcmp(options->output, "-"))
 		arguments_error(state,
 				"-f %s writes a page with figures and data beside it; name a "
@@ -150,6 +162,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		options->embeds_source = true;
 		options->source_root = argument;
 		return 0;
+	case OPTION_PROGRESS:
+		options->shows_progress = true;
+		return 0;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->filters;
+		return 0;
 	case ARGP_KEY_END:
 		finish_options(state, options);
 		return 0;
@@ -168,7 +186,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_option option_table[] = {
 	{ "format", 'f', "FORMAT", 0, FORMAT_NAMES " (default: text)", 0 },
 	{ "output", 'o', "PATH", 0,
-	  "Write to PATH instead of standard output; for markdown, a folder", 0 },
+	  "Write to PATH instead of standard output; for markdown and csv, a folder", 0 },
 	{ "top", OPTION_TOP, "N", 0, "Lines in each list of sites or regions", 0 },
 	{ "measure", OPTION_MEASURE, "NAME", 0,
 	  "What folded and callgrind count, and pprof shows first; see below", 0 },
@@ -179,8 +197,12 @@ static const struct argp_option option_table[] = {
 	{ "embed-source", OPTION_EMBED_SOURCE, "FOLDER", OPTION_ARG_OPTIONAL,
 	  "With -f html, put the annotated source lines into the page, from files below FOLDER (.)",
 	  0 },
+	{ "progress", OPTION_PROGRESS, NULL, 0,
+	  "Say how far the reading is, also where standard error is no terminal", 0 },
 	{ 0 },
 };
+
+static const struct argp_child children[] = { { &filter_options_argp, 0, "Filters:", 1 }, { 0 } };
 
 static char *list_measures(int key, const char *text, void *input)
 {
@@ -204,16 +226,12 @@ static const struct argp parser = {
 	.help_filter = list_measures,
 	.options = option_table,
 	.parser = parse_option,
+	.children = children,
 	.args_doc = "RECORDING...",
 	.doc = "Summarises what 'stepscope record -o' wrote. Needs no privileges."
 	       "\vA RECORDING is a file, a folder (its *.jsonl files) or - for standard input. "
-	       "Several are added up.",
+	       "Several are added up. They may be packed with gzip or zstd.",
 };
-
-static void add_to_totals(void *totals, const struct row *row)
-{
-	totals_add(totals, row);
-}
 
 static int print_report(const struct options *options, const struct totals *totals)
 {
@@ -248,13 +266,12 @@ static int write_folder(const struct options *options, const struct totals *tota
 	return status;
 }
 
-static int replay(void *inputs, const struct row_sink *sink)
+static int report(const struct options *options, struct report_rows *rows, struct totals *totals)
 {
-	return inputs_read(inputs, sink);
-}
+	struct inputs *inputs = &rows->inputs;
 
-static int report(const struct options *options, struct inputs *inputs, struct totals *totals)
-{
+	inputs->is_repeatable = options->format->rereads;
+	inputs->progress.is_forced = options->shows_progress;
 	for (int i = 0; i < options->recording_count; i++)
 		if (inputs_add(inputs, options->recordings[i]))
 			return EXIT_FAILURE;
@@ -268,20 +285,17 @@ static int report(const struct options *options, struct inputs *inputs, struct t
 	totals->profile.steps = options->steps;
 	if (options->format->export.print)
 		report_export_prepare(&options->format->export, totals);
-	if (inputs_read(inputs, &(struct row_sink){ add_to_totals, totals }))
+	if (!report_rows_total(rows, &options->filters, totals))
 		return EXIT_FAILURE;
-	totals_finish(totals);
 	if (options->steps.chosen && !options->format->export.print &&
 	    !totals->profile.total.values[MEASURE_CPU] &&
 	    !totals->profile.total.values[MEASURE_BLOCKED])
 		message("note: those steps have no CPU or blocked time, and nothing else is kept "
 			"by step");
 	if (options->format->write)
-		return options->format->write(&(struct report_request){ options->output,
-									totals,
-									{ replay, inputs },
-									options->embeds_source,
-									options->source_root });
+		return options->format->write(
+			&(struct report_request){ options->output, totals, report_rows_again(rows),
+						  options->embeds_source, options->source_root });
 	return options->format->fill ? write_folder(options, totals)
 				     : print_report(options, totals);
 }
@@ -291,14 +305,15 @@ int report_main(int argc, char **argv)
 	struct options options = { .format = &formats[0],
 				   .output = "-",
 				   .thresholds = thresholds_usual() };
-	struct inputs inputs = { 0 };
+	struct report_rows rows = { 0 };
 
 	arguments_parse(&parser, argc, argv, 0, &options);
 
 	struct totals *totals = totals_new();
-	int status = report(&options, &inputs, totals);
+	int status = report(&options, &rows, totals);
 
 	totals_free(totals);
-	inputs_clear(&inputs);
+	report_rows_clear(&rows);
+	filter_options_clear(&options.filters);
 	return status;
 }

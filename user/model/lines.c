@@ -1,29 +1,27 @@
-/* Cuts a descriptor's bytes into lines of bounded length. */
+/* Cuts bytes into lines of bounded length. */
 #include "model/lines.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "model/alloc.h"
 
 #define READ_SIZE 65536
 
 struct lines {
-	int fd;
+	struct byte_source bytes;
 	bool ended;
 	size_t limit, number;
 	size_t start, end; /* the bytes not yet handed out */
 	char buffer[];	   /* limit + READ_SIZE */
 };
 
-struct lines *lines_new(int fd, size_t limit)
+struct lines *lines_new(struct byte_source bytes, size_t limit)
 {
 	struct lines *lines = alloc_zeroed(1, sizeof(*lines) + limit + READ_SIZE);
 
-	lines->fd = fd;
+	lines->bytes = bytes;
 	lines->limit = limit;
 	return lines;
 }
@@ -39,16 +37,13 @@ static int refill(struct lines *lines)
 	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
 	lines->start = 0;
 
-	ssize_t count = read(lines->fd, lines->buffer + lines->end, READ_SIZE);
+	ssize_t count =
+		lines->bytes.read(lines->bytes.context, lines->buffer + lines->end, READ_SIZE);
 
-	if (count >= 0) {
-		lines->end += (size_t)count;
-		lines->ended = !count;
-	} else if (errno == EAGAIN) {
-		poll(&(struct pollfd){ .fd = lines->fd, .events = POLLIN }, 1, -1);
-	} else if (errno != EINTR) {
-		return -errno;
-	}
+	if (count < 0)
+		return (int)count;
+	lines->end += (size_t)count;
+	lines->ended = !count;
 	return 0;
 }
 

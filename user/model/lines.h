@@ -1,8 +1,10 @@
-/* Cuts a descriptor's bytes into lines of bounded length. */
+/* Cuts bytes into lines of bounded length. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "model/bytes.h"
 
 struct lines;
 
@@ -13,8 +15,7 @@ struct line {
 	bool terminated; /* false where the input ended before a newline */
 };
 
-/* The descriptor stays the caller's. */
-struct lines *lines_new(int fd, size_t limit);
+struct lines *lines_new(struct byte_source bytes, size_t limit);
 void lines_free(struct lines *lines);
 
 /* Returns 1, 0 at the end, or a negative errno: -EMSGSIZE gives the start of too long a line. */

@@ -12,6 +12,7 @@
 #include "model/message.h"
 #include "model/plain_line.h"
 #include "model/timestamp.h"
+#include "model/unpacker.h"
 #include "model/value.h"
 
 #define UNKNOWN_NAME_LIMIT 16
@@ -23,7 +24,8 @@ struct reader {
 	const char *name;
 	const struct row_sink *sink;
 	struct line line;
-	bool seen_header;
+	struct unpacker *unpacker;
+	bool with_notes, seen_header;
 	size_t cut_line; /* a line that stops short: harmless only as the last of its recording */
 	json_t *unknown; /* the set of names already noted */
 	struct plain_line plain;
@@ -33,8 +35,8 @@ struct reader {
 static const struct {
 	const char *magic, *what, *filter;
 } encodings[] = {
-	{ "\x1f\x8b", "compressed with gzip", "zcat" },
-	{ "\x28\xb5\x2f\xfd", "compressed with zstd", "zstdcat" },
+	{ "\xfd\x37zXZ", "compressed with xz", "xzcat" },
+	{ "BZh", "compressed with bzip2", "bzcat" },
 	{ "\xff\xfe", "in UTF-16", "iconv -f UTF-16 -t UTF-8" },
 	{ "\xfe\xff", "in UTF-16", "iconv -f UTF-16 -t UTF-8" },
 };
@@ -75,7 +77,7 @@ static int refuse_as_foreign(const struct reader *reader, const char *cause)
 
 static void note_unknown(struct reader *reader, const char *what, const char *name)
 {
-	if (json_object_size(reader->unknown) >= UNKNOWN_NAME_LIMIT)
+	if (!reader->with_notes || json_object_size(reader->unknown) >= UNKNOWN_NAME_LIMIT)
 		return;
 
 	char *subject = alloc_printf("%s '%.60s'", what, name);
@@ -93,7 +95,7 @@ static void note_unknown(struct reader *reader, const char *what, const char *na
 
 static void note_cut_line(struct reader *reader)
 {
-	if (reader->cut_line)
+	if (reader->cut_line && reader->with_notes)
 		message("%s: line %zu: note: ignoring a last line that was cut off", reader->name,
 			reader->cut_line);
 	reader->cut_line = 0;
@@ -278,11 +280,23 @@ static int read_line(struct reader *reader)
 
 static int read_lines(struct reader *reader, struct lines *lines)
 {
+	const char *fault;
 	int result;
 
 	while ((result = lines_next(lines, &reader->line)) > 0)
 		if ((result = read_line(reader)))
 			return result;
+	if ((fault = unpacker_fault(reader->unpacker)))
+		return refuse(reader,
+			      "cannot unpack the file (%s); copy it again, or see what zcat or "
+			      "zstdcat can save",
+			      fault);
+	if (unpacker_was_cut(reader->unpacker) && !reader->seen_header)
+		return refuse(reader,
+			      "the compressed file is cut off before its header; copy it again");
+	if (unpacker_was_cut(reader->unpacker) && reader->with_notes)
+		message("%s: note: the compressed file is cut off; reading what is there",
+			reader->name);
 	if (result == -EMSGSIZE && !reader->seen_header)
 		return refuse_as_foreign(reader, "the line is too long");
 	if (result == -EMSGSIZE)
@@ -297,11 +311,15 @@ static int read_lines(struct reader *reader, struct lines *lines)
 	return result;
 }
 
-int reader_read(int fd, const char *name, const struct row_sink *sink)
+int reader_read(struct byte_source bytes, const char *name, bool with_notes,
+		const struct row_sink *sink)
 {
 	struct reader *reader = alloc_zeroed(1, sizeof(*reader));
-	struct lines *lines = lines_new(fd, READER_LINE_LIMIT);
+	struct unpacker *unpacker = unpacker_new(bytes);
+	struct lines *lines = lines_new(unpacker_bytes(unpacker), READER_LINE_LIMIT);
 
+	reader->unpacker = unpacker;
+	reader->with_notes = with_notes;
 	reader->name = name;
 	reader->sink = sink;
 	reader->unknown = json_object();
@@ -310,6 +328,7 @@ int reader_read(int fd, const char *name, const struct row_sink *sink)
 
 	json_decref(reader->unknown);
 	lines_free(lines);
+	unpacker_free(unpacker);
 	free(reader);
 	return result;
 }

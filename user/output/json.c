@@ -332,6 +332,8 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_t *object = json_object();
 
 	json_object_set_new(object, "findings", list_findings(totals));
+	if (totals->selection)
+		json_object_set_new(object, "selection", json_string(totals->selection));
 	json_object_set_new(object, "recordings",
 			    convert_list(tally_by_label(&totals->recordings), convert_recording));
 	json_object_set_new(object, "processes", by_label(&totals->processes));

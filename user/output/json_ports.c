@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/fabric/port_words.h"
 #include "output/json_parts.h"
@@ -45,11 +46,32 @@ static json_t *convert_port(const struct port_total *port)
 	return object;
 }
 
+static uint64_t traffic_of(const struct port_total *port)
+{
+	uint64_t bytes =
+		port->sums[PORT_SUM_XMIT_BYTES].amount + port->sums[PORT_SUM_RCV_BYTES].amount;
+
+	return bytes ? bytes
+		     : port->sums[PORT_SUM_XMIT_PACKETS].amount +
+			       port->sums[PORT_SUM_RCV_PACKETS].amount;
+}
+
+static int by_traffic(const void *left, const void *right)
+{
+	const struct port_total *a = *(const struct port_total *const *)left,
+				*b = *(const struct port_total *const *)right;
+
+	if (traffic_of(a) == traffic_of(b))
+		return strverscmp(a->name, b->name);
+	return traffic_of(a) > traffic_of(b) ? -1 : 1;
+}
+
 json_t *json_ports(const struct totals *totals)
 {
 	const struct port_total **list = ports_by_load(totals->ports);
 	json_t *array = json_array();
 
+	qsort(list, totals->ports->count, sizeof(struct port_total *), by_traffic);
 	for (size_t i = 0; list[i]; i++)
 		json_array_append_new(array, convert_port(list[i]));
 	free(list);

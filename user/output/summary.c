@@ -44,6 +44,8 @@ static void print_title(FILE *out, const struct totals *totals)
 		screen_list(&title, ", ", "%s process%s", words_count(overview.processes).text,
 			    overview.processes == 1 ? "" : "es");
 	screen_paragraph(out, "Summary", SECTION_INDENT, "%s", title);
+	if (totals->selection)
+		screen_paragraph(out, "Only", SECTION_INDENT, "%s", totals->selection);
 	free(title);
 }
 

@@ -222,6 +222,32 @@ static int64_t last_step(const struct rank *rank)
 	return values[STEP_AT_NUMBER] + values[STEP_AT_STEPS] - 1;
 }
 
+static void sum_up(struct cluster_job *job)
+{
+	job->first_step = job->last_shared = INT64_MAX;
+	job->last_step = job->first_shared = UNKNOWN;
+	job->alignment = ALIGN_ALONE;
+	for (size_t i = 0; i < job->rank_count; i++) {
+		const struct rank *rank = job_rank(job, i);
+		int64_t shift = rank->is.step_shift;
+
+		if (rank->steps.count)
+			job->alignment = MAX(job->alignment, rank->is.alignment);
+		if (!rank->steps.count || shift == UNKNOWN)
+			continue;
+		job->first_step = MIN(job->first_step, first_step(rank) + shift);
+		job->first_shared = MAX(job->first_shared, first_step(rank) + shift);
+		job->last_step = MAX(job->last_step, last_step(rank) + shift);
+		job->last_shared = MIN(job->last_shared, last_step(rank) + shift);
+	}
+	if (job->last_step == UNKNOWN) {
+		job->first_step = UNKNOWN;
+		job->alignment = ALIGN_NONE;
+	}
+	if (job->last_step == UNKNOWN || job->first_shared > job->last_shared)
+		job->first_shared = job->last_shared = UNKNOWN;
+}
+
 /* The largest set is the aligned one. It goes by the numbers of the rank that was traced first. */
 static void publish(const struct aligner *aligner)
 {
@@ -236,26 +262,29 @@ static void publish(const struct aligner *aligner)
 		if (tie->rank->steps.count && (!largest || tie->head->size > largest->size))
 			largest = tie->head;
 	}
-	job->first_step = job->last_step = job->first_shared = job->last_shared = UNKNOWN;
-	job->alignment = aligner->sets == 1 ? ALIGN_ALONE : ALIGN_NONE;
-	if (!largest)
-		return;
 	for (const struct tie *tie = largest; tie; tie = tie->next)
 		least_shift = MIN(least_shift, tie->shift);
-	job->first_step = job->last_shared = INT64_MAX;
 	for (const struct tie *tie = largest; tie; tie = tie->next) {
-		int64_t shift = tie->shift - least_shift;
-
-		tie->rank->is.step_shift = shift;
+		tie->rank->is.step_shift = tie->shift - least_shift;
 		tie->rank->is.alignment = tie->alignment;
-		job->alignment = MAX(job->alignment, tie->alignment);
-		job->first_step = MIN(job->first_step, first_step(tie->rank) + shift);
-		job->first_shared = MAX(job->first_shared, first_step(tie->rank) + shift);
-		job->last_step = MAX(job->last_step, last_step(tie->rank) + shift);
-		job->last_shared = MIN(job->last_shared, last_step(tie->rank) + shift);
 	}
-	if (job->first_shared > job->last_shared)
-		job->first_shared = job->last_shared = UNKNOWN;
+	sum_up(job);
+}
+
+void cluster_number_as(struct cluster *cluster, const struct cluster *whole)
+{
+	for (size_t i = 0; i < cluster->rank_count; i++) {
+		struct cluster_rank *rank = &cluster->ranks[i]->is;
+		const struct cluster_rank *same =
+			cluster_find_rank(whole, rank->recording, rank->key);
+
+		if (!same || !rank->step_count)
+			continue;
+		rank->step_shift = same->step_shift;
+		rank->alignment = same->alignment;
+	}
+	for (size_t i = 0; i < cluster->job_count; i++)
+		sum_up(cluster->jobs[i]);
 }
 
 void steps_align(struct cluster_job *job)

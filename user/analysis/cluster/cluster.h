@@ -190,6 +190,9 @@ void cluster_add(struct cluster *cluster, const struct parts *parts, const struc
 void cluster_describe(struct cluster *cluster, const struct row *process);
 void cluster_finish(struct cluster *cluster);
 
+/* After that, for a cluster of some of the rows of `whole`: its steps take their numbers there. */
+void cluster_number_as(struct cluster *cluster, const struct cluster *whole);
+
 /* Jobs with the most ranks come first, and ranks go by job and global rank. */
 size_t cluster_job_count(const struct cluster *cluster);
 const struct cluster_job *cluster_job(const struct cluster *cluster, size_t index);

@@ -137,6 +137,8 @@ static json_t *details_of(const struct hang *hang)
 
 void rule_stuck_collective(const struct totals *totals, struct findings *findings)
 {
+	if (totals->omits_end)
+		return;
 	for (size_t i = 0; i < cluster_job_count(totals->cluster); i++) {
 		struct hang *hang = hang_of(totals, cluster_job(totals->cluster, i));
 
