@@ -183,12 +183,12 @@ fits_a_screen() {
 	: >empty
 	echo 'pid,bytes' >table
 	tail -n +2 job.jsonl >headless
-	gzip <job.jsonl >packed
+	xz <job.jsonl >packed
 	jq . job.jsonl >indented
 	for file in empty table headless indented "$STEPSCOPE" /dev/zero; do
 		refuses 1 'line 1: not a recording.*stepscope record' report "$file"
 	done
-	refuses 1 'packed: line 1: .*gzip.*zcat' report packed
+	refuses 1 'packed: line 1: .*xz.*xzcat' report packed
 	refuses 1 'cannot open missing: No such file' report missing
 	mkdir folder
 	refuses 1 'folder holds no \*.jsonl' report folder

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/cluster/cluster.h"
 #include "analysis/interner.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
