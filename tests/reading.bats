@@ -93,7 +93,7 @@ like_plain() {
 	mv out expected
 	# The pipe is opened once the file has been read for the first time.
 	mkfifo later
-	{ grep '"kind":"step"' job/node0.jsonl >more && cat more >>job/node0.jsonl && cat job/node1.jsonl; } >later &
+	{ grep '"kind":"step"' job/node0.jsonl >rows && cat rows >>job/node0.jsonl && cat job/node1.jsonl; } >later &
 	like_plain --rank 0 job/node0.jsonl later
 }
 

@@ -86,29 +86,6 @@ static bool holds(struct span span, int64_t time_ns)
 	return time_ns >= span.start_ns && time_ns < span.end_ns;
 }
 
-static bool ranges_meet(const struct number_ranges *ranges, int64_t first, int64_t last)
-{
-	for (size_t i = 0; i < ranges->count; i++)
-		if (first <= ranges->items[i].last && last >= ranges->items[i].first)
-			return true;
-	return !ranges->count;
-}
-
-static bool is_by_process(const struct filters *filters)
-{
-	return filters->ranks.count || filters->pids.count;
-}
-
-static bool is_by_time(const struct filters *filters)
-{
-	return filters->steps.count || filters->since.is_given || filters->until.is_given;
-}
-
-bool filters_are_given(const struct filters *filters)
-{
-	return is_by_process(filters) || is_by_time(filters);
-}
-
 struct selection *selection_new(const struct filters *filters, const struct totals *whole)
 {
 	struct selection *selection = alloc_zeroed(1, sizeof(*selection));
@@ -210,9 +187,9 @@ static void consider(struct selection *selection, const struct row *row)
 						: CLUSTER_UNKNOWN;
 	struct identity key = key_of(selection, row), pid = pid_of(selection, row);
 
-	if (find_process(selection, row) || (!rank && !is_by_process(filters)) ||
-	    !ranges_meet(&filters->ranks, number, number) ||
-	    !ranges_meet(&filters->pids, pid.number, pid.number))
+	if (find_process(selection, row) || (!rank && !filters_are_by_process(filters)) ||
+	    !number_ranges_meet(&filters->ranks, number, number) ||
+	    !number_ranges_meet(&filters->pids, pid.number, pid.number))
 		return;
 	*(struct chosen *)interner_get(&selection->processes, &key, sizeof(key))->value =
 		(struct chosen){ rank, NEVER };
@@ -233,8 +210,8 @@ static bool is_chosen_step(const struct selection *selection, const struct chose
 {
 	int64_t first = step_of(process, row);
 
-	return ranges_meet(&selection->filters->steps, first,
-			   add(first, MAX(row_integer(row, COL_STEPS), 1) - 1));
+	return number_ranges_meet(&selection->filters->steps, first,
+				  add(first, MAX(row_integer(row, COL_STEPS), 1) - 1));
 }
 
 static void survey_step(struct selection *selection, const struct row *row)
@@ -284,7 +261,7 @@ char *selection_settle(struct selection *selection)
 
 	selection->times = (struct span){ time_of(selection, filters->since, INT64_MIN),
 					  time_of(selection, filters->until, INT64_MAX) };
-	if (is_by_process(filters) && !selection->processes.count)
+	if (filters_are_by_process(filters) && !selection->processes.count)
 		return alloc_printf("no recorded process has that %s; 'report -f json' lists them "
 				    "under \"processes\"",
 				    !filters->pids.count   ? "rank"
@@ -385,7 +362,7 @@ bool selection_keeps(struct selection *selection, const struct row *row)
 
 	if (row->kind == KIND_HEADER)
 		enter(selection, row);
-	if (is_by_process(filters) && !*selection->current->host_is_chosen &&
+	if (filters_are_by_process(filters) && !*selection->current->host_is_chosen &&
 	    !selection->current->has_fabric)
 		return false;
 	if (is_always_kept(row->kind))
@@ -393,47 +370,9 @@ bool selection_keeps(struct selection *selection, const struct row *row)
 
 	const struct chosen *process = find_process(selection, row);
 
-	return (!is_by_process(filters) || is_of_chosen_process(selection, process, row)) &&
-	       (!is_by_time(filters) || is_of_chosen_time(selection, process, row));
-}
-
-static void append(char **words, const char *separator, char *more)
-{
-	char *longer = alloc_printf("%s%s%s", *words ? *words : "", *words ? separator : "", more);
-
-	free(more);
-	free(*words);
-	*words = longer;
-}
-
-static void append_ranges(char **words, const char *noun, const struct number_ranges *ranges)
-{
-	for (size_t i = 0; i < ranges->count; i++) {
-		const struct number_range *range = &ranges->items[i];
-
-		if (!i)
-			append(words, ", ",
-			       alloc_printf("%s%s", noun,
-					    ranges->count > 1 || range->last > range->first ? "s"
-											    : ""));
-		append(words, i ? "," : " ", alloc_printf("%" PRId64, range->first));
-		if (range->last == INT64_MAX)
-			append(words, " ", alloc_string("on"));
-		else if (range->last > range->first)
-			append(words, "-", alloc_printf("%" PRId64, range->last));
-	}
-}
-
-static void append_moment(char **words, const char *preposition, struct moment moment)
-{
-	char timestamp[TIMESTAMP_SIZE];
-
-	if (!moment.is_given)
-		return;
-	timestamp_format(timestamp, moment.ns);
-	append(words, ", ",
-	       alloc_printf("%s %s", preposition,
-			    moment.is_relative ? words_duration(moment.ns).text : timestamp));
+	return (!filters_are_by_process(filters) ||
+		is_of_chosen_process(selection, process, row)) &&
+	       (!filters_are_by_time(filters) || is_of_chosen_time(selection, process, row));
 }
 
 /* Rates divide by a recording's duration, so that becomes the time of what was counted. */
@@ -457,25 +396,24 @@ static bool narrow(const struct selection *selection, struct recording_total *to
 void selection_explain(struct selection *selection, struct totals *totals)
 {
 	const struct filters *filters = selection->filters;
-	char **words = &selection->words;
 	bool is_wider = false;
 
-	for (struct entry *entry = totals->recordings.entries; entry && is_by_time(filters);
-	     entry = entry->hh.next)
+	for (struct entry *entry = totals->recordings.entries;
+	     entry && filters_are_by_time(filters); entry = entry->hh.next)
 		is_wider |= narrow(selection, (struct recording_total *)entry);
-	append_ranges(words, "rank", &filters->ranks);
-	append_ranges(words, "PID", &filters->pids);
-	append_ranges(words, "step", &filters->steps);
-	append_moment(words, "since", filters->since);
-	append_moment(words, "until", filters->until);
-	if (is_wider)
-		append(words, "; ",
-		       alloc_string("what is counted per interval covers the whole intervals that "
-				    "this touches"));
-	if (selection->drops_unowned)
-		append(words, "; ",
-		       alloc_string("rows that --max-keys folded across processes are left out"));
-	totals->selection = *words;
+
+	char *named = filters_describe(filters);
+
+	selection->words =
+		alloc_printf("%s%s%s", named,
+			     is_wider ? "; what is counted per interval covers the whole intervals "
+					"that this touches"
+				      : "",
+			     selection->drops_unowned
+				     ? "; rows that --max-keys folded across processes are left out"
+				     : "");
+	free(named);
+	totals->selection = selection->words;
 	totals->whole = selection->whole;
 	totals->omits_end =
 		filters->steps.count && filters->steps.items->last < selection->last_step;

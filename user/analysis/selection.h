@@ -4,29 +4,8 @@
  */
 #pragma once
 
+#include "analysis/filters.h"
 #include "analysis/totals.h"
-
-struct number_range {
-	int64_t first, last;
-};
-
-struct number_ranges {
-	struct number_range *items;
-	size_t count, capacity;
-};
-
-struct moment {
-	bool is_given, is_relative; /* to the start of the earliest recording */
-	int64_t ns;
-};
-
-/* All zeros lets everything pass. A row must pass every filter that is given. */
-struct filters {
-	struct number_ranges ranks, pids, steps; /* at most one range of steps */
-	struct moment since, until;
-};
-
-bool filters_are_given(const struct filters *filters);
 
 /* It borrows both. */
 struct selection *selection_new(const struct filters *filters, const struct totals *whole);

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "analysis/selection.h"
+#include "analysis/filters.h"
 
 /* Its input is a struct filters. */
 extern const struct argp filter_options_argp;
