@@ -250,6 +250,33 @@ static void far_memory(void)
 	write_pages(map_private(24 * MIB), 24 * MIB);
 }
 
+/* Huge pages, since an emulated guest takes small ones slowly. */
+static char *map_huge_pages(size_t bytes)
+{
+	char *start = mmap(fresh_address(), bytes, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	REQUIRE(start != MAP_FAILED && !madvise(start, bytes, MADV_HUGEPAGE));
+	return start;
+}
+
+static void buffer(void)
+{
+	write_pages(map_huge_pages(32 * MIB), 32 * MIB);
+}
+
+/* As on a busy host, the thread is moved among the nodes that it may use while it fills a buffer. */
+static void wander(void)
+{
+	char *start = map_huge_pages(64 * MIB);
+
+	for (int part = 0; part < 32; part++) {
+		run_on_node(cpu_nodes.node[part % cpu_nodes.count]);
+		run_anywhere();
+		write_pages(start + 2 * MIB * part, 2 * MIB);
+	}
+}
+
 static void play(const char *name)
 {
 	static const struct {
@@ -259,6 +286,7 @@ static void play(const char *name)
 		{ "threads", threads },	    { "storm", storm },		  { "crowd", crowd },
 		{ "ranges", ranges },	    { "moves", moves },		  { "collapse", collapse },
 		{ "balancing", balancing }, { "far_memory", far_memory },
+		{ "buffer", buffer }, { "wander", wander },
 	};
 
 	/* A path is a device to open, and to leave open. */
