@@ -265,7 +265,8 @@ static void buffer(void)
 	write_pages(map_huge_pages(32 * MIB), 32 * MIB);
 }
 
-/* As on a busy host, the thread is moved among the nodes that it may use while it fills a buffer. */
+/* As on a busy host, the thread is moved among the nodes that it may use while it fills a buffer.
+ */
 static void wander(void)
 {
 	char *start = map_huge_pages(64 * MIB);
@@ -285,8 +286,8 @@ static void play(const char *name)
 	} scenes[] = {
 		{ "threads", threads },	    { "storm", storm },		  { "crowd", crowd },
 		{ "ranges", ranges },	    { "moves", moves },		  { "collapse", collapse },
-		{ "balancing", balancing }, { "far_memory", far_memory },
-		{ "buffer", buffer }, { "wander", wander },
+		{ "balancing", balancing }, { "far_memory", far_memory }, { "buffer", buffer },
+		{ "wander", wander },
 	};
 
 	/* A path is a device to open, and to leave open. */

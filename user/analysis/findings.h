@@ -40,6 +40,3 @@ struct finding *findings_add(struct findings *findings, const char *rule);
 #define RULE_DECLARATION(name) \
 	void rule_##name(const struct totals *totals, struct findings *findings);
 RULES(RULE_DECLARATION)
-
-/* A part of remote_memory: returns false, or fills in all but `rule`. */
-bool rule_remote_use(const struct totals *totals, struct finding *finding);

@@ -40,6 +40,7 @@ void locality_init(struct locality *locality)
 		.homes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = MANY,
 			   .entry_size = sizeof(struct home), .release = release_home },
 	};
+	activity_init(&locality->activity);
 }
 
 void locality_clear(struct locality *locality)
@@ -49,6 +50,7 @@ void locality_clear(struct locality *locality)
 	tally_clear(&locality->migrations);
 	tally_clear(&locality->devices);
 	tally_clear(&locality->homes);
+	activity_clear(&locality->activity);
 }
 
 static bool same_text(const struct row *a, const struct row *b, enum column_id column)
@@ -110,6 +112,7 @@ static void add_bytes(struct locality *locality, const struct row *row, enum col
 
 void locality_add(struct locality *locality, const struct row *row)
 {
+	activity_add(&locality->activity, row);
 	switch (row->kind) {
 	case KIND_THREAD:
 		add_thread(locality, row);
@@ -168,10 +171,22 @@ struct tally locality_thread_groups(const struct locality *locality)
 	return groups;
 }
 
+struct device_user locality_memory(const struct locality *locality, const struct entry *process)
+{
+	const struct home *home = (const struct home *)tally_find(&locality->homes, &process->row);
+	struct device_user user = { 0 };
+
+	for (size_t node = 0; home && node < home->count; node++) {
+		user.bytes[node] =
+			home->has_end ? home->nodes[node].at_end : home->nodes[node].earlier;
+		user.total_bytes += user.bytes[node];
+	}
+	return user;
+}
+
 struct device_user locality_device_user(const struct locality *locality, const struct entry *device)
 {
-	const struct home *home = (const struct home *)tally_find(&locality->homes, &device->row);
-	struct device_user user = { 0 };
+	struct device_user user = locality_memory(locality, device);
 
 	for (const struct entry *thread = locality->threads.entries; thread;
 	     thread = thread->hh.next)
@@ -179,10 +194,5 @@ struct device_user locality_device_user(const struct locality *locality, const s
 		    same_text(&thread->row, &device->row, COL_RECORDING))
 			number_list_to_mask(row_text(&thread->row, COL_CPU_NODES),
 					    user.thread_nodes, LOCALITY_NODES / 64);
-	for (size_t node = 0; home && node < home->count; node++) {
-		user.bytes[node] =
-			home->has_end ? home->nodes[node].at_end : home->nodes[node].earlier;
-		user.total_bytes += user.bytes[node];
-	}
 	return user;
 }

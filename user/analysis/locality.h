@@ -1,6 +1,7 @@
 /* The totals of where threads may run and allocate, of migrations, and of devices' nodes. */
 #pragma once
 
+#include "analysis/numa/activity.h"
 #include "analysis/tally.h"
 
 #define LOCALITY_CPU_WORDS 16
@@ -12,6 +13,7 @@ struct locality {
 	struct tally migrations; /* from_node, to_node, cause: bytes */
 	struct tally devices;	 /* recording, key, device, pci_address: its row */
 	struct tally homes;	 /* recording, key: a process's bytes by node */
+	struct activity activity;
 	uint64_t folded_thread_rows;
 };
 
@@ -38,6 +40,9 @@ void locality_add(struct locality *locality, const struct row *row);
 
 /* Of struct thread_group, for tally_clear(). */
 struct tally locality_thread_groups(const struct locality *locality);
+
+/* The same without `thread_nodes`, for an entry with a process's recording and key. */
+struct device_user locality_memory(const struct locality *locality, const struct entry *process);
 
 struct device_user locality_device_user(const struct locality *locality,
 					const struct entry *device);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analysis/remote.h"
+#include "analysis/numa/remote.h"
 #include "model/alloc.h"
 
 _Static_assert(FIGURE_COUNT <= 32, "struct figures has a bit for each");

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analysis/remote.h"
+#include "analysis/measures.h"
+#include "analysis/numa/remote.h"
 #include "model/alloc.h"
 #include "model/number_list.h"
 
@@ -131,6 +132,18 @@ static void add_to_node(struct region_total *region, int64_t node, enum phase ph
 	region->nodes[at].bytes[phase] += bytes;
 }
 
+static void vote(struct first_toucher *winner, struct first_toucher ballot)
+{
+	if (winner->tid == ballot.tid && winner->node == ballot.node) {
+		winner->lead = amount_sum(winner->lead, ballot.lead);
+	} else if (winner->lead >= ballot.lead) {
+		winner->lead -= ballot.lead;
+	} else {
+		ballot.lead -= winner->lead;
+		*winner = ballot;
+	}
+}
+
 /* A buffer that realloc() has moved is still one buffer to its owner. */
 static void move_region(struct region_total *from, struct region_total *to)
 {
@@ -143,6 +156,8 @@ static void move_region(struct region_total *from, struct region_total *to)
 		for (size_t i = 0; i < from->node_count; i++)
 			add_to_node(to, from->nodes[i].node, phase, from->nodes[i].bytes[phase]);
 	}
+	vote(&to->toucher, from->toucher);
+	from->toucher.lead = 0;
 	region_lines_merge(&to->touches, &from->touches);
 	region_lines_merge(&to->accesses, &from->accesses);
 	release_region(&from->entry);
@@ -293,6 +308,10 @@ static void add_first_touch(struct placement *placement, const struct row *row)
 		struct region_total *region = current_region(placement, row);
 
 		add_touch(&region->entry, row, remote);
+		if (row_has(row, COL_TID) && (int64_t)bytes > 0)
+			vote(&region->toucher,
+			     (struct first_toucher){ row_integer(row, COL_TID),
+						     row_integer(row, COL_PAGE_NODE), bytes });
 		region_lines_add(&region->touches, placement->sites, row, COL_BYTES);
 		weigh_region(region);
 	}

@@ -18,11 +18,18 @@ struct region_node {
 	uint64_t bytes[PHASE_COUNT];
 };
 
-/* From this share of remote accesses on, a region is used from afar. */
+/* Intervals with a lower share of remote accesses than this count as after the fall. */
 #define REMOTE_USE_SHARE 0.2
 
 struct access_count {
 	uint64_t samples, remote;
+};
+
+/* The winner of a majority vote. It touched at least `lead` bytes, and all others that much less.
+ */
+struct first_toucher {
+	int64_t tid, node; /* the node is that of the pages */
+	uint64_t lead;
 };
 
 struct region_total {
@@ -36,6 +43,7 @@ struct region_total {
 	int64_t moved_to;
 	uint64_t longest; /* of the lengths that its rows gave */
 	struct region_lines touches, accesses;
+	struct first_toucher toucher;
 	struct access_count early; /* see region_accesses() */
 	int64_t accessed_ns;
 	struct region_node *nodes; /* where it lies, in the nodes' order */

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/measures.h"
-#include "analysis/remote.h"
+#include "analysis/numa/remote.h"
 #include "model/alloc.h"
 
 void region_lines_clear(struct region_lines *lines)

@@ -79,7 +79,11 @@ static bool could_find(const struct run *run, const struct finding *finding)
 			return watched_port(totals->ports, finding, id);
 	if (!strcmp(rule, "straggler") || !strcmp(rule, "stuck_collective"))
 		return totals->collectives.entries || totals->pending.entries;
-	if (!strcmp(rule, "remote_memory"))
+	if (!strcmp(rule, "wrong_device_node"))
+		return totals->locality.devices.entries;
+	if (!strcmp(rule, "serial_first_touch"))
+		return totals->placement.first_touch_bytes;
+	if (!strcmp(rule, "remote_memory") || !strcmp(rule, "unpinned_threads"))
 		return totals->placement.first_touch_bytes ||
 		       totals->profile.total.values[MEASURE_ACCESSES];
 	return true;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "analysis/remote.h"
+#include "analysis/numa/remote.h"
 #include "model/alloc.h"
 
 /* Keeps sums of times from overflowing. It is in the year 2116. */

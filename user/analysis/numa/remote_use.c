@@ -1,14 +1,12 @@
 /* The rule remote_memory, second case: a large region is used from another node than its own. */
 #include <stdlib.h>
 
-#include "analysis/culprits.h"
-#include "analysis/findings.h"
+#include "analysis/numa/causes.h"
+#include "analysis/numa/culprits.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
 
-/* docs/findings.md explains these. */
-#define LEAST_REGION_BYTES (16 << 20)
-#define LEAST_REMOTE_SAMPLES 32
+/* docs/numa-findings.md explains this. */
 #define SERIAL_SHARE 0.9
 
 struct use {
@@ -19,8 +17,10 @@ struct use {
 };
 
 /* Regions are judged together, since one of huge pages yields few samples. */
-static struct use suspect_regions(const struct placement *placement)
+static struct use suspect_regions(const struct totals *totals)
 {
+	const struct placement *placement = &totals->placement;
+	const double *limits = totals->thresholds.values;
 	struct use use = { 0 };
 
 	for (const struct entry *entry = placement->regions.entries; entry;
@@ -28,8 +28,9 @@ static struct use suspect_regions(const struct placement *placement)
 		const struct region_total *region = (const struct region_total *)entry;
 		struct access_count accesses = region_accesses(placement, region);
 
-		if (entry->weight < LEAST_REGION_BYTES || !accesses.remote ||
-		    (double)accesses.remote < REMOTE_USE_SHARE * (double)accesses.samples)
+		if ((double)entry->weight < limits[THRESHOLD_REMOTE_BYTES] || !accesses.remote ||
+		    (double)accesses.remote <
+			    limits[THRESHOLD_REMOTE_SHARE] * (double)accesses.samples)
 			continue;
 		use.regions++;
 		use.samples = amount_sum(use.samples, accesses.samples);
@@ -39,6 +40,20 @@ static struct use suspect_regions(const struct placement *placement)
 			use.worst = region;
 	}
 	return use;
+}
+
+/* The suspects' part of the worst process's accesses, at most 1. */
+static double use_weight(const struct totals *totals, const struct use *use)
+{
+	const struct placement *placement = &totals->placement;
+	uint64_t all = 0;
+
+	for (const struct entry *entry = placement->regions.entries; entry; entry = entry->hh.next)
+		if (same_process(entry, &use->worst->entry))
+			all = amount_sum(
+				all, region_accesses(placement, (const struct region_total *)entry)
+					     .samples);
+	return share_of(use->samples, all);
 }
 
 static char *advise(const struct region_total *region)
@@ -64,11 +79,11 @@ static char *advise(const struct region_total *region)
 		       "which line.");
 }
 
-bool rule_remote_use(const struct totals *totals, struct finding *finding)
+bool remote_use_check(const struct totals *totals, struct finding *finding)
 {
-	struct use use = suspect_regions(&totals->placement);
+	struct use use = suspect_regions(totals);
 
-	if (!use.worst || use.remote < LEAST_REMOTE_SAMPLES)
+	if (!use.worst || (double)use.remote < totals->thresholds.values[THRESHOLD_REMOTE_SAMPLES])
 		return false;
 
 	bool by_pmu = totals->placement.by_pmu;
@@ -90,6 +105,9 @@ bool rule_remote_use(const struct totals *totals, struct finding *finding)
 		(json_int_t)use.samples, "remote_accesses", (json_int_t)use.remote, "host",
 		worst->row.host, "pid", (json_int_t)row_integer(&worst->row, COL_PID), "region",
 		(json_int_t)row_integer(&worst->row, COL_REGION));
+	finding->cost_ns = numa_cost_ns(
+		totals, worst, share_of(use.remote, use.samples) * use_weight(totals, &use));
+	causes_defer(totals, worst, use.worst, finding);
 	culprits_tell(totals, use.worst, false, &finding->evidence, finding->details);
 	culprits_tell_access(use.worst, &finding->evidence, finding->details);
 	free(process);

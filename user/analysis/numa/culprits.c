@@ -1,5 +1,5 @@
 /* The lines behind a region, as a finding tells them. */
-#include "analysis/culprits.h"
+#include "analysis/numa/culprits.h"
 
 #include <stdlib.h>
 

@@ -3,14 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/culprits.h"
-#include "analysis/findings.h"
+#include "analysis/numa/causes.h"
+#include "analysis/numa/culprits.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
 
-/* docs/findings.md explains these. */
-#define LEAST_REMOTE_BYTES (16 << 20)
-#define LEAST_REMOTE_SHARE 0.2
+/* docs/numa-findings.md explains these. */
 #define INTERLEAVE_LEAST_SHARE 0.02
 #define INTERLEAVE_TOLERANCE 0.1
 
@@ -23,10 +21,12 @@ struct suspects {
 	const struct entry *flow;	     /* the thread's largest from one node to another */
 };
 
-static bool is_significant(uint64_t remote, uint64_t touched)
+static bool is_significant(const struct totals *totals, uint64_t remote, uint64_t touched)
 {
-	return remote >= LEAST_REMOTE_BYTES &&
-	       (double)remote >= LEAST_REMOTE_SHARE * (double)touched;
+	const double *limits = totals->thresholds.values;
+
+	return remote && (double)remote >= limits[THRESHOLD_REMOTE_BYTES] &&
+	       (double)remote >= limits[THRESHOLD_REMOTE_SHARE] * (double)touched;
 }
 
 static uint64_t remote_of(const struct entry *entry)
@@ -70,13 +70,13 @@ static const struct entry *most_remote(const struct tally *tally, const struct e
 	return worst;
 }
 
-static const struct entry *worst_process(const struct placement *placement)
+static const struct entry *worst_process(const struct totals *totals)
 {
 	const struct entry *worst = NULL;
 
-	for (const struct entry *process = placement->processes.entries; process;
+	for (const struct entry *process = totals->placement.processes.entries; process;
 	     process = process->hh.next) {
-		if (is_significant(remote_of(process), touched_of(process)) &&
+		if (is_significant(totals, remote_of(process), touched_of(process)) &&
 		    remote_of(process) > remote_of(worst))
 			worst = process;
 	}
@@ -226,8 +226,8 @@ static bool check_first_touches(const struct totals *totals, struct finding *fin
 {
 	const struct placement *placement = &totals->placement;
 	uint64_t remote = placement->remote_bytes, touched = placement->first_touch_bytes;
-	bool overall = is_significant(remote, touched);
-	struct suspects suspects = { .process = worst_process(placement) };
+	bool overall = is_significant(totals, remote, touched);
+	struct suspects suspects = { .process = worst_process(totals) };
 
 	if (!overall && !suspects.process)
 		return false;
@@ -252,6 +252,12 @@ static bool check_first_touches(const struct totals *totals, struct finding *fin
 	finding->evidence = give_evidence(totals, &suspects);
 	finding->advice = advise(placement, suspects.flow);
 	finding->details = list_details(&suspects, remote, touched);
+	finding->cost_ns = numa_cost_ns(totals, suspects.flow,
+					suspects.process ? share_of(remote_of(suspects.process),
+								    touched_of(suspects.process))
+							 : share_of(remote, touched));
+	if (suspects.process)
+		causes_defer(totals, suspects.process, NULL, finding);
 	if (suspects.region)
 		culprits_tell(totals, (const struct region_total *)suspects.region, true,
 			      &finding->evidence, finding->details);
@@ -263,6 +269,6 @@ void rule_remote_memory(const struct totals *totals, struct findings *findings)
 {
 	struct finding finding = { .rule = "remote_memory" };
 
-	if (check_first_touches(totals, &finding) || rule_remote_use(totals, &finding))
+	if (check_first_touches(totals, &finding) || remote_use_check(totals, &finding))
 		*findings_add(findings, finding.rule) = finding;
 }
