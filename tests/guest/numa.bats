@@ -8,6 +8,7 @@
 load ../helpers
 
 CGROUP=/sys/fs/cgroup/job
+BESIDE='numactl --cpunodebind=1 --membind=1'
 # The memory-only node.
 FAR=$(sed 's/.*[-,]//' /sys/devices/system/node/has_memory)
 
@@ -15,9 +16,12 @@ vmstat() {
 	awk -v name="$1" '$1 == name { print $2 }' /proc/vmstat
 }
 
-# play_as NAME SCENE...: plays the scenes in the traced cgroup, and leaves the process at its last gate.
+# play_as NAME SCENE...: plays the scenes in the traced cgroup, under the command in $UNDER, and
+# leaves the process at its last gate.
 play_as() {
-	spawn "$1" sh -c 'echo $$ >$0/cgroup.procs && exec "$@"' $CGROUP "$WORKLOADS/policies" "${@:2}"
+	# shellcheck disable=SC2086 # a command and its options
+	spawn "$1" sh -c 'echo $$ >$0/cgroup.procs && exec "$@"' $CGROUP ${UNDER-} \
+		"$WORKLOADS/policies" "${@:2}"
 	await_line "$1" 'waiting: ready'
 	play "$1"
 	echo "${pid[$1]}" >"$1.pid"
@@ -56,6 +60,20 @@ setup_file() {
 	await_row fentry '.kind == "device_node"'
 	await_row tracepoint '.kind == "device_node"'
 	finish far
+
+	UNDER='numactl --cpunodebind=0,1' play_as unpinned wander
+	finish unpinned
+	UNDER='numactl --cpunodebind=1' play_as pinned wander
+	finish pinned
+	UNDER='numactl --cpunodebind=0' play_as apart buffer /dev/gpu
+	UNDER="$BESIDE" play_as beside buffer /dev/gpu
+	for method in fentry tracepoint; do
+		for name in apart beside; do
+			await_row $method ".kind == \"device_node\" and .pid == ${pid[$name]}"
+		done
+	done
+	finish apart
+	finish beside
 
 	echo 1 >/proc/sys/kernel/numa_balancing
 	play_as balancing balancing
@@ -131,12 +149,35 @@ check_scenes() {
 			  ["/dev/infiniband/uverbs0", "rxe0", null, null, null]])'
 }
 
+# findings_in METHOD NAME...: prints the findings about each of those processes, taken alone.
+findings_in() {
+	local name
+	for name in "${@:2}"; do
+		jq -c "select(.pid == null or .pid == $(<"$name.pid"))" "$1.jsonl" >"$name.alone"
+		"$STEPSCOPE" report -f json "$name.alone" | jq -c .findings
+	done
+}
+
+@test "unpinned_threads: a thread that is moved between nodes, and not once it is bound" {
+	findings_in fentry unpinned pinned >found.jsonl
+	check found - '(map(map(.rule)) | equals([["unpinned_threads"], []])), (.[0][0]
+		| (.details.strayed_bytes / 1048576 | between(16; 33)),
+		  (.advice | matches("numactl --cpunodebind=[01] ")))'
+}
+
+@test "wrong_device_node: a process on another node than its GPU, and not with the advised flags" {
+	findings_in tracepoint apart beside >found.jsonl
+	check found - '(map(map(.rule)) | equals([["wrong_device_node"], []])), (.[0][0]
+		| (.details | [.device, .node, .thread_nodes] | equals(["/dev/dri/renderD128", 1, "0"])),
+		  (.advice | matches("'"$BESIDE"' ")))'
+}
+
 @test "the summary: memory that a policy sent to a memory-only node is no finding" {
 	"$STEPSCOPE" report fentry.jsonl >summary
-	contains summary '^Findings +none'
 	contains summary '^ +memory only$'
 	contains summary '^  renderD128 +[0-9a-f:.]+ +1 +policies \(pid [0-9]+\) +0 +'"$FAR"' \('
 	contains summary '^Migrated '
 	"$STEPSCOPE" report -f json tracepoint.jsonl >summary.json
-	jq -e '.findings == [] and .memory.directed_bytes >= 24 * 1048576' summary.json
+	jq -e '(.findings | map([.rule, .details.processes])) == [["unpinned_threads", 1]]
+		and .memory.directed_bytes >= 24 * 1048576' summary.json
 }

@@ -74,3 +74,13 @@ triad() {
 	contains serial.text 'lies on +node 0 \(100%\)$'
 	contains parallel.text 'lies on +node 0 \(50[.0-9]*%\), node 1 \(50[.0-9]*%\)$'
 }
+
+@test "serial_first_touch needs no access samples, and goes when the initialisation is parallel" {
+	for name in serial.fentry serial.tracepoint parallel.fentry parallel.tracepoint; do
+		"$STEPSCOPE" report -f json $name.jsonl | jq -c .findings
+	done >found.jsonl
+	check found - '(map(map(.rule)) | equals([["serial_first_touch"], ["serial_first_touch"], [], []])),
+		(.[0, 1][0].details | (.confirmed | not), (.bytes / 1048576 | between(95; 97)),
+		 (.allocated_at.line | IN('"$(marked triad.c allocates | paste -sd,)"')),
+		 (.touched_at.line | equals('"$(marked triad.c initialises)"')))'
+}

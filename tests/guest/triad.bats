@@ -40,9 +40,11 @@ report_on() {
 	"$STEPSCOPE" report -f json "$1.jsonl" >report.jsonl
 }
 
-@test "serial initialisation: the finding has the allocating and initialising lines, and the remote share" {
+@test "serial initialisation: both findings have the allocating and initialising lines, and the remote share" {
 	report_on serial
-	check report - '.[0].findings | (map(.rule) | equals(["remote_memory"])), (.[0].details
+	check report - '.[0].findings | (map(.rule) | equals(["serial_first_touch", "remote_memory"])),
+		(.[0] | .details.confirmed, .cost_ns > 0), (.[1].details.caused_by | equals("serial_first_touch")),
+		(.[].details
 		| (.allocated_at.line | IN('"$(marked triad.c allocates | paste -sd,)"')),
 		  (.touched_at.line | equals('"$(marked triad.c initialises)"')),
 		  (.remote_accesses / .accesses | between(0.4; 0.6)))'

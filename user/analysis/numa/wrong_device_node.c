@@ -16,7 +16,7 @@ struct mismatch {
 	bool in_use;		    /* else only known to be open */
 	bool threads_away, memory_away;
 	uint64_t thread_nodes[NODE_MASK_WORDS];
-	uint64_t bytes, far_bytes; /* on nodes with CPUs; of those, on no candidate's node */
+	uint64_t bytes, far_bytes; /* the latter on nodes with CPUs, but without a candidate */
 };
 
 static const char *path_of(const struct entry *device)
@@ -154,11 +154,11 @@ static bool judge(const struct totals *totals, const struct tally *processes,
 
 	if ((double)memory.total_bytes < limits[THRESHOLD_DEVICE_BYTES])
 		return false;
+	mismatch->bytes = memory.total_bytes;
 	for (size_t node = 0; node < LOCALITY_NODES; node++) {
 		if (!memory.bytes[node] ||
 		    !numa_node_is_whole(totals, &process->entry, (int64_t)node))
 			continue;
-		mismatch->bytes = amount_sum(mismatch->bytes, memory.bytes[node]);
 		if (!mask_has(near, node))
 			mismatch->far_bytes = amount_sum(mismatch->far_bytes, memory.bytes[node]);
 	}
@@ -226,7 +226,7 @@ static char *give_evidence(const struct mismatch *mismatch, const char *nodes)
 	if (mismatch->candidates > 1)
 		others = words_format(" and %zu more, none nearer", mismatch->candidates - 1);
 	return alloc_printf("It %s %s%s%s%s. Its threads may run on node%s %s, and %s of its %s of "
-			    "memory lies on other nodes than the device.",
+			    "memory lies on other nodes with CPUs.",
 			    mismatch->in_use ? "uses" : "has opened", path_of(mismatch->device),
 			    address ? " at " : "", address ?: "", others.text,
 			    mask_count(mismatch->thread_nodes, NODE_MASK_WORDS) == 1 ? "" : "s",
