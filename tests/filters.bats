@@ -69,7 +69,7 @@ gives() {
 	# node1 attaches in step 7, and its clock is 3 s ahead.
 	"$WORKLOADS/made_up_cluster" job hosts=2 ranks=4 steps=100 stagger=7 offset_us=3000000 >/dev/null
 	reports -f json --rank 2,3 --step-range 20-21 job
-	jq -e '(.recordings | map(.host)) == ["node1"] and (.cluster.jobs[0] | [.first_step, .last_step]) == [20, 21]' out
+	jq -e '(.recordings | map(.host)) == ["node1"] and (.cluster.jobs[0] | [.first_shared_step, .last_shared_step]) == [20, 21]' out
 	reports -f json --rank 3 --step-range 20-21 job
 	same "$(jq -c '.steps[0] | [.p50_ns, .max_ns]' out)" \
 		"$(jq -sc 'map(select(.kind == "step" and .rank == 3 and (.step | IN(13, 14))).duration_ns) | sort' job/node1.jsonl)"
