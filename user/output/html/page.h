@@ -13,16 +13,12 @@
 #define HTML_MOST_SECTIONS 32
 #define HTML_FORMAT(at) __attribute__((format(printf, at, (at) + 1)))
 
-/* Gives the text of a source file, to free(); or NULL where it is not to be had. */
-struct html_source {
-	char *(*read)(void *context, const char *path); /* NULL without --embed-source */
-	void *context;
-};
+struct hot_files;
 
 struct html_page {
 	FILE *out;
 	const struct totals *totals;
-	struct html_source source;
+	const struct hot_files *sources; /* NULL without --embed-source */
 	struct {
 		const char *id, *title;
 	} sections[HTML_MOST_SECTIONS];

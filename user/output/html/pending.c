@@ -1,11 +1,6 @@
 /* Sections that are still to come. */
 #include "output/html/page.h"
 
-void html_memory_sections(struct html_page *page)
-{
-	(void)page;
-}
-
 /*
  *
  *

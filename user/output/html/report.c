@@ -37,11 +37,11 @@ static void write_navigation(struct html_page *page)
 	fputs("</nav>\n", page->out);
 }
 
-bool html_report(FILE *out, const struct totals *totals, struct html_source source)
+bool html_report(FILE *out, const struct totals *totals, const struct hot_files *sources)
 {
 	char *body = NULL;
 	size_t length;
-	struct html_page page = { open_memstream(&body, &length), totals, .source = source };
+	struct html_page page = { open_memstream(&body, &length), totals, .sources = sources };
 
 	if (!page.out)
 		return false;

@@ -4,4 +4,4 @@
 #include "output/html/page.h"
 
 /* False where memory ran out. */
-bool html_report(FILE *out, const struct totals *totals, struct html_source source);
+bool html_report(FILE *out, const struct totals *totals, const struct hot_files *sources);
