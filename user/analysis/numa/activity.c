@@ -1,4 +1,4 @@
-/* What shows that a thread works, and on which node; and for how long its process was seen. */
+/* What shows that a thread works, and on which node; and what its process used, for how long. */
 #include "analysis/numa/activity.h"
 
 #include <stdlib.h>
@@ -23,6 +23,8 @@ void activity_init(struct activity *activity)
 			     .release = release_thread },
 		.processes = { TALLY_LABELS(COL_RECORDING, COL_KEY), .limit = LIMIT,
 			       .entry_size = sizeof(struct process_activity) },
+		.gpus = { TALLY_LABELS(COL_RECORDING, COL_PCI_ADDRESS), .limit = LIMIT },
+		.gpu_users = { TALLY_LABELS(COL_RECORDING, COL_DEVICE, COL_PID), .limit = LIMIT },
 	};
 }
 
@@ -30,6 +32,8 @@ void activity_clear(struct activity *activity)
 {
 	tally_clear(&activity->threads);
 	tally_clear(&activity->processes);
+	tally_clear(&activity->gpus);
+	tally_clear(&activity->gpu_users);
 }
 
 static void count(uint64_t *sum, const struct row *row, enum column_id column)
@@ -103,6 +107,10 @@ static struct process_activity *see_process(struct activity *activity, const str
 
 void activity_add(struct activity *activity, const struct row *row)
 {
+	if (row->kind == KIND_GPU && row_has(row, COL_PCI_ADDRESS))
+		entry_copy(tally_get(&activity->gpus, row), row, COL_DEVICE);
+	if (row->kind == KIND_GPU_PROCESS)
+		tally_get(&activity->gpu_users, row)->weight++;
 	if (!row_has(row, COL_KEY))
 		return;
 

@@ -1,4 +1,4 @@
-/* What shows that a thread works, and on which node; and for how long its process was seen. */
+/* What shows that a thread works, and on which node; and what its process used, for how long. */
 #pragma once
 
 #include "analysis/tally.h"
@@ -28,6 +28,8 @@ struct process_activity {
 struct activity {
 	struct tally threads;	/* recording, key, tid: struct thread_activity */
 	struct tally processes; /* recording, key: struct process_activity */
+	struct tally gpus;	/* recording, pci_address: device */
+	struct tally gpu_users; /* recording, device, pid */
 };
 
 void activity_init(struct activity *activity);

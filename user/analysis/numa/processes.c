@@ -24,7 +24,7 @@ static void release(struct entry *entry)
 	free(process->devices);
 }
 
-bool same_recording(const struct entry *a, const struct entry *b)
+static bool same_recording(const struct entry *a, const struct entry *b)
 {
 	return !strcmp(row_text(&a->row, COL_RECORDING) ?: "",
 		       row_text(&b->row, COL_RECORDING) ?: "");

@@ -38,7 +38,6 @@ const char *numa_thread_text(const struct numa_thread *thread, enum column_id co
 /* Whether the host of the entry's recording has CPUs, and memory, on that node. */
 bool numa_node_is_whole(const struct totals *totals, const struct entry *entry, int64_t node);
 
-bool same_recording(const struct entry *a, const struct entry *b);
 bool same_process(const struct entry *a, const struct entry *b);
 
 /* From 0 to 1. */

@@ -48,11 +48,13 @@ static int64_t node_of(const struct totals *totals, const struct entry *device)
 /* The GPU's driver lists the process; and /dev/kfd has a row only for a GPU with a queue. */
 static bool is_in_use(const struct totals *totals, const struct entry *device)
 {
+	const struct activity *activity = &totals->locality.activity;
+	const struct entry *gpu = tally_find(&activity->gpus, &device->row);
 	struct row labels = device->row;
 
-	row_set_text(&labels, COL_TARGET, device->row.host);
-	row_set_text(&labels, COL_DEVICE, file_of(device));
-	return !strcmp(file_of(device), "kfd") || tally_find(&totals->gpus.processes, &labels);
+	/* A card's render node has another name than the card. */
+	row_set_text(&labels, COL_DEVICE, gpu ? row_text(&gpu->row, COL_DEVICE) : file_of(device));
+	return !strcmp(file_of(device), "kfd") || tally_find(&activity->gpu_users, &labels);
 }
 
 /* The GPUs in use, or else all open GPUs, or else the adapters. */
@@ -116,11 +118,14 @@ static bool overlap(const uint64_t *a, const uint64_t *b)
 static bool must_share(const struct totals *totals, const struct tally *processes,
 		       const struct numa_process *process, struct mismatch *mismatch)
 {
-	bool shared = false;
+	const struct entry *described = tally_find(&totals->processes, &process->entry.row);
+	/* Its neighbours need not be traced. */
+	bool shared = is_adapter(mismatch->device) && entry_amount(described, COL_LOCAL_RANK);
 
 	for (const struct entry *other = totals->locality.devices.entries; other;
 	     other = other->hh.next) {
-		if (!same_recording(other, &process->entry) || same_process(other, &process->entry))
+		if (strcmp(other->row.host, process->entry.row.host) != 0 ||
+		    same_process(other, &process->entry))
 			continue;
 
 		const struct entry *user = tally_find(processes, &other->row);
