@@ -123,6 +123,7 @@ enum column_role {
 	X(INSTRUCTIONS, "instructions", INTEGER, "") \
 	X(INTERRUPTED, "interrupted", INTEGER, "") \
 	X(INTERVAL_NS, "interval_ns", INTEGER, "ns") \
+	X(IOCTL_NS, "ioctl_ns", INTEGER, "ns") \
 	X(IOCTLS, "ioctls", INTEGER, "") \
 	X(IOWAIT_NS, "iowait_ns", INTEGER, "ns") \
 	X(IRQ_NS, "irq_ns", INTEGER, "ns") \
@@ -231,6 +232,7 @@ enum column_role {
 	X(RETRANSMISSIONS, "retransmissions", INTEGER, "") \
 	X(RETURNS, "returns", INTEGER, "") \
 	X(RUNTIME, "runtime", TEXT, "") \
+	X(ROUND_TRIPS, "round_trips", INTEGER, "") \
 	X(SAMPLED, "sampled", TEXT, "") \
 	X(SAMPLES, "samples", INTEGER, "") \
 	X(SATURATED, "saturated", TEXT, "") \

@@ -6,10 +6,18 @@
 #include "model/alloc.h"
 #include "source/overhead/governor.h"
 
+#define IOCTL_THREADS 16
+
+struct thread_time {
+	int tid; /* 0 in a free place */
+	uint64_t ns;
+};
+
 struct step {
 	uint64_t identity; /* the process's key << 32 | the epoch */
 	uint64_t counters[STEP_COUNTERS];
 	bool counted[STEP_COUNTERS];
+	struct thread_time ioctl_times[IOCTL_THREADS];
 	struct step_span span;
 	struct histogram *histogram;
 	struct process *process; /* set when it closes; the tracker keeps that for longer */
@@ -86,6 +94,28 @@ void ledger_count(struct ledger *ledger, struct process *process, uint32_t epoch
 	step->counted[counter] = true;
 }
 
+/* The thread's place or a free one; NULL where other threads have taken all. */
+static struct thread_time *ioctl_time_of(struct step *step, int tid)
+{
+	for (size_t i = 0; i < IOCTL_THREADS; i++)
+		if (step->ioctl_times[i].tid == tid || !step->ioctl_times[i].tid)
+			return &step->ioctl_times[i];
+	return NULL;
+}
+
+void ledger_count_ioctl(struct ledger *ledger, struct process *process, uint32_t epoch, int tid,
+			uint64_t duration_ns)
+{
+	if (epoch <= process->written_epoch)
+		return;
+	ledger_count(ledger, process, epoch, STEP_IOCTLS, 1);
+
+	struct thread_time *time = ioctl_time_of(step_of(ledger, process, epoch), tid);
+
+	if (time && tid)
+		*time = (struct thread_time){ tid, time->ns + duration_ns };
+}
+
 void ledger_close(struct ledger *ledger, struct process *process, const struct step_span *span)
 {
 	struct step *step = step_of(ledger, process, span->epoch);
@@ -119,6 +149,17 @@ static void add_estimate(struct ledger *ledger, struct step *step, struct row *r
 		row_set_boolean(row, COL_AT_LEAST, true);
 }
 
+static void add_stepping_thread(const struct ledger *ledger, struct step *step, struct row *row)
+{
+	const struct thread_time *time = ioctl_time_of(step, step->span.tid);
+
+	if (!step->span.tid)
+		return;
+	row_set_integer(row, COL_TID, step->span.tid);
+	if (time && ledger->measured[STEP_IOCTLS])
+		row_set_integer(row, COL_IOCTL_NS, (int64_t)time->ns);
+}
+
 static void put(struct ledger *ledger, struct step *step)
 {
 	const struct step_span *span = &step->span;
@@ -139,6 +180,7 @@ static void put(struct ledger *ledger, struct step *step)
 		row_set_histogram(&row, COL_HISTOGRAM, step->histogram);
 	}
 	add_estimate(ledger, step, &row);
+	add_stepping_thread(ledger, step, &row);
 	row_set_known(&row, COL_FAULTS, span->faults);
 	if (step->counters[STEP_RETURNS] == span->steps)
 		row_set_integer(&row, COL_BUSY_NS, (int64_t)step->counters[STEP_BUSY_NS]);

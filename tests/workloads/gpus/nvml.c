@@ -118,7 +118,7 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *mhz)
 {
 	ANSWER(device, true,
-	       *mhz = type == NVML_CLOCK_SM    ? 1980
+	       *mhz = type == NVML_CLOCK_SM    ? (told("throttled", device->index) ? 330 : 1980)
 		      : type == NVML_CLOCK_MEM ? 2619
 					       : 0);
 }

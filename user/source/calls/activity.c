@@ -325,6 +325,22 @@ static struct span *span_of(struct activities *activities, struct activity *acti
 	return span;
 }
 
+static void count_round_trip(struct activities *activities, struct activity *activity,
+			     const struct span *span)
+{
+	struct phases *phases = &activity->phases;
+
+	if (span->tid != phases->tid)
+		return;
+	if (span->call.role == CALL_LAUNCH) {
+		phases->has_launched = true;
+	} else if (span->call.phase == STEP_PHASE_DEVICE_WAIT && phases->has_launched) {
+		phases->has_launched = false;
+		ledger_count(activities->trace->ledger, span->process, span->epoch,
+			     STEP_ROUND_TRIPS, 1);
+	}
+}
+
 /* Returns whether it begins a phase. */
 static bool enter(struct activities *activities, struct activity *activity, struct thread *thread,
 		  const struct hit *hit)
@@ -343,6 +359,7 @@ static bool enter(struct activities *activities, struct activity *activity, stru
 	if (span->hidden && span->is_marker)
 		role = span->call.role = CALL_NONE;
 	call_rows_begin(activities->rows, span);
+	count_round_trip(activities, activity, span);
 	if (role == CALL_POP)
 		pop(activities, activity, thread, span);
 	if (role == CALL_STOP)

@@ -59,6 +59,8 @@ void phases_close(struct phases *phases, struct trace *trace, struct process *pr
 				     phases->spent_ns[phase]);
 		any |= phases->seen[phase];
 	}
+	if (phases->seen[STEP_PHASE_DEVICE_WAIT])
+		ledger_count(trace->ledger, process, epoch, STEP_ROUND_TRIPS, 0);
 	if (any)
 		ledger_count(trace->ledger, process, epoch, STEP_OTHER_NS,
 			     phases->spent_ns[STEP_PHASE_NONE]);

@@ -13,6 +13,7 @@ struct phases {
 	uint64_t spent_ns[STEP_PHASE_COUNT];
 	uint64_t unmarked_ns; /* since the last phase that comes before a forward pass */
 	uint64_t inferred_ns;
+	bool has_launched;	     /* since its last wait for a device */
 	bool spoilt;		     /* some of the thread's hits were lost */
 	bool seen[STEP_PHASE_COUNT]; /* in any step so far */
 };

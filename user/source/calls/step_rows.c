@@ -92,6 +92,9 @@ static void close_group(struct step_rows *rows, struct process *process,
 		.end_ns = (int64_t)(group->end_ns > group->start_ns ? group->end_ns
 								    : group->start_ns),
 		.faults = (int64_t)(group->end_faults - group->start_faults),
+		.tid = !partial && group->start_times.tid == group->end_times.tid
+			       ? (int)group->end_times.tid
+			       : 0,
 		.partial = partial,
 		.min_ns = group->min_ns,
 		.max_ns = group->max_ns,

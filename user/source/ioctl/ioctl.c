@@ -150,7 +150,7 @@ static void on_entry(void *state, const struct news *news)
 	value->errors += !!(entry->flags & IOCTL_FAILED);
 	value->interrupted += !!(entry->flags & IOCTL_INTERRUPTED);
 	timing_add(&value->timing, entry->second);
-	ledger_count(ioctls->trace->ledger, process, entry->epoch, STEP_IOCTLS, 1);
+	ledger_count_ioctl(ioctls->trace->ledger, process, entry->epoch, news->tid, entry->second);
 	governor_charge_events(ioctls->trace->governor, SOURCE_ioctl, process, news->tid, 1);
 	if (news->value_entries)
 		put_event(ioctls->trace, &key, news);
