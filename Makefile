@@ -69,6 +69,15 @@ $(PPROF).o: $(PPROF).c
 
 $(BUILD)/user/output/pprof.o: $(PPROF).c
 
+PERFETTO := $(BUILD)/proto/perfetto.pb-c
+$(LIBRARY): $(PERFETTO).o
+$(filter $(BUILD)/user/output/perfetto/%,$(OBJECTS)): $(PERFETTO).c
+$(PERFETTO).c: user/output/perfetto/perfetto.proto
+	@mkdir -p $(@D)
+	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+$(PERFETTO).o: $(PERFETTO).c
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
 # Included by the assembler, which the compiler does not report.
 $(BUILD)/user/output/chart/svg.o: user/output/chart/chart.css
 

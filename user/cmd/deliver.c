@@ -3,83 +3,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/alloc.h"
 #include "model/message.h"
-
-static int write_all(int fd, const char *text, size_t length)
-{
-	while (length) {
-		ssize_t count = write(fd, text, length);
-
-		if (count > 0) {
-			text += count;
-			length -= (size_t)count;
-		} else if (count < 0 && errno == EAGAIN) {
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-		} else if (count == 0 || errno != EINTR) {
-			return count ? -errno : -EIO;
-		}
-	}
-	return 0;
-}
-
-static int write_in_place(const char *path, const char *text, size_t length)
-{
-	int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-
-	int error = write_all(fd, text, length);
-
-	return close(fd) && !error ? -errno : error;
-}
-
-/* `path` is relative to `folder`. `old` is NULL for a new file. */
-static int write_and_rename(int folder, const char *path, const struct stat *old, const char *text,
-			    size_t length)
-{
-	const char *slash = strrchr(path, '/');
-	uint64_t suffix = (uint64_t)getpid();
-
-	(void)!getrandom(&suffix, sizeof(suffix), GRND_NONBLOCK);
-
-	char *temporary = alloc_printf("%.*s.stepscope-%016" PRIx64,
-				       slash ? (int)(slash + 1 - path) : 0, path, suffix);
-	int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
-	int error = fd < 0 ? -errno : 0;
-
-	if (fd >= 0) {
-		/* Only root can keep another's ownership, and some file systems have no modes. */
-		if (old) {
-			(void)!fchown(fd, old->st_uid, old->st_gid);
-			fchmod(fd, old->st_mode & ACCESSPERMS);
-		}
-		error = write_all(fd, text, length);
-		if (!error && fsync(fd))
-			error = -errno;
-		if (close(fd) && !error)
-			error = -errno;
-		if (!error && renameat(folder, temporary, folder, path))
-			error = -errno;
-		if (error)
-			unlinkat(folder, temporary, 0);
-	}
-	free(temporary);
-	return error;
-}
 
 static bool is_standard_output(const struct stat *file)
 {
@@ -89,47 +17,67 @@ static bool is_standard_output(const struct stat *file)
 	       output.st_ino == file->st_ino;
 }
 
-static int write_path(const char *path, const char *text, size_t length)
+/* `fd` is what a system call has just returned. */
+static void open_in_place(struct draft *draft, int fd)
 {
-	struct stat old;
-
-	if (stat(path, &old))
-		return errno == ENOENT ? write_and_rename(AT_FDCWD, path, NULL, text, length)
-				       : -errno;
-	if (is_standard_output(&old))
-		return write_all(STDOUT_FILENO, text, length);
-	if (!S_ISREG(old.st_mode))
-		return write_in_place(path, text, length);
-	if (access(path, W_OK))
-		return -errno;
-
-	/* A symbolic link stays one. */
-	char *target = realpath(path, NULL);
-	int error = target ? write_and_rename(AT_FDCWD, target, &old, text, length) : -errno;
-
-	free(target);
-	return error;
+	draft_open_in_place(draft, fd < 0 ? -errno : fd);
 }
 
-int deliver(const char *path, const char *text, size_t length)
+static void open_existing(struct draft *draft, const char *path, const struct stat *old)
+{
+	/* A symbolic link stays one. */
+	char *target = access(path, W_OK) ? NULL : realpath(path, NULL);
+
+	if (target)
+		draft_open(draft, AT_FDCWD, target, old);
+	else
+		draft_open_in_place(draft, -errno);
+	free(target);
+}
+
+void deliver_begin(struct draft *draft, const char *path)
 {
 	bool to_stdout = !strcmp(path, "-");
+	struct stat old = { 0 };
+	int error = !to_stdout && stat(path, &old) ? -errno : 0;
 
-	/* A file size limit is then an error to report, and leaves no temporary file. */
-	signal(SIGXFSZ, SIG_IGN);
+	if (error == -ENOENT)
+		draft_open(draft, AT_FDCWD, path, NULL);
+	else if (error)
+		draft_open_in_place(draft, error);
+	else if (to_stdout || is_standard_output(&old))
+		open_in_place(draft, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+	else if (!S_ISREG(old.st_mode))
+		open_in_place(draft, open(path, O_WRONLY | O_CLOEXEC));
+	else
+		open_existing(draft, path, &old);
+}
 
-	int error =
-		to_stdout ? write_all(STDOUT_FILENO, text, length) : write_path(path, text, length);
+int deliver_end(struct draft *draft, const char *path)
+{
+	int error = draft_finish(draft, true);
 
 	if (!error)
 		return EXIT_SUCCESS;
 	message("cannot write to %s: %s; choose a place that you can write to and that has room",
-		to_stdout ? "standard output" : path, strerror(-error));
+		strcmp(path, "-") ? path : "standard output", strerror(-error));
 	return EXIT_FAILURE;
+}
+
+int deliver(const char *path, const char *text, size_t length)
+{
+	struct draft draft;
+
+	deliver_begin(&draft, path);
+	fwrite(text, 1, length, draft.stream);
+	return deliver_end(&draft, path);
 }
 
 int deliver_at(int folder, const char *name, const char *text, size_t length)
 {
-	signal(SIGXFSZ, SIG_IGN);
-	return write_and_rename(folder, name, NULL, text, length);
+	struct draft draft;
+
+	draft_open(&draft, folder, name, NULL);
+	fwrite(text, 1, length, draft.stream);
+	return draft_finish(&draft, true);
 }

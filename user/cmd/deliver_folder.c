@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utlist.h>
 #include <zlib.h>
 
 #include "cmd/deliver.h"
@@ -17,8 +18,16 @@
 #define MANIFEST ".stepscope-files"
 #define MANIFEST_LIMIT 65536
 
+struct new_file {
+	char *name;
+	struct draft draft;
+	struct new_file *next;
+};
+
 struct folder {
+	const char *path;
 	int fd;
+	struct new_file *files;
 	char *manifest; /* as found, between newlines */
 };
 
@@ -72,46 +81,44 @@ static bool is_from_a_report(const struct folder *folder, const char *name)
 	return listed;
 }
 
-static const char *first_in_the_way(const struct folder *folder, const struct bundle *bundle)
+static const char *first_in_the_way(const struct folder *folder)
 {
-	for (const struct bundle_file *file = bundle->files; file; file = file->next)
+	for (struct new_file *file = folder->files; file; file = file->next)
 		if (!faccessat(folder->fd, file->name, F_OK, AT_SYMLINK_NOFOLLOW) &&
 		    !is_from_a_report(folder, file->name))
 			return file->name;
 	return NULL;
 }
 
-static bool is_in_bundle(const struct bundle *bundle, const char *name)
+static bool is_new(const struct folder *folder, const char *name)
 {
-	for (const struct bundle_file *file = bundle->files; file; file = file->next)
+	for (struct new_file *file = folder->files; file; file = file->next)
 		if (!strcmp(file->name, name))
 			return true;
 	return false;
 }
 
 /* An earlier report's figure would pass for one of this report. */
-static void remove_stale(const struct folder *folder, const struct bundle *bundle)
+static void remove_stale(const struct folder *folder)
 {
 	char *lines = alloc_string(folder->manifest), *rest = lines;
 
 	for (const char *line; (line = strsep(&rest, "\n"));) {
 		const char *space = strrchr(line, ' ');
 
-		if (space && !strchr(space, '/') && !is_in_bundle(bundle, space + 1) &&
+		if (space && !strchr(space, '/') && !is_new(folder, space + 1) &&
 		    is_from_a_report(folder, space + 1))
 			unlinkat(folder->fd, space + 1, 0);
 	}
 	free(lines);
 }
 
-static int write_manifest(const struct folder *folder, const struct bundle *bundle,
-			  const char *earlier)
+static int write_manifest(const struct folder *folder, const char *earlier)
 {
 	char *text = alloc_string("");
 
-	for (const struct bundle_file *file = bundle->files; file; file = file->next) {
-		char *line = manifest_line(crc32_z(0, (const Bytef *)file->text, file->length),
-					   file->length, file->name);
+	for (struct new_file *file = folder->files; file; file = file->next) {
+		char *line = manifest_line(file->draft.checksum, file->draft.length, file->name);
 		char *longer = alloc_printf("%s%s", text, line + 1);
 
 		free(line);
@@ -127,17 +134,17 @@ static int write_manifest(const struct folder *folder, const struct bundle *bund
 	return error;
 }
 
-static int write_files(const struct folder *folder, const struct bundle *bundle)
+static int write_files(const struct folder *folder)
 {
 	/* Both reports are listed meanwhile, so that one that is cut short can be run again. */
-	int error = write_manifest(folder, bundle, folder->manifest + 1);
+	int error = write_manifest(folder, folder->manifest + 1);
 
-	for (const struct bundle_file *file = bundle->files; file && !error; file = file->next)
-		error = deliver_at(folder->fd, file->name, file->text, file->length);
+	for (struct new_file *file = folder->files; file && !error; file = file->next)
+		error = draft_finish(&file->draft, true);
 	if (error)
 		return error;
-	remove_stale(folder, bundle);
-	return write_manifest(folder, bundle, "");
+	remove_stale(folder);
+	return write_manifest(folder, "");
 }
 
 static int open_or_make(const char *path)
@@ -160,6 +167,82 @@ static int open_or_make(const char *path)
 	return errno == ENOENT && error ? error : -errno;
 }
 
+static void explain(const char *path, int error)
+{
+	if (error == -ENOTDIR)
+		message("%s is not a folder, and this report is several files; name a folder, "
+			"which need not exist",
+			path);
+	else
+		message("cannot write to %s: %s; choose a place that you can write to and that has "
+			"room",
+			path, strerror(-error));
+}
+
+struct folder *deliver_folder_begin(const char *path)
+{
+	int fd = open_or_make(path);
+
+	if (fd < 0) {
+		explain(path, fd);
+		return NULL;
+	}
+
+	struct folder *folder = alloc_zeroed(1, sizeof(*folder));
+
+	*folder = (struct folder){ .path = path, .fd = fd };
+	read_manifest(folder);
+	return folder;
+}
+
+FILE *deliver_folder_add(struct folder *folder, const char *name)
+{
+	struct new_file *file = alloc_zeroed(1, sizeof(*file));
+
+	file->name = alloc_string(name);
+	draft_open(&file->draft, folder->fd, name, NULL);
+	LL_APPEND(folder->files, file);
+	return file->draft.stream;
+}
+
+static bool put_in_place(const struct folder *folder)
+{
+	const char *obstacle = first_in_the_way(folder);
+	int error = 0;
+
+	if (obstacle) {
+		message("%s/%s is not as a report left it, and would be overwritten; move it away, "
+			"or choose another folder",
+			folder->path, obstacle);
+		return false;
+	}
+	for (struct new_file *file = folder->files; file && !error; file = file->next)
+		error = draft_close(&file->draft);
+	if (!error)
+		error = write_files(folder);
+	if (error)
+		explain(folder->path, error);
+	return !error;
+}
+
+int deliver_folder_end(struct folder *folder, bool keep)
+{
+	bool delivered = keep && put_in_place(folder);
+
+	while (folder->files) {
+		struct new_file *file = folder->files;
+
+		folder->files = file->next;
+		draft_finish(&file->draft, false);
+		free(file->name);
+		free(file);
+	}
+	free(folder->manifest);
+	close(folder->fd);
+	free(folder);
+	return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 int deliver_folder(const char *path, struct bundle *bundle)
 {
 	if (!bundle_finish(bundle)) {
@@ -167,30 +250,11 @@ int deliver_folder(const char *path, struct bundle *bundle)
 		return EXIT_FAILURE;
 	}
 
-	struct folder folder = { .fd = open_or_make(path) };
-	const char *obstacle = NULL;
-	int error = folder.fd < 0 ? folder.fd : 0;
+	struct folder *folder = deliver_folder_begin(path);
 
-	if (!error) {
-		read_manifest(&folder);
-		obstacle = first_in_the_way(&folder, bundle);
-		if (!obstacle)
-			error = write_files(&folder, bundle);
-		free(folder.manifest);
-		close(folder.fd);
-	}
-	if (obstacle)
-		message("%s/%s is not as a report left it, and would be overwritten; move it away, "
-			"or choose another folder",
-			path, obstacle);
-	else if (error == -ENOTDIR)
-		message("%s is not a folder, and this report is several files; name a folder, "
-			"which "
-			"need not exist",
-			path);
-	else if (error)
-		message("cannot write to %s: %s; choose a place that you can write to and that has "
-			"room",
-			path, strerror(-error));
-	return obstacle || error ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (!folder)
+		return EXIT_FAILURE;
+	for (const struct bundle_file *file = bundle->files; file; file = file->next)
+		fwrite(file->text, 1, file->length, deliver_folder_add(folder, file->name));
+	return deliver_folder_end(folder, true);
 }

@@ -25,7 +25,7 @@ void csv_text(struct csv *csv, const char *text)
 	char first = safe[strspn(safe, " ")];
 	bool formula = first && strchr("=+-@", first);
 	/* In many locales a spreadsheet splits at semicolons. */
-	bool quoted = formula || strpbrk(safe, "\",;");
+	bool quoted = csv->quotes_all_text || formula || strpbrk(safe, "\",;");
 
 	if (quoted)
 		fputs(formula ? "\"'" : "\"", csv->out);
@@ -51,6 +51,23 @@ void csv_real(struct csv *csv, double value)
 	if (isfinite(value))
 		fprintf(csv->out, fabs(value) >= 1e9 && fabs(value) < 1e20 ? "%.0f" : "%.9g",
 			value);
+}
+
+void csv_boolean(struct csv *csv, bool value)
+{
+	start_cell(csv);
+	fputs(value ? "true" : "false", csv->out);
+}
+
+void csv_fraction(struct csv *csv, double value)
+{
+	char text[32];
+
+	start_cell(csv);
+	if (!isfinite(value))
+		return;
+	snprintf(text, sizeof(text), "%.15g", value);
+	fprintf(csv->out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
 }
 
 void csv_end_line(struct csv *csv)

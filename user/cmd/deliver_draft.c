@@ -1,0 +1,138 @@
+/* A file that is being written, and takes its name only once it is whole. */
+#include "cmd/deliver_draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+#include <utlist.h>
+#include <zlib.h>
+
+#include "model/alloc.h"
+#include "model/message.h"
+
+static struct draft *unfinished; /* global for the signal handler */
+
+static void remove_unfinished(int number)
+{
+	for (const struct draft *draft = unfinished; draft; draft = draft->next)
+		unlinkat(draft->folder, draft->temporary, 0);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+/* A draft may be many GB, under a name that ls does not show. */
+static void remove_on_signal(struct draft *draft)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
+	struct sigaction action;
+
+	draft->next = unfinished;
+	__atomic_store_n(&unfinished, draft, __ATOMIC_RELEASE);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (!sigaction(numbers[i], NULL, &action) && action.sa_handler == SIG_DFL)
+			signal(numbers[i], remove_unfinished);
+}
+
+static int write_all(int fd, const char *text, size_t length)
+{
+	while (length) {
+		ssize_t count = write(fd, text, length);
+
+		if (count > 0) {
+			text += count;
+			length -= (size_t)count;
+		} else if (count < 0 && errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (count == 0 || errno != EINTR) {
+			return count ? -errno : -EIO;
+		}
+	}
+	return 0;
+}
+
+static ssize_t take(void *cookie, const char *text, size_t length)
+{
+	struct draft *draft = cookie;
+
+	if (!draft->error)
+		draft->error = write_all(draft->fd, text, length);
+	draft->checksum = crc32_z(draft->checksum, (const Bytef *)text, length);
+	draft->length += length;
+	return (ssize_t)length;
+}
+
+void draft_open_in_place(struct draft *draft, int fd)
+{
+	/* A file size limit is then an error to report, and leaves no temporary file. */
+	signal(SIGXFSZ, SIG_IGN);
+	*draft = (struct draft){ .fd = fd, .error = fd < 0 ? fd : 0 };
+	draft->stream = fopencookie(draft, "w", (cookie_io_functions_t){ .write = take });
+	if (!draft->stream) {
+		message("out of memory; raise stepscope's memory limit");
+		exit(EXIT_FAILURE);
+	}
+}
+
+void draft_open(struct draft *draft, int folder, const char *path, const struct stat *old)
+{
+	const char *slash = strrchr(path, '/');
+	uint64_t suffix = (uint64_t)getpid();
+
+	(void)!getrandom(&suffix, sizeof(suffix), GRND_NONBLOCK);
+
+	char *temporary = alloc_printf("%.*s.stepscope-%016" PRIx64,
+				       slash ? (int)(slash + 1 - path) : 0, path, suffix);
+	int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+
+	draft_open_in_place(draft, fd < 0 ? -errno : fd);
+	if (fd < 0) {
+		free(temporary);
+		return;
+	}
+	draft->folder = folder;
+	draft->path = alloc_string(path);
+	draft->temporary = temporary;
+	remove_on_signal(draft);
+	/* Only root can keep another's ownership, and some file systems have no modes. */
+	if (old) {
+		(void)!fchown(fd, old->st_uid, old->st_gid);
+		fchmod(fd, old->st_mode & ACCESSPERMS);
+	}
+}
+
+int draft_close(struct draft *draft)
+{
+	if (!draft->stream)
+		return draft->error;
+	fclose(draft->stream);
+	draft->stream = NULL;
+	if (!draft->error && draft->temporary && fsync(draft->fd))
+		draft->error = -errno;
+	if (draft->fd >= 0 && close(draft->fd) && !draft->error)
+		draft->error = -errno;
+	return draft->error;
+}
+
+int draft_finish(struct draft *draft, bool keep)
+{
+	draft_close(draft);
+	if (!draft->temporary)
+		return draft->error;
+	if (keep && !draft->error &&
+	    renameat(draft->folder, draft->temporary, draft->folder, draft->path))
+		draft->error = -errno;
+	if (!keep || draft->error)
+		unlinkat(draft->folder, draft->temporary, 0);
+	LL_DELETE(unfinished, draft);
+	free(draft->temporary);
+	free(draft->path);
+	draft->temporary = draft->path = NULL;
+	return draft->error;
+}
