@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/cluster/lateness.h"
+#include "analysis/cluster/overview.h"
 #include "analysis/steps.h"
 #include "analysis/words.h"
 
@@ -114,6 +116,46 @@ json_t *caveats_warnings(const struct totals *totals)
 			json_string("too many call stacks to keep: some lost their callers or "
 				    "count as having no site; report on fewer recordings at once"));
 	return list;
+}
+
+json_t *caveats_unchecked(const struct totals *totals)
+{
+	json_t *list = json_array();
+	struct lateness_gaps all = { 0 };
+
+	for (size_t i = 0; i < cluster_parallel_jobs(totals->cluster); i++)
+		lateness_add_gaps(&all, cluster_job(totals->cluster, i));
+	if (all.enqueueing_groups)
+		json_array_append_new(
+			list, json_sprintf("straggler: without a row for each step, calls that only "
+					   "enqueue cannot be compared (%s group%s); record with --step",
+					   words_count(all.enqueueing_groups).text,
+					   all.enqueueing_groups == 1 ? "" : "s"));
+	if (all.incomplete_ranks)
+		json_array_append_new(
+			list, json_sprintf("straggler: without a row for each step, ranks whose calls "
+					   "were lost or thinned cannot be compared (%s rank%s); record "
+					   "with --step",
+					   words_count(all.incomplete_ranks).text,
+					   all.incomplete_ranks == 1 ? "" : "s"));
+	if (all.unrelated_jobs)
+		json_array_append_new(
+			list, json_sprintf("straggler: ranks are compared by their collectives, and "
+					   "none that they share was recorded (%s job%s)",
+					   words_count(all.unrelated_jobs).text,
+					   all.unrelated_jobs == 1 ? "" : "s"));
+	return list;
+}
+
+const char *caveats_remedy(const char *cause)
+{
+	if (!cause)
+		return NULL;
+	if (!strcmp(cause, "ring_full"))
+		return "raise --ring-size";
+	if (!strcmp(cause, "disk_full"))
+		return "lower --keep-size";
+	return strcmp(cause, "process_table_full") ? NULL : "raise --max-processes";
 }
 
 static void add_coverage(json_t *list, const struct profile *profile, enum measure_id id)

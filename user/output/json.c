@@ -319,6 +319,7 @@ static void add_caveats(json_t *object, const struct totals *totals)
 	json_object_set_new(object, "overhead", by_label(&totals->overhead));
 	json_object_set_new(object, "thinned", by_weight(&totals->thinned, convert_entry));
 	json_object_set_new(object, "warnings", caveats_warnings(totals));
+	json_object_set_new(object, "unchecked", caveats_unchecked(totals));
 	json_object_set_new(object, "notes", by_label(&totals->notes));
 	json_object_set_new(object, "estimates", caveats_estimates(totals));
 	json_object_set_new(object, "methods",

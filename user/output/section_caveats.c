@@ -9,29 +9,21 @@
 
 #define NOTES_SHOWN 5
 
-static const char *remedy_for(const char *cause)
-{
-	if (!strcmp(cause, "ring_full"))
-		return "; raise --ring-size";
-	if (!strcmp(cause, "disk_full"))
-		return "; lower --keep-size";
-	return strcmp(cause, "process_table_full") ? "" : "; raise --max-processes";
-}
-
 static void print_loss(FILE *out, const char *label, const struct entry *loss)
 {
 	const char *unit = row_text(&loss->row, COL_UNIT), *bytes = strstr(unit, "_bytes");
 	const char *source = row_text(&loss->row, COL_SOURCE);
 	const char *cause = row_text(&loss->row, COL_CAUSE);
+	const char *remedy = caveats_remedy(cause);
 
 	if (bytes)
-		screen_paragraph(out, label, SECTION_INDENT, "%s of %.*s (%s: %s)%s",
+		screen_paragraph(out, label, SECTION_INDENT, "%s of %.*s (%s: %s)%s%s",
 				 words_bytes(loss->weight).text, (int)(bytes - unit), unit, source,
-				 cause, remedy_for(cause));
+				 cause, remedy ? "; " : "", remedy ?: "");
 	else
-		screen_paragraph(out, label, SECTION_INDENT, "%s %s (%s: %s)%s",
+		screen_paragraph(out, label, SECTION_INDENT, "%s %s (%s: %s)%s%s",
 				 words_count(loss->weight).text, unit, source, cause,
-				 remedy_for(cause));
+				 remedy ? "; " : "", remedy ?: "");
 }
 
 static void print_losses(FILE *out, const struct totals *totals, const struct overview *overview)
@@ -67,14 +59,13 @@ static void print_blind(FILE *out, const struct totals *totals)
 			words_duration(duration_ns).text);
 }
 
-static void print_warnings(FILE *out, const struct totals *totals)
+/* Takes over `texts`. */
+static void print_each(FILE *out, const char *label, json_t *texts)
 {
-	json_t *warnings = caveats_warnings(totals);
-
-	for (size_t i = 0; i < json_array_size(warnings); i++)
-		screen_paragraph(out, "Warning", SECTION_INDENT, "%s",
-				 json_string_value(json_array_get(warnings, i)));
-	json_decref(warnings);
+	for (size_t i = 0; i < json_array_size(texts); i++)
+		screen_paragraph(out, label, SECTION_INDENT, "%s",
+				 json_string_value(json_array_get(texts, i)));
+	json_decref(texts);
 }
 
 static void print_estimates(FILE *out, const struct totals *totals)
@@ -149,7 +140,8 @@ void section_caveats(FILE *out, const struct totals *totals)
 	fputc('\n', out);
 	print_losses(out, totals, &overview);
 	print_blind(out, totals);
-	print_warnings(out, totals);
+	print_each(out, "Warning", caveats_warnings(totals));
+	print_each(out, "Unchecked", caveats_unchecked(totals));
 	print_notes(out, &totals->notes);
 	print_estimates(out, totals);
 	print_remarks(out, "Methods", &totals->methods, COL_NAME);

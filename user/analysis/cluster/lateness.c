@@ -360,6 +360,22 @@ struct lateness lateness_of(const struct totals *totals, const struct cluster_jo
 	return lateness;
 }
 
+void lateness_add_gaps(struct lateness_gaps *gaps, const struct cluster_job *job)
+{
+	bool is_by_step = lateness_lay_out_steps(&(struct lateness){ .job = job });
+	size_t shared = 0;
+
+	for (size_t i = 0; i < job->group_count; i++) {
+		if (job->groups[i]->member_count < 2)
+			continue;
+		shared++;
+		gaps->enqueueing_groups += !is_by_step && basis_of(job->groups[i]) == LATENESS_ENQUEUE;
+	}
+	gaps->unrelated_jobs += !shared;
+	for (size_t i = 0; shared && !is_by_step && i < job->rank_count; i++)
+		gaps->incomplete_ranks += job->ranks[i]->is_thinned || job->ranks[i]->has_losses;
+}
+
 void lateness_clear(struct lateness *lateness)
 {
 	free(lateness->duration_ns);

@@ -45,6 +45,15 @@ struct lateness {
 struct lateness lateness_of(const struct totals *totals, const struct cluster_job *job);
 void lateness_clear(struct lateness *lateness);
 
+/* What lateness_of() cannot compare. */
+struct lateness_gaps {
+	size_t unrelated_jobs;	  /* no two ranks share a group */
+	size_t enqueueing_groups; /* this and the next only where the columns are periods */
+	size_t incomplete_ranks;
+};
+
+void lateness_add_gaps(struct lateness_gaps *gaps, const struct cluster_job *job);
+
 static inline size_t lateness_cell(const struct lateness *lateness, size_t rank, size_t column)
 {
 	return rank * lateness->columns + column;

@@ -40,7 +40,7 @@ static bool has_single_steps(const struct cluster_rank *rank)
 	       step.aligned != CLUSTER_UNKNOWN;
 }
 
-static bool lay_out_steps(struct lateness *lateness)
+bool lateness_lay_out_steps(struct lateness *lateness)
 {
 	const struct cluster_job *job = lateness->job;
 	size_t stepping = 0, calling = 0, rows = 0;
@@ -196,7 +196,7 @@ void lateness_measure_waits(struct lateness *lateness, const struct totals *tota
 
 	if (job->rank_count < 2 || job->rank_count > CELL_LIMIT || !job->group_count)
 		return;
-	if (!lay_out_steps(lateness))
+	if (!lateness_lay_out_steps(lateness))
 		lay_out_periods(lateness, totals);
 	if (!lateness->columns)
 		return;

@@ -17,3 +17,6 @@ void lateness_add_wait(const struct lateness *lateness, float *row,
 bool lateness_calls_overlap(const struct cluster_group *group);
 
 float *lateness_unknown_cells(size_t count); /* to free() */
+
+/* Makes the columns steps; or returns false where too few ranks have a row for each. */
+bool lateness_lay_out_steps(struct lateness *lateness);

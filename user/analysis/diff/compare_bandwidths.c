@@ -62,7 +62,7 @@ static void compare_line(struct comparison *comparison, const struct bandwidth_l
 		compared->subject =
 			alloc_printf("%s %s x%" PRIu32 "%s", line->op,
 				     words_bytes_short(line->size_class_bytes).text, line->ranks,
-				     line->timing == BANDWIDTH_LEAST_SUM ? " summed" : "");
+				     line->timing == BANDWIDTH_LEAST_SUM ? " at least" : "");
 }
 
 static void tell_gaps(struct comparison *comparison, enum side side, const struct bandwidths *of)
@@ -74,16 +74,19 @@ static void tell_gaps(struct comparison *comparison, enum side side, const struc
 	if (has_sums)
 		json_array_append_new(
 			comparison->caveats,
-			json_sprintf("%s: a summed bandwidth is of several calls in a step and may "
-				     "hold waiting, so the true one may be higher",
+			json_sprintf("%s: a bandwidth marked \"at least\" is of calls that were timed "
+				     "together or matched by the wall clock, and may hold waiting",
 				     side_names[side]));
-	for (enum bandwidth_gap gap = 0; gap < BANDWIDTH_GAPS; gap++)
+	for (enum bandwidth_gap gap = 0; gap < BANDWIDTH_GAPS; gap++) {
+		bool is_one = of->left_out[gap] == 1;
+
 		if (of->left_out[gap])
 			json_array_append_new(comparison->caveats,
-					      json_sprintf("%s: left out of bandwidth: %s calls %s",
+					      json_sprintf("%s: left out of bandwidth: %s call%s %s",
 							   side_names[side],
-							   words_count(of->left_out[gap]).text,
-							   bandwidth_gap_reason(gap)));
+							   words_count(of->left_out[gap]).text, is_one ? "" : "s",
+							   is_one ? bandwidth_gap_reason_for_one(gap) : bandwidth_gap_reason(gap)));
+	}
 }
 
 void compare_bandwidths(struct comparison *comparison)
