@@ -100,6 +100,8 @@ json_t *caveats_warnings(const struct totals *totals)
 	struct overview overview = totals_overview(totals);
 	json_t *list = json_array();
 
+	if (totals->selection)
+		json_array_append_new(list, json_sprintf("filtered: only %s", totals->selection));
 	warn(list, totals, overview.unfinished,
 	     "has no end row: it is still being written or was cut short, so its last rows and "
 	     "losses may be missing");
@@ -127,23 +129,26 @@ json_t *caveats_unchecked(const struct totals *totals)
 		lateness_add_gaps(&all, cluster_job(totals->cluster, i));
 	if (all.enqueueing_groups)
 		json_array_append_new(
-			list, json_sprintf("straggler: without a row for each step, calls that only "
-					   "enqueue cannot be compared (%s group%s); record with --step",
-					   words_count(all.enqueueing_groups).text,
-					   all.enqueueing_groups == 1 ? "" : "s"));
+			list,
+			json_sprintf("straggler: without a row for each step, calls that only "
+				     "enqueue cannot be compared (%s group%s); record with --step",
+				     words_count(all.enqueueing_groups).text,
+				     all.enqueueing_groups == 1 ? "" : "s"));
 	if (all.incomplete_ranks)
 		json_array_append_new(
-			list, json_sprintf("straggler: without a row for each step, ranks whose calls "
-					   "were lost or thinned cannot be compared (%s rank%s); record "
-					   "with --step",
-					   words_count(all.incomplete_ranks).text,
-					   all.incomplete_ranks == 1 ? "" : "s"));
+			list,
+			json_sprintf("straggler: without a row for each step, ranks whose calls "
+				     "were lost or thinned cannot be compared (%s rank%s); record "
+				     "with --step",
+				     words_count(all.incomplete_ranks).text,
+				     all.incomplete_ranks == 1 ? "" : "s"));
 	if (all.unrelated_jobs)
 		json_array_append_new(
-			list, json_sprintf("straggler: ranks are compared by their collectives, and "
-					   "none that they share was recorded (%s job%s)",
-					   words_count(all.unrelated_jobs).text,
-					   all.unrelated_jobs == 1 ? "" : "s"));
+			list,
+			json_sprintf("straggler: ranks are compared by their collectives, and "
+				     "none that they share was recorded (%s job%s)",
+				     words_count(all.unrelated_jobs).text,
+				     all.unrelated_jobs == 1 ? "" : "s"));
 	return list;
 }
 

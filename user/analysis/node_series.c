@@ -94,7 +94,8 @@ static void cover(struct node_bins *bins, int64_t from_ns, int64_t to_ns)
 		if (!old)
 			continue;
 		for (int64_t i = 0; old_base + i <= bins->last_ns >> bins->shift; i++) {
-			int64_t to = ((old_base + i) >> (shift - bins->shift)) - (first_ns >> shift);
+			int64_t to =
+				((old_base + i) >> (shift - bins->shift)) - (first_ns >> shift);
 
 			moved[to].weighted += old[i].weighted;
 			moved[to].time_ns += old[i].time_ns;
@@ -253,9 +254,9 @@ static struct node_bins *bins_of(struct node_series *series, const struct totals
 		return &((struct slot *)item->value)->bins;
 	if (series->bytes >= MIN(MAX(tally_count(&totals->hosts), 1) * BYTES_PER_HOST, MOST_BYTES))
 		return NULL;
-	series->bytes +=
-		sizeof(struct slot) + (size_t)(is_gpu ? NODE_CPU_BUSY : NODE_MEASURES - NODE_CPU_BUSY) *
-					      BINS * sizeof(struct bin);
+	series->bytes += sizeof(struct slot) +
+			 (size_t)(is_gpu ? NODE_CPU_BUSY : NODE_MEASURES - NODE_CPU_BUSY) * BINS *
+				 sizeof(struct bin);
 	item = interner_get(slots, key, size);
 
 	struct slot *slot = item->value;

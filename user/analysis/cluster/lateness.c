@@ -369,7 +369,8 @@ void lateness_add_gaps(struct lateness_gaps *gaps, const struct cluster_job *job
 		if (job->groups[i]->member_count < 2)
 			continue;
 		shared++;
-		gaps->enqueueing_groups += !is_by_step && basis_of(job->groups[i]) == LATENESS_ENQUEUE;
+		gaps->enqueueing_groups +=
+			!is_by_step && basis_of(job->groups[i]) == LATENESS_ENQUEUE;
 	}
 	gaps->unrelated_jobs += !shared;
 	for (size_t i = 0; shared && !is_by_step && i < job->rank_count; i++)

@@ -74,18 +74,21 @@ static void tell_gaps(struct comparison *comparison, enum side side, const struc
 	if (has_sums)
 		json_array_append_new(
 			comparison->caveats,
-			json_sprintf("%s: a bandwidth marked \"at least\" is of calls that were timed "
-				     "together or matched by the wall clock, and may hold waiting",
-				     side_names[side]));
+			json_sprintf(
+				"%s: a bandwidth marked \"at least\" is of calls that were timed "
+				"together or matched by the wall clock, and may hold waiting",
+				side_names[side]));
 	for (enum bandwidth_gap gap = 0; gap < BANDWIDTH_GAPS; gap++) {
 		bool is_one = of->left_out[gap] == 1;
 
 		if (of->left_out[gap])
-			json_array_append_new(comparison->caveats,
-					      json_sprintf("%s: left out of bandwidth: %s call%s %s",
-							   side_names[side],
-							   words_count(of->left_out[gap]).text, is_one ? "" : "s",
-							   is_one ? bandwidth_gap_reason_for_one(gap) : bandwidth_gap_reason(gap)));
+			json_array_append_new(
+				comparison->caveats,
+				json_sprintf("%s: left out of bandwidth: %s call%s %s",
+					     side_names[side], words_count(of->left_out[gap]).text,
+					     is_one ? "" : "s",
+					     is_one ? bandwidth_gap_reason_for_one(gap)
+						    : bandwidth_gap_reason(gap)));
 	}
 }
 

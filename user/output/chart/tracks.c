@@ -254,7 +254,8 @@ void chart_tracks(FILE *out, const struct chart_tracks *chart)
 		bottom += TITLE_HEIGHT + height_of(&chart->tracks[i]);
 	svg_begin(out, &chart->frame, bottom + SVG_AXIS_HEIGHT);
 	if (chart->milestone_count)
-		svg_text(out, LEFT - 20, top - 9, "strong end", chart->milestone_label, NAME_COLUMNS);
+		svg_text(out, LEFT - 20, top - 9, "strong end", chart->milestone_label,
+			 NAME_COLUMNS);
 	draw_milestones(out, chart, &x, &(struct plot){ LEFT, top - 5, WIDTH, 6 }, true);
 	for (const struct chart_track *track = chart->tracks;
 	     track < chart->tracks + chart->track_count; track++) {

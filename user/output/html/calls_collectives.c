@@ -119,7 +119,8 @@ static void write_bandwidth(struct html_page *page)
 		has_heading = true;
 		html_note(page, "No bandwidth is known: %s %s %s.", words_count(calls).text,
 			  calls == 1 ? "call" : "calls",
-			  calls == 1 ? bandwidth_gap_reason_for_one(gap) : bandwidth_gap_reason(gap));
+			  calls == 1 ? bandwidth_gap_reason_for_one(gap)
+				     : bandwidth_gap_reason(gap));
 	}
 	bandwidths_clear(&bandwidths);
 }
@@ -135,8 +136,9 @@ void html_collectives(struct html_page *page)
 	html_entries(page, "collective-table", NULL, tally_by_weight(&totals->collectives),
 		     collective_columns);
 	if (totals->collectives.entries)
-		html_note(page, "Summed over all ranks. Host time includes waiting for other ranks; "
-				"where a call only enqueues, it is not the transfer's time.");
+		html_note(page,
+			  "Summed over all ranks. Host time includes waiting for other ranks; "
+			  "where a call only enqueues, it is not the transfer's time.");
 	write_bandwidth(page);
 	html_entries(page, "pending-table", totals->collectives.entries ? "Pending calls" : NULL,
 		     tally_by_weight(&totals->pending), pending_columns);

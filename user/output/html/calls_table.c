@@ -94,7 +94,8 @@ static double greatest_in(const struct totals *totals, const struct entry_column
 	double greatest = NAN;
 
 	for (size_t i = 0; i < count; i++) {
-		char *text = column->format <= CELL_CODE ? text_in(totals, column, entries[i]) : NULL;
+		char *text =
+			column->format <= CELL_CODE ? text_in(totals, column, entries[i]) : NULL;
 
 		if (column->format > CELL_CODE)
 			greatest = fmax(greatest, number_in(totals, column, entries[i]));
@@ -148,7 +149,8 @@ void html_entries(struct html_page *page, const char *id, const char *heading,
 	for (; width < MOST_COLUMNS && list[width].heading; width++) {
 		greatest[width] = greatest_in(page->totals, &list[width], entries, shown);
 		if (!isnan(greatest[width]))
-			words_append(&headings, "|", "%s%s", list[width].format > CELL_CODE ? ">" : "",
+			words_append(&headings, "|", "%s%s",
+				     list[width].format > CELL_CODE ? ">" : "",
 				     list[width].heading);
 	}
 	if (headings) {

@@ -22,8 +22,8 @@ struct entry_column {
 	const char *heading; /* NULL ends the list */
 	enum cell_format format;
 	enum column_id column;
-	bool has_bar;	 /* a share of 1, or else of the column's greatest */
-	bool is_rough;	 /* always an estimate */
+	bool has_bar;	  /* a share of 1, or else of the column's greatest */
+	bool is_rough;	  /* always an estimate */
 	bool is_unscaled; /* as it was seen, even where the entry's sums were scaled up */
 	/* Either may stand in for reading `column`. They give NAN, or NULL, where it is unknown. */
 	double (*number)(const struct totals *totals, const struct entry *entry,

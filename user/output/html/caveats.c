@@ -128,7 +128,8 @@ static void write_key_figures(struct html_page *page, const struct overview *ove
 
 static void write_overhead(struct html_page *page)
 {
-	for (const struct entry *each = page->totals->overhead.entries; each; each = each->hh.next) {
+	for (const struct entry *each = page->totals->overhead.entries; each;
+	     each = each->hh.next) {
 		double share = of_interval(page->totals, each, COL_OVERHEAD_NS);
 
 		if (isfinite(share))

@@ -72,10 +72,11 @@ static void write_spots(struct html_page *page, const struct ports *ports)
 		else
 			left_out++;
 	html_table_end(page);
-	html_note(page,
-		  "An arrow follows the traffic. Times are those of the charts below. Mean and peak "
-		  "are the port's utilisation over the whole window.%s",
-		  left_out ? " Only each rule's worst are listed; report -f json has them all." : "");
+	html_note(
+		page,
+		"An arrow follows the traffic. Times are those of the charts below. Mean and peak "
+		"are the port's utilisation over the whole window.%s",
+		left_out ? " Only each rule's worst are listed; report -f json has them all." : "");
 }
 
 static void write_port(struct html_page *page, const struct port_total *port)

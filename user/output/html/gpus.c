@@ -137,9 +137,10 @@ void html_gpus(struct html_page *page)
 	html_note(page,
 		  "Utilisation is the share of the time in which some kernel ran, of any process."
 		  "%s Utilisation, power and clock are means over time.",
-		  has_samples(&gpus->devices) ? " Some GPUs give it only for a short sample of each "
-						"interval, so it is an estimate."
-					      : "");
+		  has_samples(&gpus->devices)
+			  ? " Some GPUs give it only for a short sample of each "
+			    "interval, so it is an estimate."
+			  : "");
 	html_entries(page, "gpu-process-table", "Processes", tally_by_weight(&gpus->processes),
 		     process_columns);
 }

@@ -48,10 +48,10 @@ static double cpu_share(const struct totals *totals, const struct entry *entry,
 			enum column_id column)
 {
 	static const enum column_id modes[][2] = {
-		{ COL_USER_NS, COL_USER_NS },	  { COL_NICE_NS, COL_USER_NS },
-		{ COL_SYSTEM_NS, COL_SYSTEM_NS }, { COL_IRQ_NS, COL_SYSTEM_NS },
+		{ COL_USER_NS, COL_USER_NS },	   { COL_NICE_NS, COL_USER_NS },
+		{ COL_SYSTEM_NS, COL_SYSTEM_NS },  { COL_IRQ_NS, COL_SYSTEM_NS },
 		{ COL_SOFTIRQ_NS, COL_SYSTEM_NS }, { COL_IOWAIT_NS, COL_IOWAIT_NS },
-		{ COL_STEAL_NS, COL_STEAL_NS },	  { COL_IDLE_NS, COL_IDLE_NS },
+		{ COL_STEAL_NS, COL_STEAL_NS },	   { COL_IDLE_NS, COL_IDLE_NS },
 	};
 	double part = 0, all = 0;
 
@@ -174,8 +174,9 @@ void html_node(struct html_page *page)
 		return;
 	html_section(page, "node", "Hosts");
 	html_timeline(page, NODE_HOST, "Hosts over time", tracks, ARRAY_SIZE(tracks));
-	html_note(page, "These figures are the whole host's, not the job's. Stalls and traffic that "
-			"were 0 throughout have no chart, nor has the loopback interface.");
+	html_note(page,
+		  "These figures are the whole host's, not the job's. Stalls and traffic that "
+		  "were 0 throughout have no chart, nor has the loopback interface.");
 	html_fold(page, "Means by NUMA node, interface, disk and file system");
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		html_entries(page, tables[i].id, tables[i].heading,

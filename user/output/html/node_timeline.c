@@ -170,7 +170,8 @@ static size_t sample(struct spread *spread, const struct timeline *timeline,
 		reals_sort(known, count);
 		spread->low[part] = count ? known[0] : NAN;
 		spread->high[part] = count ? known[count - 1] : NAN;
-		spread->median[part] = count ? (known[(count - 1) / 2] + known[count / 2]) / 2 : NAN;
+		spread->median[part] =
+			count ? (known[(count - 1) / 2] + known[count / 2]) / 2 : NAN;
 		for (size_t i = 0; i < timeline->count; i++)
 			if (!isnan(spread->values[i][part]))
 				spread->distances[i] +=
@@ -221,15 +222,15 @@ static void add_tracks(struct timeline *timeline, const struct timeline_track *t
 	} else {
 		spread->lines[0] = (struct chart_series){ "median and range", spread->median,
 							  spread->low, spread->high, false };
-		lines.series_count =
-			1 + choose(&spread->lines[1], distance > 0, spread, timeline);
+		lines.series_count = 1 + choose(&spread->lines[1], distance > 0, spread, timeline);
 	}
 	timeline->tracks[timeline->track_count++] = lines;
 	if (!track->has_heat || timeline->count <= MOST_LINES)
 		return;
 	spread->heat_title =
 		timeline->count > HEAT_ROWS
-			? alloc_printf("%s: the %d furthest from the median", track->title, HEAT_ROWS)
+			? alloc_printf("%s: the %d furthest from the median", track->title,
+				       HEAT_ROWS)
 			: alloc_printf("%s: each of the %zu", track->title, timeline->count);
 	timeline->tracks[timeline->track_count++] =
 		(struct chart_track){ spread->heat_title, track->value, spread->rows,
@@ -298,7 +299,10 @@ void html_timeline(struct html_page *page, enum node_subject subject, const char
 		timeline.tracks[timeline.track_count++] = (struct chart_track){
 			steps->has_means ? "Longest step (summarised steps by their mean)"
 					 : "Longest step",
-			{ .unit = CHART_TIME }, &step_times, 1, false
+			{ .unit = CHART_TIME },
+			&step_times,
+			1,
+			false
 		};
 	for (size_t i = 0; i < count; i++)
 		add_tracks(&timeline, &tracks[i], &spreads[i]);
