@@ -1,4 +1,6 @@
 /* stepscope record: traces a target, writes the recording and prints the summary. */
+#include "cmd/record.h"
+
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,7 +19,9 @@
 
 struct outputs {
 	const struct record_options *options;
-	struct totals *totals;
+	const struct record_viewer *viewer; /* or NULL */
+	const struct recorder *recorder;
+	struct totals *totals; /* NULL without a summary */
 	const struct kind_choice *kinds;
 	struct recording_file *file; /* or NULL */
 	bool awaits_job;	     /* nothing is written until there are counters to write */
@@ -30,7 +34,10 @@ static void put_row(void *context, const struct row *row)
 
 	if (row->kind != KIND_HEADER && row_has(row, COL_INTERVAL_NS))
 		outputs->awaits_job = false;
-	totals_add(outputs->totals, row);
+	if (outputs->totals)
+		totals_add(outputs->totals, row);
+	if (outputs->viewer)
+		outputs->viewer->sink.put(outputs->viewer->sink.context, row);
 	if (outputs->file && kind_choice_keeps(outputs->kinds, row->kind))
 		recording_file_put(outputs->file, row);
 }
@@ -47,6 +54,9 @@ static bool flush_rows(void *context)
 {
 	struct outputs *outputs = context;
 
+	if (outputs->viewer)
+		outputs->viewer->turn(outputs->viewer->sink.context,
+				      recorder_trace(outputs->recorder));
 	return commit(outputs) && (!outputs->file || recording_file_flush(outputs->file));
 }
 
@@ -78,18 +88,20 @@ static int await_command(struct command *command)
 static int record(const struct record_options *options, struct command *command, struct loop *loop,
 		  struct outputs *outputs)
 {
+	const struct record_viewer *viewer = outputs->viewer;
 	int failure = command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
 	struct recorder_output output = { .sink = { put_row, outputs },
 					  .flush = flush_rows,
 					  .waits = report_ready };
 	struct recorder *recorder = recorder_start(options, command, loop, output, &failure);
 
-	if (!recorder || !commit(outputs)) {
+	if (!recorder || !commit(outputs) || (viewer && !viewer->begin(viewer->sink.context))) {
 		recorder_free(recorder);
 		if (command)
 			command_cancel(command);
 		return failure;
 	}
+	outputs->recorder = recorder;
 	recorder_announce(recorder);
 	report_ready(outputs);
 	if (command)
@@ -98,10 +110,13 @@ static int record(const struct record_options *options, struct command *command,
 	bool fine = recorder_run(recorder);
 
 	recorder_free(recorder);
-	totals_finish(outputs->totals);
+	if (viewer && !viewer->end(viewer->sink.context))
+		fine = false;
+	if (outputs->totals)
+		totals_finish(outputs->totals);
 	if (outputs->awaits_job)
 		message("no job ran, so nothing was recorded");
-	else
+	else if (outputs->totals)
 		summary_print(stderr, outputs->totals);
 
 	int status = command ? await_command(command) : EXIT_SUCCESS;
@@ -109,42 +124,58 @@ static int record(const struct record_options *options, struct command *command,
 	return fine ? status : failure;
 }
 
-int record_main(int argc, char **argv)
+static struct command *fork_command(const struct record_options *options,
+				    const struct record_viewer *viewer)
 {
-	struct outputs outputs = { 0 };
+	char **argv = options->target.command;
+
+	return viewer ? viewer->fork(viewer->sink.context, argv) : command_fork(argv, NULL);
+}
+
+int record_run(struct record_options *options, const struct record_viewer *viewer)
+{
+	struct outputs outputs = { .viewer = viewer };
 	struct command *command = NULL;
 	struct loop *loop = NULL;
-	struct record_options options;
 	char host[256] = "";
 
-	own_process_fill_streams();
-	record_options_parse(&options, argc, argv);
-	options.is_on_demand = launch_adopt();
 	gethostname(host, sizeof(host) - 1);
 
-	int status = options.target.command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
+	int status = options->target.command ? EXIT_FAILURE_WITH_COMMAND : EXIT_FAILURE;
 
-	if ((options.target.mode && !requirements_met()) || target_open(&options.target) < 0)
+	if ((options->target.mode && !requirements_met()) || target_open(&options->target) < 0)
 		goto out;
-	if (options.output && !(outputs.file = recording_file_open(options.output, host)))
+	if (options->output && !(outputs.file = recording_file_open(options->output, host)))
 		goto out;
-	if (options.target.command && !(command = command_fork(options.target.command)))
+	if (options->target.command && !(command = fork_command(options, viewer)))
 		goto out;
-	own_process_set_up(options.verbose);
-	if (!(loop = recorder_loop_new()))
+	own_process_set_up(options->verbose);
+	if (!(loop = recorder_loop_new()) || (viewer && !viewer->prepare(viewer->sink.context)))
 		goto out;
-	outputs.totals = totals_new();
-	cluster_set_limit(outputs.totals->cluster, CLUSTER_RECORD_LIMIT);
-	outputs.totals->thresholds = options.thresholds;
-	outputs.awaits_job = options.settings.only_with_job && !options.target.mode;
-	outputs.options = &options;
-	outputs.kinds = &options.kinds;
-	status = record(&options, command, loop, &outputs);
+	if (!viewer || viewer->wants_summary) {
+		outputs.totals = totals_new();
+		cluster_set_limit(outputs.totals->cluster, CLUSTER_RECORD_LIMIT);
+		outputs.totals->thresholds = options->thresholds;
+	}
+	outputs.awaits_job = options->settings.only_with_job && !options->target.mode;
+	outputs.options = options;
+	outputs.kinds = &options->kinds;
+	status = record(options, command, loop, &outputs);
 out:
 	loop_free(loop);
 	command_free(command);
 	recording_file_close(outputs.file);
 	totals_free(outputs.totals);
-	record_options_clear(&options);
+	record_options_clear(options);
 	return status;
+}
+
+int record_main(int argc, char **argv)
+{
+	struct record_options options;
+
+	own_process_fill_streams();
+	record_options_parse(&options, argc, argv);
+	options.is_on_demand = launch_adopt();
+	return record_run(&options, NULL);
 }

@@ -469,6 +469,11 @@ bool recorder_run(struct recorder *recorder)
 	return recorder->output.flush(recorder->output.sink.context) && fine;
 }
 
+const struct trace *recorder_trace(const struct recorder *recorder)
+{
+	return &recorder->trace;
+}
+
 void recorder_announce(const struct recorder *recorder)
 {
 	const struct record_options *options = recorder->options;

@@ -29,6 +29,8 @@ struct recorder *recorder_start(const struct record_options *options, struct com
 /* Traces until the end, and writes the last rows. Returns false if a failure ended it. */
 bool recorder_run(struct recorder *recorder);
 
+const struct trace *recorder_trace(const struct recorder *recorder);
+
 /* Detaches. */
 void recorder_free(struct recorder *recorder);
 

@@ -6,6 +6,7 @@
 #define EXIT_GATE_UNDECIDED 4
 
 int record_main(int argc, char **argv);
+int top_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int check_main(int argc, char **argv);

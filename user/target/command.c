@@ -51,7 +51,7 @@ static _Noreturn void run_child(char **argv, int release_fd, int error_fd)
 	_exit(write(error_fd, &error, sizeof(error)) < 0 ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND);
 }
 
-struct command *command_fork(char **argv)
+struct command *command_fork(char **argv, const int *streams)
 {
 	int release[2], errors[2];
 	pid_t pid = -1;
@@ -63,6 +63,9 @@ struct command *command_fork(char **argv)
 	}
 	if (pid == 0) {
 		close(release[1]);
+		for (int fd = 0; streams && fd <= STDERR_FILENO; fd++)
+			if (streams[fd] >= 0)
+				dup2(streams[fd], fd);
 		run_child(argv, release[0], errors[1]);
 	}
 	close(release[0]);

@@ -8,9 +8,10 @@ struct command;
 
 /*
  * Forks a child that will run `argv` once it is released. Call this before changing anything that
- * a child inherits. Prints the cause and returns NULL on failure.
+ * a child inherits. `streams` is NULL, or its three standard descriptors, negative to inherit one.
+ * Prints the cause and returns NULL on failure.
  */
-struct command *command_fork(char **argv);
+struct command *command_fork(char **argv, const int *streams);
 void command_free(struct command *command);
 
 pid_t command_pid(const struct command *command);

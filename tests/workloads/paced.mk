@@ -1,0 +1,3 @@
+# Builds the processes with known rates for the tests of top.
+
+workloads: $(WORKLOADS)/paced
