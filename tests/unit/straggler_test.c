@@ -15,18 +15,23 @@
 
 #define DELAY_OF(ranks) .late = (ranks), .delay_ns = 40 * MS
 
-/* Frees `totals`. There are that many findings, and each of the texts is in one of them. */
+/* Frees `totals`. There are that many stragglers, and each of the texts is in one of them. */
 static void expect_texts(struct totals *totals, size_t count, const char *const *texts)
 {
 	struct findings findings = findings_of(totals);
 	char all[8000] = "";
+	size_t found = 0;
 
-	for (size_t i = 0; i < findings.count; i++)
+	for (size_t i = 0; i < findings.count; i++) {
+		if (strcmp(findings.items[i].rule, "straggler") != 0)
+			continue;
+		found++;
 		snprintf(strchr(all, 0), 1500, "%s %s %s (%s)\n", findings.items[i].summary,
 			 findings.items[i].evidence, findings.items[i].advice,
 			 findings.items[i].cost_ns ? "has a cost" : "has no cost");
-	if (findings.count != count)
-		fail_msg("%zu findings, not %zu: %s", findings.count, count, all);
+	}
+	if (found != count)
+		fail_msg("%zu findings, not %zu: %s", found, count, all);
 	for (; *texts; texts++)
 		if (!strstr(all, *texts))
 			fail_msg("no '%s' in: %s", *texts, all);

@@ -64,8 +64,9 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 	if (probes_ns > 0)
 		tell(&finding->evidence, "The pace leaves out ~%s a step for stepscope's probes.",
 		     tell_time(probes_ns).text);
-	tell(&finding->evidence, "The most frequent is %s, with %s of the launches.", top.name,
-	     tell_share(top.calls, all.calls).text);
+	if (*top.name)
+		tell(&finding->evidence, "The most frequent is %s, with %s of the launches.",
+		     top.name, tell_share(top.calls, all.calls).text);
 	if (isnan(subject->utilization))
 		tell(&finding->evidence,
 		     "These are host times, and a full launch queue looks the same; -s +gpu would "
@@ -78,7 +79,8 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 	tell_detail(finding->details, "host_ns_per_launch", issuing_ns(subject) / launches);
 	tell_detail(finding->details, "device_wait_ns", usual->values[COL_DEVICE_WAIT_NS]);
 	tell_detail(finding->details, "probes_ns", probes_ns);
-	json_object_set_new(finding->details, "kernel", text_to_json(top.name));
+	if (*top.name)
+		json_object_set_new(finding->details, "kernel", text_to_json(top.name));
 }
 
 void rule_launch_bound(const struct totals *totals, struct findings *findings)

@@ -160,8 +160,8 @@ static const char *name_of(struct step_context *fold, const struct row *row)
 {
 	const char *name = row_text(row, COL_NAME), *api = row_text(row, COL_API);
 
-	if (row->kind == KIND_LAUNCH && !api)
-		return NULL;
+	if (row->kind == KIND_LAUNCH)
+		return api ? keep(fold, name ? name : "", LONGEST_NAME) : NULL;
 	if (row->kind != KIND_IOCTL)
 		return keep(fold, name ? name : api, LONGEST_NAME);
 

@@ -10,7 +10,7 @@ struct context_line {
 	double ns;
 };
 
-/* The calls of one name. `name` is NULL where there are none. */
+/* The calls of one name. `name` is NULL where there are none, and empty for unnamed kernels. */
 struct context_calls {
 	const char *name;
 	double calls, timed, ns;
