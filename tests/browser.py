@@ -3,6 +3,7 @@
 usage: browser.py serve                 becomes a browser, with its pipes in the current folder
        browser.py run PAGE <SCRIPT      runs Python, with `page` open in that browser
        browser.py stop
+       browser.py time PAGE             prints the seconds to load it and to open a step by a click
        browser.py shot PAGE PNG [--dark] [--width N] [--height N] [--selector CSS] [--click CSS]
 
 A console error, or a request for anything but the page, is a failure.
@@ -17,6 +18,7 @@ import select
 import subprocess
 import sys
 import tempfile
+import time
 
 PATIENCE = int(os.environ.get("PATIENCE", 120))
 PIPES = ("browser.commands", "browser.answers")
@@ -222,6 +224,19 @@ def shoot(arguments):
         page.screenshot(options.png, options.dark, options.selector)
 
 
+def time_use(path):
+    with own_browser() as browser:
+        browser.call("Browser.getVersion")
+        start = time.monotonic()
+        with Page(browser, path) as page:
+            page.click("#rank-steps figure:not([hidden]) [data-key]")
+            page.eval("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+            print(time.monotonic() - start)
+            key = page.eval("document.querySelector('#rank-steps [data-key]').dataset.key")
+            same(page.text("#step h3"), f"Step {key}")
+            same(page.eval("document.activeElement.id"), "step")
+
+
 def main(verb=None, *arguments):
     if verb == "serve":
         serve()
@@ -230,6 +245,8 @@ def main(verb=None, *arguments):
             exec(sys.stdin.read(), {"page": page, "same": same})
     elif verb == "stop":
         Browser().call("Browser.close")
+    elif verb == "time":
+        time_use(*arguments)
     elif verb == "shot":
         shoot(arguments)
     else:
