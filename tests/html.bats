@@ -10,7 +10,7 @@ load html
 # steps COUNT SLOW: a process whose steps take 100 ms, but for one that loads data for 200 ms more.
 steps() {
 	header one
-	row process '"key":1,"pid":42,"comm":"trainer"'
+	row process '"key":1,"pid":42,"comm":"trainer","origin":"attach"'
 	jq -nc --argjson count "$1" --argjson slow "$2" 'range($count) as $step
 		| (if $step == $slow then 200e6 else 0 end) as $extra
 		| {kind: "step", timestamp: "2026-01-02T03:04:05Z", host: "n1", key: 1, pid: 42, $step,
@@ -38,7 +38,7 @@ teardown_file() {
 		same(page.text("h1"), "trainer")
 		same(page.texts("header dd:not(.note)")[2:4], ["100 ms", "300 ms"])
 		same(page.text("#step h3"), "Step 17")
-		same(page.texts("#step-causes td"), ["data loading", "200 ms", "100%"])
+		same(page.texts("#step-causes td"), ["loading data", "200 ms", "100%"])
 		same(page.texts("#step-phases tr:last-child td"), ["data loading", "210 ms", "10.0 ms", "+200 ms"])
 		same(page.texts("#step-counters td"), ["Page faults", "75", "5", "+70"])
 
@@ -110,7 +110,7 @@ teardown_file() {
 		page.click("#step-earlier")
 		page.click('#step-times [data-key="4321"]')
 		same(page.text("#step h3"), "Step 4321")
-		same(page.texts("#step-causes td"), ["data loading", "200 ms", "100%"])
+		same(page.texts("#step-causes td"), ["loading data", "200 ms", "100%"])
 		page.load("#step=4499")
 		page.eval("new Promise(requestAnimationFrame)")
 		assert "Step 4499 is not kept in full" in page.text("#step p")

@@ -121,7 +121,7 @@ static void draw_hover(FILE *out, const struct grid *grid, size_t row, size_t co
 	const struct chart_heat *chart = grid->chart;
 	size_t best = greatest_in(grid, row, row + height, column, column + width);
 
-	fprintf(out, "<path class=\"hover\" d=\"M%zu %zuh%zuv%zuh-%zu\"", column, row, width,
+	fprintf(out, "<path class=\"hover\" d=\"M%zu %zuh%zuv%zuh-%zuz\"", column, row, width,
 		height, width);
 	if (keyed)
 		fprintf(out, " data-key=\"%" PRId64 "\"", chart->keys[best % chart->x.count]);

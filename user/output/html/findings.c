@@ -19,10 +19,10 @@ static const struct {
 	{ "data_starved", { "steps" } },
 	{ "launch_bound", { "launches", "gpus" } },
 	{ "sync_stall", { "launches", "gpus" } },
-	{ "serial_first_touch", { "numa", "source" } },
-	{ "remote_memory", { "numa", "source" } },
-	{ "unpinned_threads", { "numa" } },
-	{ "wrong_device_node", { "numa", "gpus" } },
+	{ "serial_first_touch", { "numa", "placement" } },
+	{ "remote_memory", { "numa", "placement" } },
+	{ "unpinned_threads", { "placement" } },
+	{ "wrong_device_node", { "placement", "gpus" } },
 	{ "refault", { "memory", "flame" } },
 	{ "growth", { "memory", "heap" } },
 	{ "tiny_allocations", { "heap", "flame" } },
@@ -30,8 +30,7 @@ static const struct {
 
 int64_t html_finding_step(const struct finding *finding)
 {
-	const json_t *step = json_object_get(finding->details, "aligned_step")
-				     ?: json_object_get(finding->details, "step");
+	const json_t *step = json_object_get(finding->details, "step");
 
 	return !strcmp(finding->rule, "slow_step") && json_is_integer(step)
 		       ? json_integer_value(step)

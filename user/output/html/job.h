@@ -31,6 +31,8 @@ void html_findings(struct html_page *page, const struct findings *findings,
 /* The aligned number of the step that a finding is about, or CLUSTER_UNKNOWN. */
 int64_t html_finding_step(const struct finding *finding);
 
+bool html_is_forward_inferred(const struct totals *totals);
+
 void html_steps(struct html_page *page, const struct step_grid *grid);
 
 /* The kept steps, as steps.js reads them. */

@@ -78,9 +78,13 @@ static json_t *describe_splits(struct writer *writer)
 		json_t *parts = json_array();
 
 		for (size_t i = 0; i < split->count; i++) {
-			json_array_append_new(parts,
-					      json_pack("{ss sI}", "name", split->parts[i].name,
-							"at", (json_int_t)writer->column_count));
+			bool is_inferred = split->parts[i].column == COL_FORWARD_NS &&
+					   html_is_forward_inferred(writer->totals);
+			const char *name =
+				is_inferred ? "forward (inferred)" : split->parts[i].name;
+
+			json_array_append_new(parts, json_pack("{ss sI}", "name", name, "at",
+							       (json_int_t)writer->column_count));
 			writer->columns[writer->column_count++] = split->parts[i].column;
 		}
 		json_array_append_new(splits,

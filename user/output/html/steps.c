@@ -8,6 +8,8 @@
 #include "model/alloc.h"
 #include "output/html/job.h"
 
+#define CLOSE_SHARE 0.9
+
 char *html_rank_name(const struct cluster_rank *rank)
 {
 	if (rank->rank == CLUSTER_UNKNOWN)
@@ -44,12 +46,38 @@ static void list_keys(const struct step_grid *grid, int64_t *keys)
 				  : grid->job->first_step + (int64_t)i * (int64_t)grid->span.step;
 }
 
-static bool is_forward_inferred(const struct totals *totals)
+bool html_is_forward_inferred(const struct totals *totals)
 {
 	for (const struct entry *entry = totals->steps.entries; entry; entry = entry->hh.next)
 		if (((const struct step_total *)entry)->forward_inferred)
 			return true;
 	return false;
+}
+
+/*
+ * In lockstep, chance decides which rank takes longest. Of those that come close, the one with the
+ * most time outside waits shows why.
+ */
+static bool find_pacing_step(const struct cluster_job *job, const struct slowest_step *slowest,
+			     struct cluster_step *pacing)
+{
+	struct cluster_step step;
+	double most_ns = -INFINITY;
+
+	for (size_t i = 0; slowest->rank && i < job->rank_count; i++) {
+		if (!cluster_step_find(job->ranks[i], slowest->number, &step) ||
+		    !step_is_complete(&step))
+			continue;
+
+		double duration_ns = step_amount(&step, COL_DURATION_NS);
+		double own_ns = duration_ns - fmax(step_waiting_ns(&step), 0);
+
+		if (duration_ns >= CLOSE_SHARE * slowest->duration_ns && own_ns > most_ns) {
+			most_ns = own_ns;
+			*pacing = step;
+		}
+	}
+	return isfinite(most_ns);
 }
 
 /* Names the series that have time. False where all of it is in the rest. */
@@ -62,8 +90,7 @@ static bool split_columns(const struct step_grid *grid, const struct step_split 
 
 	for (size_t column = 0; column < grid->span.count; column++) {
 		const struct slowest_step *slowest = &grid->columns[column];
-		bool has_step =
-			slowest->rank && cluster_step_find(slowest->rank, slowest->number, &step);
+		bool has_step = find_pacing_step(grid->job, slowest, &step);
 		bool is_known = false;
 
 		for (size_t i = 0; i < split->count; i++) {
@@ -77,7 +104,9 @@ static bool split_columns(const struct step_grid *grid, const struct step_split 
 				values[i][column] = 0;
 			}
 		}
-		values[unknown][column] = !has_step ? NAN : is_known ? 0 : slowest->duration_ns;
+		values[unknown][column] = !has_step  ? NAN
+					  : is_known ? 0
+						     : step_amount(&step, COL_DURATION_NS);
 		if (values[unknown][column] > 0)
 			series[unknown].name = "not split";
 	}
@@ -99,7 +128,7 @@ static void draw_bars(struct html_page *page, const struct step_grid *grid, cons
 					: alloc_string("one step");
 	char *description = alloc_printf(
 		"A bar is %s%s.%s", bar,
-		grid->job->rank_count > 1 ? ", on the rank where it took longest" : "",
+		grid->job->rank_count > 1 ? ", on the rank that set its pace" : "",
 		grid->has_summaries ? " Steps that were recorded together have their mean." : "");
 
 	list_keys(grid, keys);
@@ -136,7 +165,7 @@ static void draw_step_times(struct html_page *page, const struct step_grid *grid
 		if (!split_columns(grid, split, values, series))
 			continue;
 		if (series[0].name && split->parts[0].column == COL_FORWARD_NS &&
-		    is_forward_inferred(page->totals))
+		    html_is_forward_inferred(page->totals))
 			series[0].name = "forward (inferred)";
 		draw_bars(page, grid, split->name, series, split->count + 1);
 		is_drawn = true;
@@ -162,7 +191,7 @@ static void draw_heat(struct html_page *page, const struct step_grid *grid, cons
 	int64_t keys[STEP_COLUMNS];
 	double sum = 0;
 
-	/* The scale goes to twice the mean, or a steady job would be all in the hottest colour. */
+	/* The scale goes well past the mean, or a steady job would be all in the hottest colour. */
 	for (size_t i = 0; i < ranks * grid->span.count; i++) {
 		known += !isnan(cells[i]);
 		sum += isnan(cells[i]) ? 0 : cells[i];
@@ -179,7 +208,7 @@ static void draw_heat(struct html_page *page, const struct step_grid *grid, cons
 			   .rows = (const char *const *)names,
 			   .row_count = ranks,
 			   .values = cells,
-			   .value = { "Duration", CHART_TIME, 2 * sum / fmax((double)known, 1) },
+			   .value = { "Duration", CHART_TIME, 1.5 * sum / fmax((double)known, 1) },
 		   });
 	html_figure_end(page);
 	for (size_t i = 0; i < ranks; i++)
@@ -223,10 +252,8 @@ void html_steps(struct html_page *page, const struct step_grid *grid)
 	if (grid->duration_ns) {
 		fputs("<div class=\"choices\" id=\"rank-steps\">\n", page->out);
 		if (grid->own_ns)
-			draw_heat(
-				page, grid, "Time outside waits", grid->own_ns,
-				"A step less its communication and its waits for a device: a rank "
-				"that holds up the others stands out. ");
+			draw_heat(page, grid, "Time outside waits", grid->own_ns,
+				  "Without communication and waits for a device. ");
 		draw_heat(page, grid, "Step time", grid->duration_ns, "");
 		fputs("</div>\n", page->out);
 	}
