@@ -166,7 +166,7 @@ teardown_file() {
 	{
 		header odd
 		row step "$step"',"step":0,"steps":1000,"duration_ns":2000000000,"faults":3000'
-		row step "$step"',"step":5000,"steps":1,"duration_ns":-5,"forward_ns":-1'
+		row step "$step"',"step":5000,"steps":1,"duration_ns":5,"forward_ns":9223372036854775807'
 		row step "$step"',"step":4000000000000,"steps":9223372036854775807,"duration_ns":0'
 	} >odd.jsonl
 	reports -f html -o odd.html odd.jsonl
