@@ -36,7 +36,8 @@ def argument(data):
     found = fields(data)
     name = found.pop(10)[0].decode()
     ((number, (value,)),) = found.items()
-    return name, {2: bool, 4: lambda n: n - (n >> 63 << 64), 5: float, 6: bytes.decode}[number](value)
+    types = {2: bool, 4: lambda n: n - (n >> 63 << 64), 5: float, 6: bytes.decode}
+    return name, types[number](value)
 
 
 def main():

@@ -86,22 +86,20 @@ void draft_open(struct draft *draft, int folder, const char *path, const struct 
 
 	(void)!getrandom(&suffix, sizeof(suffix), GRND_NONBLOCK);
 
-	char *temporary = alloc_printf("%.*s.stepscope-%016" PRIx64,
-				       slash ? (int)(slash + 1 - path) : 0, path, suffix);
-	int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
-
-	draft_open_in_place(draft, fd < 0 ? -errno : fd);
-	if (fd < 0) {
-		free(temporary);
-		return;
-	}
+	draft_open_in_place(draft, -EBADF);
 	draft->folder = folder;
 	draft->path = alloc_string(path);
-	draft->temporary = temporary;
+	draft->temporary = alloc_printf("%.*s.stepscope-%016" PRIx64,
+					slash ? (int)(slash + 1 - path) : 0, path, suffix);
 	remove_on_signal(draft);
+
+	int fd = openat(folder, draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+
+	draft->fd = fd;
+	draft->error = fd < 0 ? -errno : 0;
 	/* Only root can keep another's ownership, and some file systems have no modes. */
-	if (old) {
+	if (fd >= 0 && old) {
 		(void)!fchown(fd, old->st_uid, old->st_gid);
 		fchmod(fd, old->st_mode & ACCESSPERMS);
 	}
@@ -128,7 +126,7 @@ int draft_finish(struct draft *draft, bool keep)
 	if (keep && !draft->error &&
 	    renameat(draft->folder, draft->temporary, draft->folder, draft->path))
 		draft->error = -errno;
-	if (!keep || draft->error)
+	if (draft->fd >= 0 && (!keep || draft->error))
 		unlinkat(draft->folder, draft->temporary, 0);
 	LL_DELETE(unfinished, draft);
 	free(draft->temporary);

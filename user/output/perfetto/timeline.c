@@ -218,11 +218,11 @@ static void add_gap(struct timeline *timeline, const struct row *row)
 	put_ended(timeline, track, row, COL_INTERVAL_NS, &label);
 }
 
-static void label_clock(struct label *label, const struct timeline *timeline, const char *host)
+static void label_clock(struct label *label, const struct timeline *timeline)
 {
 	const struct cluster *cluster = timeline->replay.totals->cluster;
 
-	for (size_t i = 0; host && i < cluster_rank_count(cluster); i++) {
+	for (size_t i = 0; i < cluster_rank_count(cluster); i++) {
 		const struct cluster_rank *rank = cluster_rank(cluster, i);
 
 		if (!rank->clock || strcmp(rank->recording, timeline->replay.recording) != 0)
@@ -245,7 +245,7 @@ static void add_remark(struct timeline *timeline, const struct row *row)
 	label_init(&label, kinds[row->kind].name, "%s", text_or(row, COL_MESSAGE, "file begins"));
 	label_fields(&label, row);
 	if (row->kind == KIND_HEADER && time_ns >= 0) {
-		label_clock(&label, timeline, row->host);
+		label_clock(&label, timeline);
 		timeline->first_ns = MIN(timeline->first_ns, time_ns);
 	}
 	tracks_instant(timeline->tracks, own_track(timeline, row, ORDER_RECORDED, "notes"), time_ns,
