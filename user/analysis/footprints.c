@@ -23,6 +23,10 @@ static void merge_span(struct footprint_span *into, const struct footprint_span 
 		into->bytes[gauge] = MAX(into->bytes[gauge], from->bytes[gauge]);
 		into->known[gauge] |= from->known[gauge];
 	}
+	if (from->end_ns && (!into->end_ns || from->start_ns < into->start_ns))
+		into->start_ns = from->start_ns;
+	if (from->end_ns >= into->end_ns)
+		memcpy(into->last, from->last, sizeof(into->last));
 	into->estimated |= from->estimated;
 	into->end_ns = MAX(into->end_ns, from->end_ns);
 }
@@ -43,9 +47,11 @@ void footprints_add(struct tally *footprints, const struct row *row, int64_t ori
 
 	if (__builtin_sub_overflow(row->timestamp_ns, origin_ns, &span.end_ns) || span.end_ns < 1)
 		span.end_ns = 1;
+	span.start_ns = span.end_ns - MIN(span.end_ns, MAX(0, row_integer(row, COL_INTERVAL_NS)));
 	for (enum footprint_gauge gauge = 0; gauge < FOOTPRINT_GAUGES; gauge++) {
 		span.known[gauge] = row_has(row, footprint_columns[gauge]);
 		span.bytes[gauge] = MAX(0, row_integer(row, footprint_columns[gauge]));
+		span.last[gauge] = span.known[gauge] ? (int64_t)span.bytes[gauge] : -1;
 	}
 	if (row_integer(row, COL_PEAK_REQUESTED_BYTES) > (int64_t)span.bytes[FOOTPRINT_REQUESTED]) {
 		span.known[FOOTPRINT_REQUESTED] = true;

@@ -18,8 +18,11 @@ extern const enum column_id footprint_columns[FOOTPRINT_GAUGES];
 struct footprint_span {
 	uint64_t bytes[FOOTPRINT_GAUGES];
 	bool known[FOOTPRINT_GAUGES];
-	bool estimated; /* the requested bytes */
-	int64_t end_ns; /* of its last row, from the header; 0 where it has none */
+	bool estimated;			/* the requested bytes */
+	int64_t last[FOOTPRINT_GAUGES]; /* as it ended, or -1: it stays so while there are no rows
+					 */
+	int64_t start_ns;		/* of its first row's interval */
+	int64_t end_ns;			/* of its last row, from the header; 0 where it has none */
 };
 
 struct footprint_total {

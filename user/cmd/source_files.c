@@ -15,7 +15,7 @@
 #include "model/alloc.h"
 #include "model/message.h"
 
-#define HOT_LINES 15
+#define HOT_LINES 12
 #define MOST_FILE_BYTES (4 << 20)
 #define MOST_LINE_BYTES 240
 #define MOST_EMBEDDED_BYTES (512 << 10)
@@ -201,7 +201,8 @@ static void tell(const struct reader *reader, const struct hot_files *files)
 	for (const struct hot_file *file = files->items; file < files->items + files->count;
 	     file++) {
 		if (file->state == SOURCE_EMBEDDED)
-			message("embedded %zu lines of %s%s", file->text_count, file->found,
+			message("embedded %zu line%s of %s%s", file->text_count,
+				file->text_count == 1 ? "" : "s", file->found,
 				file->newer || file->shorter
 					? ", which may have changed since the recording"
 					: "");

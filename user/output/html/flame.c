@@ -10,7 +10,7 @@
 
 #define MOST_NODES 3000
 #define NAME_COLUMNS 200
-#define TOP_LINES 15
+#define TOP_LINES 12
 
 /* The frames that some graph shows, numbered in the order of their first use. */
 struct frame_list {
@@ -99,6 +99,8 @@ static void write_top_lines(struct html_page *page, enum measure_id id)
 	uint64_t total = profile->total.values[id];
 	char *coverage = words_coverage(top.coverage, total);
 
+	while (top.count > 1 && !page->totals->top && top.items[top.count - 1].amount < total / 200)
+		top.count--;
 	if (top.count) {
 		html_heading(page, "Top lines (%zu of %zu)", top.count, top.all);
 		html_table(page, words_format("top-%s", measures[id].name).text,

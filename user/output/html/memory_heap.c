@@ -1,4 +1,5 @@
 /* The heap: its totals, and the distributions of sizes and lifetimes. */
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -35,6 +36,7 @@ static void draw(struct html_page *page, const struct distribution *shape)
 	size_t first = 0, end = CLASSES;
 	struct words words[CLASSES];
 	const char *names[CLASSES];
+	double values[CLASSES];
 
 	while (end && shape->values[end - 1] <= 0)
 		end--;
@@ -45,18 +47,19 @@ static void draw(struct html_page *page, const struct distribution *shape)
 	for (size_t i = first; i < end; i++) {
 		words[i] = shape->name(i ? 1ULL << (i - 1) : 0);
 		names[i] = words[i].text;
+		values[i] =
+			shape->values[i] > 0 ? shape->values[i] : NAN; /* spares a row of zeroes */
 	}
 	html_figure(page);
-	chart_bars(page->out,
-		   &(struct chart_bars){
-			   .frame = { shape->title, shape->description, true },
-			   .category_label = shape->category,
-			   .categories = names + first,
-			   .category_count = end - first,
-			   .value = shape->axis,
-			   .series = &(struct chart_series){ .values = shape->values + first },
-			   .series_count = 1,
-		   });
+	chart_bars(page->out, &(struct chart_bars){
+				      .frame = { shape->title, shape->description, true },
+				      .category_label = shape->category,
+				      .categories = names + first,
+				      .category_count = end - first,
+				      .value = shape->axis,
+				      .series = &(struct chart_series){ .values = values + first },
+				      .series_count = 1,
+			      });
 	html_figure_end(page);
 }
 
@@ -125,7 +128,7 @@ static void write_figures(struct html_page *page, const struct figures *total, b
 				words_about(scaled, words_share(values[MEASURE_TEMPORARIES],
 								values[MEASURE_ALLOCATIONS]))
 					.text,
-				"freed before the next allocation");
+				"of all blocks");
 	if (figures_have(total, MEASURE_PEAK)) {
 		html_key_figure(page, "Peak",
 				words_about(inexact, words_bytes(values[MEASURE_PEAK])).text,

@@ -136,7 +136,7 @@ static void write_matrix(struct html_page *page, const struct matrix *matrix,
 	}
 	write_head(page, matrix, nodes);
 	for (size_t from = 0; from < count; from++) {
-		fputs("\n<tr>", page->out);
+		fputs("<tr>", page->out);
 		if (!from)
 			fprintf(page->out, "<th rowspan=\"%zu\" class=\"side\"><span>%s</span>",
 				count, matrix->row_name);

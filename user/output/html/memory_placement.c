@@ -233,11 +233,18 @@ static void write_region(struct html_page *page, const struct region_total *regi
 	char *name = words_region(&region->entry);
 
 	html_row(page);
+	fputs("<td>", page->out);
+	html_escape(page, name);
 	if (region->remapped)
-		html_cell(page, "%s ×%" PRIu64, name, region->remapped + 1);
-	else
-		html_cell(page, "%s", name);
-	cell_process(page, &region->entry);
+		html_text(page, " ×%" PRIu64, region->remapped + 1);
+	if (tally_count(&page->totals->processes) > 1) {
+		char *process = words_process(page->totals, &region->entry);
+
+		fputs("<small>", page->out);
+		html_escape(page, process);
+		fputs("</small>", page->out);
+		free(process);
+	}
 	cells_lines(page, region);
 	cells_touched(page, &region->entry, several);
 	html_cell_number(page, region->measured[phase] ? (double)resident : NAN,
@@ -249,19 +256,21 @@ static void write_regions(struct html_page *page, bool several)
 {
 	const struct tally *all = &page->totals->placement.regions;
 	const struct entry **regions = tally_by_weight(all);
-	size_t count = count_heavy(regions);
+	size_t count = count_heavy(regions), shown = MIN(count, totals_top(page->totals, LISTED));
 
+	while (shown && !page->totals->top && regions[shown - 1]->weight < regions[0]->weight / 500)
+		shown--;
 	if (several)
 		draw_regions(page, regions, count);
 	if (count) {
-		html_heading(page, "Largest regions (%zu of %" PRIu64 ")", MIN(count, LISTED),
+		html_heading(page, "Largest regions (%zu of %" PRIu64 ")", shown,
 			     count + all->dropped);
 		html_table(page, "region-table",
-			   several ? "Region|Process|Allocated at|Touched most at|Its part|>First "
+			   several ? "Region|Allocated at|Touched most at|Its part|>First "
 				     "touched|>Remote|>Resident"
-				   : "Region|Process|Allocated at|Touched most at|Its part|>First "
+				   : "Region|Allocated at|Touched most at|Its part|>First "
 				     "touched|>Resident");
-		for (size_t i = 0; i < MIN(count, LISTED); i++)
+		for (size_t i = 0; i < shown; i++)
 			write_region(page, (const struct region_total *)regions[i], several);
 		html_table_end(page);
 		html_note(page, "×N: mapped N times at the same addresses. ~: an inferred line, or "
@@ -287,6 +296,6 @@ void html_placement(struct html_page *page)
 	if (!has_weight(&placement->regions) && !has_weight(&placement->threads))
 		return;
 	html_section(page, "placement", "Placement");
-	write_regions(page, several);
 	write_threads(page, several);
+	write_regions(page, several);
 }

@@ -78,19 +78,43 @@ static void draw_touches(struct html_page *page, double end_ns)
 	     "All processes. It flattens once memory is reused; a steady rise is growth, or pages "
 	     "returned and faulted in again.",
 	     "First touched", end_ns,
-	     (struct chart_series[]){ { "all", .values = all.values },
+	     (struct chart_series[]){ { remote_bytes > 0 ? "all" : NULL, .values = all.values },
 				      { "remote", .values = remote.values } },
 	     remote_bytes > 0 ? 2 : 1);
 }
 
-static struct curve curve_of(const struct entry *process, enum footprint_gauge gauge, double end_ns)
+/* A footprint that does not change has no rows. */
+static void hold(struct curve *curve, int64_t bytes, double until_ns)
 {
-	const struct footprint_span *spans = ((const struct footprint_total *)process)->spans;
-	struct curve curve = curve_start(end_ns);
+	double value = bytes < 0 ? NAN : (double)bytes;
 
-	for (const struct footprint_span *span = spans; span < spans + FOOTPRINT_SPANS; span++)
-		if (span->known[gauge])
-			curve_add(&curve, (double)span->end_ns, (double)span->bytes[gauge]);
+	if (until_ns <= curve->last_ns + curve->step_ns)
+		return;
+	curve_add(curve, curve->last_ns + curve->step_ns, value);
+	curve_add(curve, until_ns, value);
+}
+
+static struct curve curve_of(const struct totals *totals, const struct entry *process,
+			     enum footprint_gauge gauge, double end_ns)
+{
+	const struct footprint_total *total = (const struct footprint_total *)process;
+	const struct entry *recording = tally_find(&totals->recordings, &process->row);
+	struct curve curve = curve_start(end_ns);
+	int64_t last = -1;
+
+	for (const struct footprint_span *span = total->spans;
+	     span < total->spans + FOOTPRINT_SPANS; span++) {
+		if (!span->end_ns)
+			continue;
+		hold(&curve, last, (double)span->start_ns);
+		curve_add(&curve, (double)span->end_ns,
+			  span->known[gauge] ? (double)span->bytes[gauge] : NAN);
+		last = span->last[gauge];
+	}
+	/* The last row of a process that ended has no resident memory. */
+	if (recording && !totals->selection && total->whole.last[FOOTPRINT_RESIDENT] >= 0)
+		hold(&curve, last,
+		     (double)recording_duration_ns((const struct recording_total *)recording));
 	return curve;
 }
 
@@ -111,7 +135,7 @@ static void draw_footprint(struct html_page *page, const struct entry *process, 
 	size_t count = 0;
 
 	for (enum footprint_gauge gauge = 0; gauge < FOOTPRINT_GAUGES; gauge++) {
-		curves[gauge] = curve_of(process, gauge, end_ns);
+		curves[gauge] = curve_of(page->totals, process, gauge, end_ns);
 		if (whole->known[gauge])
 			series[count++] =
 				(struct chart_series){ names[gauge], curves[gauge].values,
@@ -133,7 +157,8 @@ static void draw_processes(struct html_page *page, const struct entry **processe
 	size_t count = 0;
 
 	for (; count < CHART_COLORS && processes[count]; count++) {
-		curves[count] = curve_of(processes[count], FOOTPRINT_RESIDENT, end_ns);
+		curves[count] =
+			curve_of(page->totals, processes[count], FOOTPRINT_RESIDENT, end_ns);
 		names[count] = words_process(page->totals, processes[count]);
 		series[count] =
 			(struct chart_series){ names[count], .values = curves[count].values };

@@ -44,11 +44,12 @@ static void write_figure(struct html_page *page, const struct line_total *line, 
 	uint64_t amount = line ? line->figures.values[id] : 0;
 	uint64_t total = page->totals->profile.total.values[id];
 
+	fprintf(page->out, "<td data-column=\"%d\"", id);
 	if (!amount) {
-		fputs("<td>", page->out);
+		fputc('>', page->out);
 		return;
 	}
-	fprintf(page->out, "<td class=\"shade%d\" title=\"%s of all\">%s",
+	fprintf(page->out, " class=\"shade%d\" title=\"%s of all\">%s",
 		(int)ceil(SHADES * (double)amount / (double)total), words_share(amount, total).text,
 		words_about(line->inferred >> id & 1 || figures_estimate(&line->figures, id),
 			    words_measure(id, amount))
@@ -71,7 +72,8 @@ static void write_listing(struct html_page *page, const struct hot_file *file, s
 	fputs("<div class=\"listing\"><table><thead><tr>", page->out);
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
 		if (file->measures >> html_measures[i].id & 1)
-			fprintf(page->out, "<th>%s", html_measures[i].title);
+			fprintf(page->out, "<th data-column=\"%d\">%s", html_measures[i].id,
+				html_measures[i].title);
 	fputs("<th>Line<th>", page->out);
 	for (const struct source_line *text = file->text; text < file->text + file->text_count;
 	     text++) {
@@ -111,9 +113,10 @@ static void write_file(struct html_page *page, const struct hot_file *file, size
 	fputs("</details>\n", page->out);
 }
 
-static void write_states(struct html_page *page, const struct hot_files *files)
+static void write_states(struct html_page *page, const struct hot_files *files, size_t shown)
 {
-	html_heading(page, "Files that have hot lines");
+	html_fold(page, "Files that have hot lines: %zu embedded, %zu not", shown,
+		  files->count - shown);
 	html_table(page, "source-table", "Recorded as|Read from|State");
 	for (const struct hot_file *file = files->items; file < files->items + files->count;
 	     file++) {
@@ -130,6 +133,7 @@ static void write_states(struct html_page *page, const struct hot_files *files)
 			  why ? ": " : "", why ? why : "");
 	}
 	html_table_end(page);
+	html_fold_end(page);
 }
 
 void html_source(struct html_page *page)
@@ -142,8 +146,9 @@ void html_source(struct html_page *page)
 	html_section(page, "source", "Source");
 	html_note(page, "A line's figures include the libraries that it called, but not your other "
 			"functions. Darker is a larger share; ~ marks an estimate.");
+	fputs("<div id=\"source-columns\" class=\"flame-tabs\"></div>", page->out);
 	for (size_t i = 0; i < files->count; i++)
 		if (files->items[i].text_count)
 			write_file(page, &files->items[i], i, shown++ < OPEN_FILES);
-	write_states(page, files);
+	write_states(page, files, shown);
 }
