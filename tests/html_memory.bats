@@ -41,6 +41,7 @@ job() {
 	row resident '"pid":42,"key":1,"region":1,"phase":"end","node":1,"bytes":'$((8 * MIB))
 	at 3 migration '"from_node":0,"to_node":1,"cause":"balancing","bytes":'$((6 * MIB))
 	at 3 migration '"from_node":0,"to_node":1,"cause":"request","bytes":'$((2 * MIB))
+	at 3 migration '"to_node":1,"cause":"request","bytes":'$MIB
 	at 3 access '"tid":43,"method":"pmu","cpu_node":1,"page_node":0,"samples":700'
 	at 1 heap '"tid":42,"site":1,"allocations":30,"bytes":1920,"frees":30,"freed_bytes":1920,"temporaries":0,"histogram":[{"low_ns":1024,"high_ns":1152,"count":25},{"low_ns":1920,"high_ns":2048,"count":5}]'
 	at 1 heap_sizes '"size_class_bytes":64,"allocations":30,"bytes":1920'
@@ -105,9 +106,9 @@ share = lambda selector: round(page.box(panel + selector)["width"] / page.box(pa
 same(page.texts("#flame .flame-tabs button"), ["Heap bytes", "Allocations", "First touch", "Remote touch", "Mapped"])
 page.click("button[data-measure=first_touch_bytes]")
 same(page.texts(panel + ".flame .own"),
-     ["main main.c:20 ~64.0 MiB", "fill main.c:10 48.0 MiB", "$HOSTILE main.c:12 ~16.0 MiB"])
+     ["main main.c:20 · ~64.0 MiB", "fill main.c:10 · 48.0 MiB", "$HOSTILE main.c:12 · ~16.0 MiB"])
 same(share(".flame .library"), 0.75)
-same(page.texts(panel + "tbody td")[:4], ["main.c:10 fill", "48.0 MiB", "75%", "100% dgemm (libblas.so)"])
+same(page.texts(panel + "tbody td")[:3], ["main.c:10 fill", "48.0 MiB", "75%"])
 
 page.click(panel + ".flame .inferred")
 same((share(".flame .inferred"), page.count(panel + ".flame .library")), (1, 0))
@@ -139,7 +140,7 @@ PY
 	} >many.jsonl
 	reports -f html -o many.html many.jsonl
 	in_browser many.html <<'PY'
-same(page.texts(".flame button"), ["all  10,000", "main m.c:1 10,000", "f29_1  8,501", "[smaller frames]  1,499"])
+same(page.texts(".flame button"), ["all 10,000", "main m.c:1 · 10,000", "f29_1 8,501", "f0_1 8,501", "[smaller frames] 1,499"])
 page.click(".flame-fold")
 same(page.count(".flame .library"), 30)
 same(page.count("#numa, #placement, #memory, #source"), 0)

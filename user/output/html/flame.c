@@ -80,6 +80,12 @@ static json_t *graph_of(struct flames *flames, struct frame_list *frames, enum m
 			 figures_estimate(total, id), "least", (double)flame.least, "nodes", nodes);
 }
 
+/* Memory is always had from the same few functions, so its callers say more. */
+static const struct branches *branches_of(const struct top_site *site, enum measure_id id)
+{
+	return measures[id].by_step ? &site->callees : &site->callers;
+}
+
 static void cell_branch(struct html_page *page, const struct branches *branches, uint64_t whole)
 {
 	char *name = branches->count ? site_frame_words(&branches->items->frame) : NULL;
@@ -97,14 +103,21 @@ static void write_top_lines(struct html_page *page, enum measure_id id)
 	const struct profile *profile = &page->totals->profile;
 	struct top_sites top = top_sites_of(profile, id, totals_top(page->totals, TOP_LINES));
 	uint64_t total = profile->total.values[id];
+	const char *last = measures[id].by_step ? "|Innermost function" : "|Called most from";
+	bool has_branches = false;
 	char *coverage = words_coverage(top.coverage, total);
 
 	while (top.count > 1 && !page->totals->top && top.items[top.count - 1].amount < total / 200)
 		top.count--;
+	for (size_t i = 0; i < top.count; i++)
+		has_branches |= branches_of(&top.items[i], id)->count > 0;
 	if (top.count) {
+		char headings[64];
+
+		snprintf(headings, sizeof(headings), "Line|>Amount|>Share%s",
+			 has_branches ? last : "");
 		html_heading(page, "Top lines (%zu of %zu)", top.count, top.all);
-		html_table(page, words_format("top-%s", measures[id].name).text,
-			   "Line|>Amount|>Share|Most of it within");
+		html_table(page, words_format("top-%s", measures[id].name).text, headings);
 	}
 	for (const struct top_site *site = top.items; site < top.items + top.count; site++) {
 		double share = (double)site->amount / (double)total;
@@ -115,7 +128,8 @@ static void write_top_lines(struct html_page *page, enum measure_id id)
 		html_cell_number(page, (double)site->amount,
 				 words_about(inexact, words_measure(id, site->amount)).text);
 		html_cell_bar(page, share, words_share(site->amount, total).text, share);
-		cell_branch(page, &site->callees, site->amount);
+		if (has_branches)
+			cell_branch(page, branches_of(site, id), site->amount);
 	}
 	if (top.count)
 		html_table_end(page);

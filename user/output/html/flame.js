@@ -10,17 +10,24 @@
 		unknown: "no stack was recorded", truncated: "the stack was too deep",
 		merged: "merged to keep the page small", root: "",
 	};
+	/* Those of templates: std::vector<int>::at, but not <module> or operator<<. */
+	const withoutArguments = (name) => {
+		const shorter = name.replace(/(?<=\w)(?<!operator)<[^<>]*>/g, "‹›");
+
+		return shorter === name ? name : withoutArguments(shorter);
+	};
 	const frames = (data ? data.frames : []).map(([kind, name, place]) => {
 		const frame = { kind, name: STAND_INS[kind] || name, place };
 
+		frame.label = withoutArguments(frame.name);
 		frame.key = `${frame.name} ${place}`.toLowerCase();
 		return frame;
 	});
-	const ROOT = { kind: "root", name: "all", place: "", key: "" };
+	const ROOT = { kind: "root", name: "all", label: "all", place: "", key: "" };
 
 	const newNode = (frame, parent) => ({ frame, parent, amount: 0, estimated: 0, callees: new Map() });
 
-	/* Folded, a stack keeps the user's frames and the first frame that each of them called. */
+	/* Folded, a stack keeps the user's frames and then the outermost and innermost library's. */
 	function plant(graph, folded) {
 		const root = newNode(ROOT, null), rows = [], open = [];
 
@@ -53,11 +60,11 @@
 	}
 
 	function fold(stack) {
-		const last = stack.map((frame) => frame.kind).lastIndexOf("own");
-		const rest = stack.slice(last + 1);
-		const callee = rest.find((frame) => frame.kind === "library") || rest[0];
+		const rest = stack.slice(stack.map((frame) => frame.kind).lastIndexOf("own") + 1);
+		const libraries = rest.filter((frame) => frame.kind === "library");
+		const ends = libraries.length ? [libraries[0], libraries[libraries.length - 1]] : rest.slice(0, 1);
 
-		return [...stack.filter((frame) => frame.kind === "own"), ...callee ? [callee] : []];
+		return [...stack.filter((frame) => frame.kind === "own"), ...new Set(ends)];
 	}
 
 	function matching(node, query) {
@@ -147,7 +154,7 @@
 		}
 
 		box(node, depth, left, width, query) {
-			const { kind, name, place, key } = node.frame;
+			const { kind, label, place, key } = node.frame;
 			const box = page.element("button", kind);
 
 			box.node = node;
@@ -156,7 +163,8 @@
 				box.classList.add(key.includes(query) ? "match" : "other");
 			box.style.cssText = `top:${depth * ROW_PIXELS}px;left:${left * 100}%;width:${width * 100}%`;
 			if (width * this.width >= TEXT_PIXELS)
-				box.append(name, page.element("small", "", ` ${kind === "own" ? place : ""} ${this.amount(node)}`));
+				box.append(label, page.element("small", "",
+					` ${kind === "own" && place ? `${place} · ` : ""}${this.amount(node)}`));
 			else
 				box.tabIndex = -1;
 			this.rows = Math.max(this.rows, depth + 1);
@@ -196,7 +204,7 @@
 
 		findings(query) {
 			const amount = matching(this.root, query);
-			const where = this.folded ? "; folded libraries are not searched" : "";
+			const where = this.folded ? "; folded frames are not searched" : "";
 
 			if (!amount)
 				return `No frame matches${where}`;

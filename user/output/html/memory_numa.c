@@ -30,6 +30,8 @@ static void collect(struct tally *nodes, const struct tally *from, enum column_i
 	for (const struct entry *entry = from->entries; entry; entry = entry->hh.next) {
 		struct row labels;
 
+		if (!row_has(&entry->row, column))
+			continue;
 		row_init(&labels, KIND_NODE);
 		row_set_integer(&labels, COL_NODE, row_integer(&entry->row, column));
 		tally_get(nodes, &labels);
@@ -83,7 +85,7 @@ static uint64_t *cells_of(const struct matrix *matrix, const struct tally *tally
 		size_t from = index_of(nodes, row_integer(&entry->row, matrix->from));
 		size_t to = index_of(nodes, row_integer(&entry->row, matrix->to));
 
-		if (from < nodes->count && to < nodes->count)
+		if (row_has(&entry->row, matrix->from) && from < nodes->count && to < nodes->count)
 			cells[from * nodes->count + to] =
 				amount_sum(cells[from * nodes->count + to],
 					   entry_amount(entry, matrix->amount));
@@ -122,9 +124,6 @@ static void write_cell(FILE *out, const struct matrix *matrix, const char *kind,
 static void write_matrix(struct html_page *page, const struct matrix *matrix,
 			 const struct nodes *nodes)
 {
-	if (!matrix->cells->entries)
-		return;
-
 	uint64_t *cells = cells_of(matrix, matrix->cells, nodes), greatest = 0, total = 0;
 	uint64_t *directed = cells_of(matrix, matrix->directed, nodes);
 	bool moves = matrix->kind == KIND_MIGRATION;
@@ -134,8 +133,9 @@ static void write_matrix(struct html_page *page, const struct matrix *matrix,
 		greatest = MAX(greatest, cells[i]);
 		total = amount_sum(total, cells[i]);
 	}
-	write_head(page, matrix, nodes);
-	for (size_t from = 0; from < count; from++) {
+	if (total)
+		write_head(page, matrix, nodes);
+	for (size_t from = 0; total && from < count; from++) {
 		fputs("<tr>", page->out);
 		if (!from)
 			fprintf(page->out, "<th rowspan=\"%zu\" class=\"side\"><span>%s</span>",
@@ -151,7 +151,7 @@ static void write_matrix(struct html_page *page, const struct matrix *matrix,
 				   cells[at], greatest, total);
 		}
 	}
-	fputs("</table></div></div>\n", page->out);
+	fputs(total ? "</table></div></div>\n" : "", page->out);
 	free(directed);
 	free(cells);
 }
@@ -171,9 +171,10 @@ static void write_matrices(struct html_page *page, const struct nodes *nodes)
 		  "Samples: a page counts once a scan, however often it is used.", "Thread on node",
 		  "Page on node", &totals->accesses[ACCESS_HINTING_FAULTS].matrix, NULL,
 		  KIND_ACCESS, COL_CPU_NODE, COL_PAGE_NODE, COL_SAMPLES },
-		{ "migration-matrix", "Migrations", "Pages that were moved, for any cause.",
-		  "From node", "To node", &totals->locality.migrations, NULL, KIND_MIGRATION,
-		  COL_FROM_NODE, COL_TO_NODE, COL_BYTES },
+		{ "migration-matrix", "Migrations",
+		  "Pages that were moved, where it is known from which node.", "From node",
+		  "To node", &totals->locality.migrations, NULL, KIND_MIGRATION, COL_FROM_NODE,
+		  COL_TO_NODE, COL_BYTES },
 	};
 
 	fputs("<div class=\"matrices\">", page->out);
@@ -298,7 +299,9 @@ static void write_migrations(struct html_page *page)
 			html_row(page);
 			html_cell(page, "%s", cause ? cause : "unknown");
 			html_cell_value(page, CHART_COUNT,
-					(double)row_integer(&moves[i]->row, COL_FROM_NODE));
+					row_has(&moves[i]->row, COL_FROM_NODE)
+						? (double)row_integer(&moves[i]->row, COL_FROM_NODE)
+						: NAN);
 			html_cell_value(page, CHART_COUNT,
 					(double)row_integer(&moves[i]->row, COL_TO_NODE));
 			html_cell_value(page, CHART_BYTES,
@@ -319,7 +322,7 @@ void html_numa(struct html_page *page)
 	html_section(page, "numa", "NUMA");
 	write_figures(page, nodes.count > 1);
 	if (nodes.count == 1) {
-		html_note(page, "There is one NUMA node, so no memory is remote.");
+		html_note(page, "One NUMA node was seen, so no memory is remote.");
 		return;
 	}
 	write_matrices(page, &nodes);

@@ -296,6 +296,6 @@ void html_placement(struct html_page *page)
 	if (!has_weight(&placement->regions) && !has_weight(&placement->threads))
 		return;
 	html_section(page, "placement", "Placement");
-	write_threads(page, several);
 	write_regions(page, several);
+	write_threads(page, several);
 }
