@@ -105,7 +105,7 @@ static void pending_calls_and_losses_have_lines_while_they_last(void **state)
 			 "Pending: 2 of 3; longest is pid 4000002, in allreduce for 12.0 s;");
 	assert_shows(160, " allreduce:12\\.0s");
 	turn(3, 21, 1);
-	assert_shows(80, "Lost earlier, in 1 of[^;]*;;");
+	assert_shows(80, "Lost earlier, in 1 of.*ring_full;;");
 }
 
 static void thousands_of_processes_scroll_fit_any_size_and_leave(void **state)
