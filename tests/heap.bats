@@ -62,6 +62,7 @@ line_of() {
 
 @test "tiny allocations and a large block are found on their lines at -O3" {
 	record -s +heap -- "$WORKLOADS/heap" tiny large
+	: >heap.out
 	check_heap "(at_line(\"heap.cpp\"; $(line_of heap.cpp 'tiny with malloc'))
 			| allocated(\"heap\") | equals([400, 1800])),
 		(at_line(\"heap.cpp\"; $(line_of heap.cpp 'tiny with new'))

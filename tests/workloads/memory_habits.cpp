@@ -135,10 +135,10 @@ extern "C" __attribute__((noipa)) void habit_step(void (*habit)(int), int step)
 int main(int count, char **arguments)
 {
 	const std::map<std::string, void (*)(int)> habits = {
-		{ "unmaps", unmaps },		{ "trims", trims },   { "drops", drops },
-		{ "reuses", reuses },		{ "leaks", leaks },   { "leaks_small", leaks_small },
-		{ "levels_off", levels_off },	{ "saws", saws },     { "jumps", jumps },
-		{ "fills", fills },		{ "churns", churns }, { "hoists", hoists },
+		{ "unmaps", unmaps },	      { "trims", trims },   { "drops", drops },
+		{ "reuses", reuses },	      { "leaks", leaks },   { "leaks_small", leaks_small },
+		{ "levels_off", levels_off }, { "saws", saws },	    { "jumps", jumps },
+		{ "fills", fills },	      { "churns", churns }, { "hoists", hoists },
 	};
 	struct rusage usage;
 

@@ -109,6 +109,22 @@ struct quarters course_quarters(const struct course *course, const struct curve 
 	return quarters;
 }
 
+double course_steps(const struct course *course)
+{
+	const struct process_trend *process = course->process;
+	struct course by_step = { 0 };
+	struct curve steps = { 0 };
+	double start_ns = process->first_step_ns;
+
+	spans_sum_into(&process->steps, &process->steps, steps.amounts);
+	spans_levels(&process->step_ends, &process->steps, by_step.ends);
+	for (size_t i = 0; i < SPAN_COUNT; i++) {
+		by_step.starts[i] = by_step.ends[i] > start_ns ? start_ns : NAN;
+		start_ns = fmax(start_ns, by_step.ends[i]);
+	}
+	return course_between(&by_step, &steps, course->from_ns, course->to_ns);
+}
+
 bool is_of_process(const struct entry *entry, const struct process_trend *process)
 {
 	const char *recording = row_text(&entry->row, COL_RECORDING);
@@ -136,9 +152,9 @@ struct line_trend *course_lines(const struct totals *totals, const struct course
 	for (const struct entry *entry = totals->memory_trends->sites.entries; entry;
 	     entry = entry->hh.next) {
 		const struct site_trend *trend = (const struct site_trend *)entry;
-		const struct site *site = is_of_process(entry, course->process) ?
-						  site_table_find(totals->sites, &entry->row) :
-						  NULL;
+		const struct site *site = is_of_process(entry, course->process)
+						  ? site_table_find(totals->sites, &entry->row)
+						  : NULL;
 		size_t i = 0;
 
 		if (!site)
@@ -169,7 +185,8 @@ double fault_cost_ns(const struct totals *totals, const struct process_trend *pr
 	     thread = thread->hh.next) {
 		if (is_of_process(thread, process)) {
 			all += (double)entry_amount(thread, COL_FIRST_TOUCH_BYTES);
-			busiest = fmax(busiest, (double)entry_amount(thread, COL_FIRST_TOUCH_BYTES));
+			busiest =
+				fmax(busiest, (double)entry_amount(thread, COL_FIRST_TOUCH_BYTES));
 		}
 	}
 	/* Threads may fault side by side. */

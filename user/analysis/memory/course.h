@@ -41,6 +41,9 @@ double course_between(const struct course *course, const struct curve *curve, do
 		      double to_ns);
 struct quarters course_quarters(const struct course *course, const struct curve *curve);
 
+/* The steps within the window, with fractions. */
+double course_steps(const struct course *course);
+
 /* An array to free(), in an order that depends only on the lines. */
 struct line_trend *course_lines(const struct totals *totals, const struct course *course,
 				size_t *count);

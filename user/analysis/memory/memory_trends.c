@@ -85,9 +85,8 @@ static void join_nearest(struct process_trend *process)
 /* Returns how many of its bytes are new. */
 static uint64_t reach(struct process_trend *process, struct address_range range)
 {
-	struct address_range *ranges = process->ranges =
-		alloc_grow(process->ranges, process->range_count, &process->range_capacity,
-			   sizeof(*ranges));
+	struct address_range *ranges = process->ranges = alloc_grow(
+		process->ranges, process->range_count, &process->range_capacity, sizeof(*ranges));
 	size_t count = process->range_count, from = 0, to;
 	uint64_t known = 0;
 
@@ -169,8 +168,8 @@ static void add_heap(struct process_trend *process, struct site_trend *site, con
 	double count = amount(row, COL_ALLOCATIONS), bytes = amount(row, COL_BYTES);
 	double size = count ? bytes / count : 0;
 	/* The free of an unfollowed block is never seen. */
-	double live = fmax(bytes - size * amount(row, COL_UNFOLLOWED), 0) -
-		      amount(row, COL_FREED_BYTES);
+	double live =
+		fmax(bytes - size * amount(row, COL_UNFOLLOWED), 0) - amount(row, COL_FREED_BYTES);
 	bool estimated = row_boolean(row, COL_ESTIMATED);
 	double seen = estimated ? fmin(fmax(row_real(row, COL_OBSERVED_SHARE), 0), 1) : 1;
 
@@ -204,8 +203,10 @@ static void add_step(struct process_trend *process, const struct row *row)
 	process->last_step_ns = fmax(process->last_step_ns, start_ns + duration_ns);
 	process->step_count += steps;
 	process->step_ns += duration_ns;
+	process->step_queued_ns += fmin(amount(row, COL_WAITING_FOR_CPU_NS), duration_ns);
 	process->step_allocations += amount(row, COL_ALLOCATIONS);
 	spans_add(&process->steps, number, steps);
+	spans_raise(&process->step_ends, number, start_ns + duration_ns);
 	spans_add(&process->step_touched, number, amount(row, COL_FIRST_TOUCH_BYTES));
 }
 
@@ -227,14 +228,16 @@ static bool is_of_interest(const struct row *row)
 	case KIND_FOOTPRINT:
 		return row_has(row, COL_RESIDENT_BYTES);
 	default:
-		return row->kind == KIND_MAPPING || row->kind == KIND_HEAP || row->kind == KIND_STEP;
+		return row->kind == KIND_MAPPING || row->kind == KIND_HEAP ||
+		       row->kind == KIND_STEP;
 	}
 }
 
 void memory_trends_add(struct memory_trends *fold, const struct totals *totals,
 		       const struct row *row)
 {
-	if (row->kind == KIND_MEMORY && !row_has(row, COL_NODE) && row_has(row, COL_AVAILABLE_BYTES))
+	if (row->kind == KIND_MEMORY && !row_has(row, COL_NODE) &&
+	    row_has(row, COL_AVAILABLE_BYTES))
 		add_host(fold, row);
 	if (!totals->current || !is_of_interest(row) || !row_has(row, COL_KEY))
 		return;

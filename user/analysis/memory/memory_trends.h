@@ -25,7 +25,8 @@ struct process_trend {
 
 	/* By step number, of complete steps. `steps` is the grid. */
 	struct spans steps, step_touched;
-	double step_count, step_ns, step_allocations;
+	struct spans step_ends; /* levels */
+	double step_count, step_ns, step_queued_ns, step_allocations;
 	double first_step_ns, last_step_ns; /* the start of one, the end of the other */
 
 	double touched_bytes, pages, unmapped_bytes, break_bytes;
@@ -33,7 +34,7 @@ struct process_trend {
 	struct {
 		int64_t tid;
 		double allocations;
-	} threads[TREND_THREADS]; /* the first that allocated */
+	} threads[TREND_THREADS];     /* the first that allocated */
 	struct address_range *ranges; /* behind `reached`: in order, and apart */
 	size_t range_count, range_capacity;
 };

@@ -51,7 +51,8 @@ static struct piece *list_pieces(const struct totals *totals, const struct proce
 		if (touched && start < end && is_of_process(entry, process) &&
 		    says(entry, COL_BACKING, "anon"))
 			*ARRAY_PUSH(pieces, *count, capacity) = (struct piece){
-				region, site_table_find(totals->sites, &entry->row), start, end,
+				region,	 site_table_find(totals->sites, &entry->row),
+				start,	 end,
 				touched, 0
 			};
 	}

@@ -13,8 +13,8 @@ struct growth {
 	const struct process_trend *process;
 	const struct site *site; /* or NULL */
 	double bytes, time_ns;	 /* within the window */
-	bool has_steps;
-	bool by_heap; /* the site allocated it; else it touched it */
+	double steps;		 /* likewise; 0 for a job that is judged by time */
+	bool by_heap;		 /* the site allocated it; else it touched it */
 	bool estimated, site_estimated;
 };
 
@@ -57,7 +57,7 @@ static struct growth *add_growth(struct growths *growths, const struct course *c
 	*growth = (struct growth){ .process = course->process,
 				   .bytes = bytes,
 				   .time_ns = course->to_ns - course->from_ns,
-				   .has_steps = course->has_steps };
+				   .steps = course->has_steps ? course_steps(course) : 0 };
 	return growth;
 }
 
@@ -196,15 +196,16 @@ static void advise(const struct growth *growth, struct finding *finding)
 		     "Free what is no longer needed, or put a bound on the list or cache that "
 		     "keeps it.");
 	if (growth->site && growth->site->label->python)
-		sentence_add(&finding->advice,
-			     "In PyTorch, keep loss.item() or tensor.detach(), not a tensor with its "
-			     "graph.");
+		sentence_add(
+			&finding->advice,
+			"In PyTorch, keep loss.item() or tensor.detach(), not a tensor with its "
+			"graph.");
 	if (!growth->by_heap)
 		sentence_add(&finding->advice,
-			     growth->process->allocations ?
-				     "No one line's blocks explain it: look for direct calls of "
-				     "mmap, a pool, or fragmentation." :
-				     "-s +heap shows which line's blocks are not freed.");
+			     growth->process->allocations
+				     ? "No one line's blocks explain it: look for direct calls of "
+				       "mmap, a pool, or fragmentation."
+				     : "-s +heap shows which line's blocks are not freed.");
 }
 
 static void tell(const struct totals *totals, const struct growths *all,
@@ -220,15 +221,15 @@ static void tell(const struct totals *totals, const struct growths *all,
 	finding->details = process_details(process);
 	detail_amount(finding->details, "bytes", growth->bytes);
 	detail_amount(finding->details, "bytes_per_s", rate);
-	if (growth->has_steps) {
-		rate *= process->step_ns / process->step_count / 1e9;
+	if (growth->steps) {
+		rate = growth->bytes / growth->steps;
 		detail_amount(finding->details, "bytes_per_step", rate);
 	}
 	detail_amount(finding->details, "processes", (double)others + 1);
 	json_object_set_new(finding->details, "estimated", json_boolean(growth->estimated));
 	sentence_add(&finding->summary, "%s grows by %s every %s.", name,
 		     words_about(growth->estimated, words_bytes(whole(rate))).text,
-		     growth->has_steps ? "step" : "second");
+		     growth->steps ? "step" : "second");
 	sentence_add(&finding->evidence, "It gained %s at a steady rate in %s after the warm-up.",
 		     words_bytes(whole(growth->bytes)).text,
 		     words_duration(whole(growth->time_ns)).text);

@@ -78,7 +78,11 @@ static bool judge(const struct totals *totals, const struct process_trend *proce
 	       found->cost_ns >= limits[THRESHOLD_REFAULT] * found->time_ns;
 }
 
-enum way { BY_MUNMAP, BY_BRK, IN_PLACE };
+enum way {
+	BY_MUNMAP,
+	BY_BRK,
+	IN_PLACE
+};
 
 static enum way way_of(const struct refault *found)
 {
@@ -139,9 +143,10 @@ static void advise(const struct refault *found, enum way way, struct finding *fi
 		     "of staying at the peak.",
 		     trim, ARENA_BYTES);
 	if (way == BY_MUNMAP && found->retouches.largest >= ARENA_BYTES)
-		sentence_add(&finding->advice,
-			     "Where other threads than the main one allocate such large blocks, add "
-			     "MALLOC_ARENA_MAX=1.");
+		sentence_add(
+			&finding->advice,
+			"Where other threads than the main one allocate such large blocks, add "
+			"MALLOC_ARENA_MAX=1.");
 	if (found->retouches.largest >= 2 * HUGE_PAGE_BYTES &&
 	    process->touched_bytes / process->pages < HUGE_PAGE_BYTES / 64.0)
 		sentence_add(&finding->advice,

@@ -61,11 +61,12 @@ static void find_churns(const struct totals *totals, const struct process_trend 
 	double calls = course_between(&course, &probed, course.begin_ns, course.end_ns);
 	/* An interval may hold both the start-up and the first steps. */
 	double most = process->step_count ? process->step_allocations : INFINITY;
-	double own_ns = fmax(time_ns - fmin(calls, most) * share * probe_cost_ns(totals),
-			     LEAST_OWN_SHARE * time_ns);
+	double running_ns = time_ns - process->step_queued_ns;
+	double own_ns = fmax(running_ns - fmin(calls, most) * share * probe_cost_ns(totals),
+			     LEAST_OWN_SHARE * running_ns);
 	size_t count;
 
-	if (!(time_ns > 0))
+	if (!(running_ns > 0))
 		return;
 
 	struct line_trend *lines = course_lines(totals, &course, &count);
@@ -103,7 +104,8 @@ static const char *advice_for(const struct site_frame *label)
 		       "than in a loop, and in place (out=). For PyTorch, use larger batches or "
 		       "torch.compile.";
 	if (ending && !strncasecmp(ending, ".f", 2))
-		return "Look for an array temporary (gfortran -Warray-temporaries), or an automatic "
+		return "Look for an array temporary (gfortran -Warray-temporaries), or an "
+		       "automatic "
 		       "or allocatable array in a routine that is called often. Keep a work array, "
 		       "or put them on the stack with -fstack-arrays.";
 	return "Move the allocation out of the loop and reuse the object (clear() keeps a "

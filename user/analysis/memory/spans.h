@@ -19,8 +19,8 @@ void spans_add(struct spans *spans, uint64_t place, double amount);
 void spans_raise(struct spans *spans, uint64_t place, double level);
 
 /*
- * Both read into SPAN_COUNT values in the order of `grid`, which must cover the same places or more.
- * The first adds to `sums`; the second leaves NAN for an empty span.
+ * Both read into SPAN_COUNT values in the order of `grid`, which must cover the same places or
+ * more. The first adds to `sums`; the second leaves NAN for an empty span.
  */
 void spans_sum_into(const struct spans *spans, const struct spans *grid, double *sums);
 void spans_levels(const struct spans *spans, const struct spans *grid, double *levels);
