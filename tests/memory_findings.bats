@@ -9,8 +9,7 @@ load helpers
 habit() {
 	local options
 	read -ra options <<<"$2"
-	record --step habit_step "${options[@]}" -- env "${variables[@]}" \
-		"$WORKLOADS/memory_habits" "${@:3}"
+	record --step habit_step "${options[@]}" -- "$WORKLOADS/memory_habits" "${@:3}"
 	"$STEPSCOPE" report -f json --threshold refault=0,tiny_allocations=1 trace.jsonl |
 		jq -c --arg rule "$1" '.findings[] | select(.rule == $rule)' >found.jsonl
 }
@@ -24,7 +23,7 @@ cured_by_its_advice() {
 	local variables before
 	before=$(jq .faults trace.out)
 	mapfile -t variables < <(jq -r .advice found.jsonl | grep -oE 'MALLOC_[A-Z_]+_=[0-9]+')
-	habit refault '' "$@"
+	(export "${variables[@]}" && habit refault '' "$@")
 	same "$(<found.jsonl)" ''
 	(($(jq .faults trace.out) * 4 < before))
 }
@@ -52,15 +51,15 @@ cured_by_its_advice() {
 }
 
 @test "growth: a leak is found by its touches, and a large array's first use is none" {
-	habit growth '-i 20ms' leaks 50 10
+	habit growth '-i 20ms' leaks 36 trace.jsonl
 	check found - ".[0].details | (.bytes_per_step / 1048576 | between(0.8; 1.2)),
 		(.touched_at.line | equals($(line_of 'the touch')))"
-	habit growth '-i 20ms' fills 50 10
+	habit growth '-i 20ms' fills 36 trace.jsonl
 	same "$(<found.jsonl)" ''
 }
 
 @test "growth: with the heap source, a leak of small blocks has its line" {
-	habit growth '-i 20ms -s +heap' leaks_small 50 10
+	habit growth '-i 20ms -s +heap' leaks_small 36 trace.jsonl
 	check found - ".[0].details | (.bytes_per_step / 1048576 | between(0.8; 1.2)),
 		(.allocated_at.line | equals($(line_of 'the allocation')))"
 }
@@ -68,7 +67,7 @@ cured_by_its_advice() {
 @test "tiny_allocations: a vector in a loop, and the same moved out of it" {
 	habit tiny_allocations '-s +heap' churns 11
 	check found - "(length | equals(1)), (.[0].details | .untraced_per_s > .traced_per_s,
-		(.allocations_per_step | between(2000; 3000)), (.mean_bytes | equals(24)),
+		(.allocations_per_step | between(2700; 3000)), (.mean_bytes | equals(24)),
 		(.allocated_at.line | equals($(line_of 'the tiny vector'))))"
 	habit tiny_allocations '-s +heap' hoists 11
 	same "$(<found.jsonl)" ''

@@ -1,15 +1,15 @@
-// Steps with one habit of allocation, good or bad: memory_habits HABIT STEPS [MILLISECONDS].
-// With a time, each step lasts until its place on that schedule. It prints its own page faults.
+// Steps with one habit of allocation, good or bad: memory_habits HABIT STEPS [RECORDING].
+// With a recording, each step lasts until that has grown. It prints its own page faults.
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
 #include <string>
-#include <thread>
 #include <vector>
 
 namespace
@@ -124,6 +124,17 @@ void hoists(int)
 		keep(point.data());
 	}
 }
+
+void await_interval(const char *recording)
+{
+	struct stat before, now;
+
+	if (stat(recording, &before))
+		abort();
+	do
+		usleep(10000);
+	while (!stat(recording, &now) && now.st_size == before.st_size);
+}
 } // namespace
 
 extern "C" __attribute__((noipa)) void habit_step(void (*habit)(int), int step)
@@ -143,17 +154,15 @@ int main(int count, char **arguments)
 	struct rusage usage;
 
 	if (count < 3 || !habits.count(arguments[1]) || (steps = atoi(arguments[2])) < 3) {
-		fputs("usage: memory_habits HABIT STEPS [MILLISECONDS]\n", stderr);
+		fputs("usage: memory_habits HABIT STEPS [RECORDING]\n", stderr);
 		return 2;
 	}
-
-	std::chrono::milliseconds pace(count > 3 ? atoi(arguments[3]) : 0);
-	auto start = std::chrono::steady_clock::now();
 
 	kept.reserve(1 << 14);
 	for (int step = 0; step < steps; step++) {
 		habit_step(habits.at(arguments[1]), step);
-		std::this_thread::sleep_until(start + pace * (step + 1));
+		if (count > 3)
+			await_interval(arguments[3]);
 	}
 	free_kept();
 	getrusage(RUSAGE_SELF, &usage);

@@ -15,6 +15,50 @@
 #define FAULT_NS 500
 #define BYTE_NS 0.1
 
+/* Points on the curve of the steps that are done at each time. */
+static void mark_steps(struct course *course)
+{
+	const struct process_trend *process = course->process;
+	double steps[SPAN_COUNT] = { 0 }, ends[SPAN_COUNT], done = 0;
+
+	spans_sum_into(&process->steps, &process->steps, steps);
+	spans_levels(&process->step_ends, &process->steps, ends);
+	course->mark_ns[course->mark_count++] = process->first_step_ns;
+	for (size_t i = 0; i < SPAN_COUNT; i++) {
+		done += steps[i];
+		if (steps[i] && ends[i] > course->mark_ns[course->mark_count - 1]) {
+			course->mark_steps[course->mark_count] = done;
+			course->mark_ns[course->mark_count++] = ends[i];
+		}
+	}
+}
+
+static double interpolate(const double *xs, const double *ys, size_t count, double x)
+{
+	size_t i = 1;
+
+	if (count < 2)
+		return x;
+	while (i < count - 1 && xs[i] < x)
+		i++;
+	return ys[i - 1] +
+	       (ys[i] - ys[i - 1]) * fmin(fmax((x - xs[i - 1]) / (xs[i] - xs[i - 1]), 0), 1);
+}
+
+/* Progress is in steps, so that a pause between them bends no trend; without steps it is time. */
+static double progress_at(const struct course *course, double time_ns)
+{
+	return interpolate(course->mark_ns, course->mark_steps, course->mark_count, time_ns);
+}
+
+static double time_along(const struct course *course, double from_ns, double to_ns, double share)
+{
+	double from = progress_at(course, from_ns), to = progress_at(course, to_ns);
+
+	return interpolate(course->mark_steps, course->mark_ns, course->mark_count,
+			   from + share * (to - from));
+}
+
 struct course course_of(const struct process_trend *process)
 {
 	struct course course = { .process = process,
@@ -22,7 +66,7 @@ struct course course_of(const struct process_trend *process)
 				 .end_ns = NAN,
 				 .has_steps = process->step_count >= LEAST_STEPS &&
 					      process->step_ns > 0 };
-	double limit_ns, longest_ns = 0;
+	double limit_ns, longest = 0;
 
 	spans_levels(&process->starts, &process->ends, course.starts);
 	spans_levels(&process->ends, &process->ends, course.ends);
@@ -38,7 +82,9 @@ struct course course_of(const struct process_trend *process)
 		course.begin_ns = process->first_step_ns;
 		course.end_ns = limit_ns = process->last_step_ns;
 	}
-	course.from_ns = course.begin_ns + WARM_UP_SHARE * (course.end_ns - course.begin_ns);
+	if (course.has_steps)
+		mark_steps(&course);
+	course.from_ns = time_along(&course, course.begin_ns, course.end_ns, WARM_UP_SHARE);
 	course.to_ns = limit_ns;
 	/* What a job frees as it ends must not leak into the window. */
 	for (size_t i = 0; i < SPAN_COUNT; i++)
@@ -46,9 +92,9 @@ struct course course_of(const struct process_trend *process)
 			course.to_ns = fmin(course.to_ns, course.starts[i]);
 	for (size_t i = 0; i < SPAN_COUNT; i++)
 		if (course.ends[i] > course.from_ns && course.starts[i] < course.to_ns)
-			longest_ns = fmax(longest_ns, course.ends[i] - course.starts[i]);
-	course.shows_trends =
-		longest_ns > 0 && longest_ns * QUARTERS <= course.to_ns - course.from_ns;
+			longest = fmax(longest, progress_at(&course, course.ends[i]) -
+							progress_at(&course, course.starts[i]));
+	course.shows_trends = longest > 0 && longest * QUARTERS <= course_steps(&course);
 	return course;
 }
 
@@ -96,13 +142,15 @@ double course_between(const struct course *course, const struct curve *curve, do
 
 struct quarters course_quarters(const struct course *course, const struct curve *curve)
 {
-	double length_ns = (course->to_ns - course->from_ns) / QUARTERS;
+	double from_ns = course->from_ns;
 	struct quarters quarters = { .least = INFINITY };
 
 	for (int i = 0; i < QUARTERS; i++) {
-		double from_ns = course->from_ns + i * length_ns;
+		double to_ns =
+			time_along(course, course->from_ns, course->to_ns, (i + 1.0) / QUARTERS);
 
-		quarters.parts[i] = course_between(course, curve, from_ns, from_ns + length_ns);
+		quarters.parts[i] = course_between(course, curve, from_ns, to_ns);
+		from_ns = to_ns;
 		quarters.sum += quarters.parts[i];
 		quarters.least = fmin(quarters.least, quarters.parts[i]);
 	}
@@ -111,18 +159,7 @@ struct quarters course_quarters(const struct course *course, const struct curve 
 
 double course_steps(const struct course *course)
 {
-	const struct process_trend *process = course->process;
-	struct course by_step = { 0 };
-	struct curve steps = { 0 };
-	double start_ns = process->first_step_ns;
-
-	spans_sum_into(&process->steps, &process->steps, steps.amounts);
-	spans_levels(&process->step_ends, &process->steps, by_step.ends);
-	for (size_t i = 0; i < SPAN_COUNT; i++) {
-		by_step.starts[i] = by_step.ends[i] > start_ns ? start_ns : NAN;
-		start_ns = fmax(start_ns, by_step.ends[i]);
-	}
-	return course_between(&by_step, &steps, course->from_ns, course->to_ns);
+	return progress_at(course, course->to_ns) - progress_at(course, course->from_ns);
 }
 
 bool is_of_process(const struct entry *entry, const struct process_trend *process)

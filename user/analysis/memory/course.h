@@ -16,8 +16,10 @@ struct course {
 	double starts[SPAN_COUNT], ends[SPAN_COUNT]; /* NAN for a span without an interval */
 	double begin_ns, end_ns;		     /* of its steps, or without any of its rows */
 	double from_ns, to_ns;			     /* the same, less warm-up and tear-down */
-	bool has_steps;				     /* enough to speak of "every step" */
-	bool shows_trends;			     /* that window has enough intervals */
+	double mark_ns[SPAN_COUNT + 1], mark_steps[SPAN_COUNT + 1];
+	size_t mark_count;
+	bool has_steps;	   /* enough to speak of "every step" */
+	bool shows_trends; /* that window has enough intervals */
 };
 
 struct quarters {
@@ -41,7 +43,7 @@ double course_between(const struct course *course, const struct curve *curve, do
 		      double to_ns);
 struct quarters course_quarters(const struct course *course, const struct curve *curve);
 
-/* The steps within the window, with fractions. */
+/* The steps within the window, with fractions; its time for a job without steps. */
 double course_steps(const struct course *course);
 
 /* An array to free(), in an order that depends only on the lines. */

@@ -176,6 +176,7 @@ static void add_heap(struct process_trend *process, struct site_trend *site, con
 	spans_add(&process->live, time_ns, live);
 	spans_add(&process->probed, time_ns, count * seen);
 	process->allocations += count;
+	process->is_thinned |= estimated;
 	count_for_thread(process, row_integer(row, COL_TID), count);
 	weigh(&process->entry, bytes);
 	if (!site)

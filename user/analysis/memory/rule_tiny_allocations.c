@@ -61,8 +61,10 @@ static void find_churns(const struct totals *totals, const struct process_trend 
 	double calls = course_between(&course, &probed, course.begin_ns, course.end_ns);
 	/* An interval may hold both the start-up and the first steps. */
 	double most = process->step_count ? process->step_allocations : INFINITY;
+	bool is_counted = process->step_count && !process->is_thinned;
 	double running_ns = time_ns - process->step_queued_ns;
-	double own_ns = fmax(running_ns - fmin(calls, most) * share * probe_cost_ns(totals),
+	double own_ns = fmax(running_ns - (is_counted ? most : fmin(calls, most)) * share *
+						  probe_cost_ns(totals),
 			     LEAST_OWN_SHARE * running_ns);
 	size_t count;
 
@@ -73,9 +75,13 @@ static void find_churns(const struct totals *totals, const struct process_trend 
 
 	for (const struct line_trend *line = lines; count--; line++) {
 		double all = course_between(&course, &line->tiny, -INFINITY, INFINITY);
-		double blocks = fmin(
-			course_between(&course, &line->tiny, course.begin_ns, course.end_ns), most);
+		double blocks =
+			course_between(&course, &line->tiny, course.begin_ns, course.end_ns);
 
+		/* The steps' own count corrects for intervals that they fill only in part. */
+		if (is_counted)
+			blocks *= most / fmax(calls, 1);
+		blocks = fmin(blocks, fmin(all, most));
 		if (blocks < LEAST_BLOCKS ||
 		    blocks / own_ns * 1e9 < totals->thresholds.values[THRESHOLD_TINY_RATE] ||
 		    (course.shows_trends && course_quarters(&course, &line->tiny).sum < blocks / 4))
