@@ -70,7 +70,7 @@ static void report(const struct habit *habit, const struct habit_case *worst, do
 static void check_job(const struct habit *habit, const struct totals *totals,
 		      const struct cluster_job *job, struct findings *findings)
 {
-	struct habit_case subject = { .totals = totals }, worst;
+	struct habit_case subject = { .totals = totals }, worst = { 0 };
 	double worst_ns = -1;
 	size_t ranks = 0;
 
@@ -85,7 +85,7 @@ static void check_job(const struct habit *habit, const struct totals *totals,
 			worst = subject;
 		}
 	}
-	if (worst_ns >= 0)
+	if (worst.rank)
 		report(habit, &worst, worst_ns, ranks, findings);
 }
 

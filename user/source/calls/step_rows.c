@@ -56,9 +56,13 @@ static void count_thread_times(struct trace *trace, struct process *process,
 
 	if (!start->tid || start->tid != end->tid)
 		return;
-	/* The scheduler has a clock of its own, and a switch may fall between two readings. */
-	on_cpu_ns = on_cpu_ns < duration_ns ? on_cpu_ns : duration_ns;
-	waiting_ns = waiting_ns < duration_ns - on_cpu_ns ? waiting_ns : duration_ns - on_cpu_ns;
+	/*
+	 * The scheduler has a clock of its own, and a switch may fall between two readings. Its
+	 * count of waiting prevails: a switch that the hook missed turns that wait into time on a
+	 * CPU.
+	 */
+	waiting_ns = waiting_ns < duration_ns ? waiting_ns : duration_ns;
+	on_cpu_ns = on_cpu_ns < duration_ns - waiting_ns ? on_cpu_ns : duration_ns - waiting_ns;
 	ledger_count(trace->ledger, process, group->epoch, STEP_ON_CPU_NS, on_cpu_ns);
 	if (!end->has_waiting)
 		return;
