@@ -97,12 +97,18 @@ class Page:
         return [event["params"] for event in self.browser.events
                 if event["method"] == method and event.get("sessionId") == self.session]
 
-    def load(self, fragment=""):
+    def load(self):
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
-        loader = self.call("Page.navigate", url=self.url + fragment).get("loaderId")
-        while loader and not any(event["name"] == "load" and event["loaderId"] == loader
-                                 for event in self.events("Page.lifecycleEvent")):
+        loader = self.call("Page.navigate", url=self.url)["loaderId"]
+        while not any(event["name"] == "load" and event["loaderId"] == loader
+                      for event in self.events("Page.lifecycleEvent")):
             self.browser.receive()
+
+    def follow(self, fragment):
+        fragment = json.dumps(fragment)
+        self.eval(f"""new Promise((done) => {{
+            addEventListener("hashchange", () => location.hash === {fragment} && done());
+            location.hash = {fragment} }})""")
 
     def resize(self, width, height=900):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,

@@ -51,8 +51,9 @@ teardown_file() {
 		same(page.text("#step h3"), "Step 3")
 		page.click('#step-times [data-key="9"]', down=-1)
 		same(page.text("#step h3"), "Step 9")
-		page.load("#step=21")
-		page.eval("new Promise(requestAnimationFrame)")
+		page.click('.finding a[href="#step=17"]')
+		same(page.text("#step h3"), "Step 17")
+		page.follow("#step=21")
 		same(page.text("#step h3"), "Step 21")
 	EOF
 }
@@ -111,8 +112,7 @@ teardown_file() {
 		page.click('#step-times [data-key="4321"]')
 		same(page.text("#step h3"), "Step 4321")
 		same(page.texts("#step-causes td"), ["loading data", "200 ms", "100%"])
-		page.load("#step=4499")
-		page.eval("new Promise(requestAnimationFrame)")
+		page.follow("#step=4499")
 		assert "Step 4499 is not kept in full" in page.text("#step p")
 	EOF
 }

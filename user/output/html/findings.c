@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/caveats.h"
 #include "analysis/ports.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
@@ -13,7 +14,7 @@
 static const struct {
 	const char *rule, *sections[2];
 } links[] = {
-	{ "stuck_collective", { "collectives", "ranks" } },
+	{ "stuck_collective", { "collectives", "groups" } },
 	{ "straggler", { "steps", "collectives" } },
 	{ "slow_step", { "steps" } },
 	{ "data_starved", { "steps" } },
@@ -126,6 +127,15 @@ static void write_finding(struct html_page *page, const struct finding *finding,
 	fputs("</p></div></article>\n", page->out);
 }
 
+static void write_unchecked(struct html_page *page)
+{
+	json_t *unchecked = caveats_unchecked(page->totals);
+
+	for (size_t i = 0; i < json_array_size(unchecked); i++)
+		html_note(page, "Not checked: %s", json_string_value(json_array_get(unchecked, i)));
+	json_decref(unchecked);
+}
+
 void html_findings(struct html_page *page, const struct findings *findings,
 		   const struct step_grid *grid)
 {
@@ -135,6 +145,7 @@ void html_findings(struct html_page *page, const struct findings *findings,
 		      page->out);
 		link_section(page, "caveats");
 		fputs("</p>\n", page->out);
+		write_unchecked(page);
 	}
 	for (size_t i = 0; i < findings->count; i++) {
 		if (i == FINDINGS_UNFOLDED)

@@ -114,7 +114,7 @@ void html_header(struct html_page *page, const struct findings *findings)
 	html_key_figure(page, "Findings", words_count(findings->count).text, NULL);
 	if (overview.lost)
 		html_key_figure(page, "Lost", words_count(overview.lost).text,
-				"counts may be too low");
+				"see the last section");
 	html_key_figures_end(page);
 	fputs("</header>\n", page->out);
 	free(name);

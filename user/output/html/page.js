@@ -51,10 +51,11 @@ const page = (() => {
 
 /* The navigation marks the section that is being read. */
 {
+	const READING_LINE = 160; /* pixels below the window's top */
 	const links = [...document.querySelectorAll("nav a:not(.brand)")];
 	const mark = () => {
 		const passed = links.filter((link) =>
-			document.querySelector(link.hash).getBoundingClientRect().top < innerHeight / 3);
+			document.querySelector(link.hash).getBoundingClientRect().top < READING_LINE);
 
 		for (const link of links)
 			link.setAttribute("aria-current", link === (passed[passed.length - 1] || links[0]));

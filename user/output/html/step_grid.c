@@ -91,12 +91,18 @@ static int by_number(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static void keep(struct step_grid *grid, int64_t number)
+static bool is_kept(const struct step_grid *grid, int64_t number)
 {
 	for (size_t i = 0; i < grid->kept_count; i++)
 		if (grid->kept[i] == number)
-			return;
-	grid->kept[grid->kept_count++] = number;
+			return true;
+	return false;
+}
+
+static void keep(struct step_grid *grid, int64_t number)
+{
+	if (!is_kept(grid, number))
+		grid->kept[grid->kept_count++] = number;
 }
 
 static void choose_steps(struct step_grid *grid, struct step_parts *parts, const int64_t *wanted,
@@ -113,6 +119,9 @@ static void choose_steps(struct step_grid *grid, struct step_parts *parts, const
 	qsort(parts->slowest, parts->count, sizeof(*parts->slowest), by_duration);
 	for (; part < parts->count && parts->slowest[part].rank && grid->kept_count < most; part++)
 		keep(grid, parts->slowest[part].number);
+	while (part < parts->count && parts->slowest[part].rank &&
+	       is_kept(grid, parts->slowest[part].number))
+		part++;
 	grid->keeps_all = parts->width == 1 && (part == parts->count || !parts->slowest[part].rank);
 	for (size_t i = 0; grid->kept_count && i < wanted_count; i++)
 		keep(grid, wanted[i]);

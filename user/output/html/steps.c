@@ -12,6 +12,8 @@
 
 char *html_rank_name(const struct cluster_rank *rank)
 {
+	if (rank->rank == CLUSTER_UNKNOWN && rank->pid != CLUSTER_UNKNOWN)
+		return alloc_printf("%s (%" PRId64 ") on %s", rank->comm, rank->pid, rank->host);
 	if (rank->rank == CLUSTER_UNKNOWN)
 		return alloc_printf("%s on %s", rank->comm, rank->host);
 	return alloc_printf("rank %" PRId64 " on %s", rank->rank, rank->host);
@@ -225,12 +227,15 @@ static void write_remarks(struct html_page *page, const struct step_grid *grid)
 
 	for (size_t i = 0; !rank; i++)
 		rank = grid->columns[i].rank;
+
+	char *name = html_rank_name(rank);
+
 	fputs("<p class=\"note\">", page->out);
 	if (rank->boundary)
 		html_text(page, "A step runs from one entry of %s to the next. ", rank->boundary);
 	if (jobs_with_steps(cluster) > 1)
-		html_text(page, "Of %zu jobs with steps, this is that of %s (PID %" PRId64 "). ",
-			  jobs_with_steps(cluster), rank->comm, rank->pid);
+		html_text(page, "Of %zu jobs with steps, this is that of %s. ",
+			  jobs_with_steps(cluster), name);
 	if (grid->job->alignment >= ALIGN_WALL_CLOCK)
 		html_text(page, "Some ranks are aligned only by the wall clock or not at all, so a "
 				"column may hold different steps. ");
@@ -240,6 +245,7 @@ static void write_remarks(struct html_page *page, const struct step_grid *grid)
 		html_text(page, "%s steps are kept in full: the slowest, and that of each bar. ",
 			  words_count(grid->kept_count).text);
 	fputs("Click a step to open it.</p>\n", page->out);
+	free(name);
 }
 
 void html_steps(struct html_page *page, const struct step_grid *grid)

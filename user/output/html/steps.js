@@ -1,6 +1,7 @@
 /* Opens one step: what explains it, its parts and counters beside the median, and its ranks. */
 addEventListener("DOMContentLoaded", () => {
 	const SLOWEST_LISTED = 8;
+	const CLOSE_SHARE = 0.9;
 	const NOTABLE_SHARE = 0.1;
 	const data = page.data("step-data"), panel = document.getElementById("step");
 	const { element, duration } = page;
@@ -211,10 +212,11 @@ addEventListener("DOMContentLoaded", () => {
 		column.parentNode.append(mark);
 	}
 
-	/* Without a `place`, it shows the rank that the others would have waited for. */
+	/* Without a `place`, it shows the rank that set the pace, as the step's bar does. */
 	function open(index, place) {
 		const ranks = steps[index].ranks.map(unpack).sort((a, b) => b.own - a.own);
-		const one = ranks.find((other) => other.place === place) || ranks[0];
+		const one = ranks.find((other) => other.place === place) ||
+			ranks.find((other) => other.time >= CLOSE_SHARE * longestOf(steps[index]));
 		const focused = panel.contains(document.activeElement) && document.activeElement.id;
 		const [phases, thread] = data.splits.map((split) => splitPart(split, one));
 		const parts = [[...blamePart(one), ...counterPart(one)], [...phases, ...thread]]
