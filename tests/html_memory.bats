@@ -41,7 +41,7 @@ job() {
 	row resident '"pid":42,"key":1,"region":1,"phase":"end","node":1,"bytes":'$((8 * MIB))
 	at 3 migration '"from_node":0,"to_node":1,"cause":"balancing","bytes":'$((6 * MIB))
 	at 3 migration '"from_node":0,"to_node":1,"cause":"request","bytes":'$((2 * MIB))
-	at 3 migration '"to_node":1,"cause":"request","bytes":'$MIB
+	at 3 migration '"to_node":1,"cause":"request","bytes":'"$MIB"
 	at 3 access '"tid":43,"method":"pmu","cpu_node":1,"page_node":0,"samples":700'
 	at 1 heap '"tid":42,"site":1,"allocations":30,"bytes":1920,"frees":30,"freed_bytes":1920,"temporaries":0,"histogram":[{"low_ns":1024,"high_ns":1152,"count":25},{"low_ns":1920,"high_ns":2048,"count":5}]'
 	at 1 heap_sizes '"size_class_bytes":64,"allocations":30,"bytes":1920'
@@ -207,4 +207,11 @@ embedded 1 line of inside.c, which may have changed since the recording"
 	same "$(grep -c WRONG out)" 0
 	contains out '<summary>b/x.c <span class="doubt">changed or copied after'
 	contains out 'embedded: not the file that ran'
+}
+
+@test "a host with one node gets its totals, and no matrix" {
+	hot /a.c /b.c >one.jsonl
+	reports -f html one.jsonl
+	contains out 'First touched</dt><dd>2.00 MiB'
+	same "$(grep -c 'first-touch-matrix' out)" 0
 }

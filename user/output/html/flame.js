@@ -27,7 +27,7 @@
 
 	const newNode = (frame, parent) => ({ frame, parent, amount: 0, estimated: 0, callees: new Map() });
 
-	/* Folded, a stack keeps the user's frames and then the outermost and innermost library's. */
+	/* Folded, a stack keeps the user's frames then the first of each library, and the last of all. */
 	function plant(graph, folded) {
 		const root = newNode(ROOT, null), rows = [], open = [];
 
@@ -62,9 +62,10 @@
 	function fold(stack) {
 		const rest = stack.slice(stack.map((frame) => frame.kind).lastIndexOf("own") + 1);
 		const libraries = rest.filter((frame) => frame.kind === "library");
-		const ends = libraries.length ? [libraries[0], libraries[libraries.length - 1]] : rest.slice(0, 1);
+		const entries = libraries.filter((frame, at) => at === libraries.length - 1 ||
+			at === libraries.findIndex((other) => other.place === frame.place));
 
-		return [...stack.filter((frame) => frame.kind === "own"), ...new Set(ends)];
+		return [...stack.filter((frame) => frame.kind === "own"), ...entries.length ? entries : rest.slice(0, 1)];
 	}
 
 	function matching(node, query) {

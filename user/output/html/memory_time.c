@@ -194,10 +194,12 @@ void html_memory_over_time(struct html_page *page)
 		if (touched)
 			draw_touches(page, end_ns);
 		html_grid_end(page);
-		html_note(page, "Lines join the ends of the recording's intervals.%s",
-			  *processes ? ""
-				     : " Record with -s +heap for requested, resident and virtual "
-				       "memory.");
+		html_note(
+			page, "Lines join the ends of the recording's intervals.%s",
+			*processes
+				? " Requested memory leaves out the blocks from before the attach."
+				: " Record with -s +heap for requested, resident and virtual "
+				  "memory.");
 	}
 	free(processes);
 }
