@@ -61,20 +61,6 @@ setup_file() {
 	await_row tracepoint '.kind == "device_node"'
 	finish far
 
-	UNDER='numactl --cpunodebind=0,1' play_as unpinned wander
-	finish unpinned
-	UNDER='numactl --cpunodebind=1' play_as pinned wander
-	finish pinned
-	UNDER='numactl --cpunodebind=0' play_as apart buffer /dev/gpu
-	UNDER="$BESIDE" play_as beside buffer /dev/gpu
-	for method in fentry tracepoint; do
-		for name in apart beside; do
-			await_row $method ".kind == \"device_node\" and .pid == ${pid[$name]}"
-		done
-	done
-	finish apart
-	finish beside
-
 	echo 1 >/proc/sys/kernel/numa_balancing
 	play_as balancing balancing
 	echo 0 >/proc/sys/kernel/numa_balancing
@@ -83,7 +69,26 @@ setup_file() {
 	play_as cpuset
 	count_pages cpuset pgmigrate_success confine
 	finish cpuset
+	play_twins
 	detach fentry tracepoint
+}
+
+# Last, since any compaction after their huge pages would count among the kernel's migrations.
+play_twins() {
+	echo >$CGROUP/cpuset.mems
+	echo >$CGROUP/cpuset.cpus
+	UNDER='numactl --cpunodebind=0,1' play_as unpinned wander
+	finish unpinned
+	UNDER='numactl --cpunodebind=1' play_as pinned wander
+	finish pinned
+	UNDER='numactl --cpunodebind=0' play_as apart buffer /dev/gpu
+	UNDER="$BESIDE" play_as beside buffer /dev/gpu
+	for name in apart beside; do
+		for method in fentry tracepoint; do
+			eventually grep -q "\"device_node\".*\"pid\":${pid[$name]}," $method.jsonl
+		done
+		finish $name
+	done
 }
 
 # A kernel thread moves the pages, and the write waits for it.
@@ -149,26 +154,27 @@ check_scenes() {
 			  ["/dev/infiniband/uverbs0", "rxe0", null, null, null]])'
 }
 
-# findings_in METHOD NAME...: prints the findings about each of those processes, taken alone.
-findings_in() {
+# reports_on METHOD NAME...: prints the report on each of those processes, taken alone.
+reports_on() {
 	local name
 	for name in "${@:2}"; do
-		jq -c "select(.pid == null or .pid == $(<"$name.pid"))" "$1.jsonl" >"$name.alone"
-		"$STEPSCOPE" report -f json "$name.alone" | jq -c .findings
+		grep -vP "\"pid\":(?!$(<"$name.pid"),)" "$1.jsonl" >"$name.alone"
+		"$STEPSCOPE" report -f json "$name.alone"
 	done
 }
 
 @test "unpinned_threads: a thread that is moved between nodes, and not once it is bound" {
-	findings_in fentry unpinned pinned >found.jsonl
-	check found - '(map(map(.rule)) | equals([["unpinned_threads"], []])), (.[0][0]
+	reports_on fentry unpinned pinned >found.jsonl
+	check found - 'map(.findings) | (map(map(.rule)) | equals([["unpinned_threads"], []])), (.[0][0]
 		| (.details.strayed_bytes / 1048576 | between(16; 33)),
 		  (.advice | matches("numactl --cpunodebind=[01] ")))'
 }
 
 @test "wrong_device_node: a process on another node than its GPU, and not with the advised flags" {
-	findings_in tracepoint apart beside >found.jsonl
-	check found - '(map(map(.rule)) | equals([["wrong_device_node"], []])), (.[0][0]
+	reports_on tracepoint apart beside >found.jsonl
+	check found - 'map(.findings) | (map(map(.rule)) | equals([["wrong_device_node"], []])), (.[0][0]
 		| (.details | [.device, .node, .thread_nodes] | equals(["/dev/dri/renderD128", 1, "0"])),
+		  (.details.far_bytes / 1048576 | between(32; 34)),
 		  (.advice | matches("'"$BESIDE"' ")))'
 }
 

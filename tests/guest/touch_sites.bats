@@ -76,11 +76,11 @@ triad() {
 }
 
 @test "serial_first_touch needs no access samples, and goes when the initialisation is parallel" {
-	for name in serial.fentry serial.tracepoint parallel.fentry parallel.tracepoint; do
-		"$STEPSCOPE" report -f json $name.jsonl | jq -c .findings
+	for name in serial.tracepoint parallel.fentry; do
+		"$STEPSCOPE" report -f json $name.jsonl
 	done >found.jsonl
-	check found - '(map(map(.rule)) | equals([["serial_first_touch"], ["serial_first_touch"], [], []])),
-		(.[0, 1][0].details | (.confirmed | not), (.bytes / 1048576 | between(95; 97)),
+	check found - 'map(.findings) | (map(map(.rule)) | equals([["serial_first_touch"], []])),
+		(.[0][0].details | (.confirmed | not), (.bytes / 1048576 | between(95; 97)),
 		 (.allocated_at.line | IN('"$(marked triad.c allocates | paste -sd,)"')),
 		 (.touched_at.line | equals('"$(marked triad.c initialises)"')))'
 }

@@ -89,6 +89,9 @@ static void add_bytes(struct locality *locality, const struct row *row, enum col
 
 	if (!row_has(row, COL_KEY) || node >= LOCALITY_NODES || bytes <= 0)
 		return;
+	/* The last sight of a region repeats its first touches, or its pages at the attach. */
+	if (!strcmp(row_text(row, COL_PHASE) ?: "", "last"))
+		return;
 
 	struct home *home = (struct home *)tally_get(&locality->homes, row);
 

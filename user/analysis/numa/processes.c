@@ -177,6 +177,7 @@ struct tally numa_processes(const struct totals *totals)
 	for (entry = active->entries; entry; entry = entry->hh.next)
 		if (!tally_find(&locality->threads, &entry->row))
 			add_thread(owner_of(&processes, entry), NULL, entry);
+	/* NOLINTBEGIN(bugprone-sizeof-expression): these are arrays of pointers */
 	for (entry = totals->placement.regions.entries; entry; entry = entry->hh.next)
 		if ((process = owner_of(&processes, entry)))
 			*ARRAY_PUSH(process->regions, process->region_count,
@@ -185,6 +186,7 @@ struct tally numa_processes(const struct totals *totals)
 		if ((process = owner_of(&processes, entry)))
 			*ARRAY_PUSH(process->devices, process->device_count,
 				    process->device_capacity) = entry;
+	/* NOLINTEND(bugprone-sizeof-expression) */
 	for (entry = processes.entries; entry; entry = entry->hh.next)
 		if (((struct numa_process *)entry)->thread_count)
 			find_workers((struct numa_process *)entry);
