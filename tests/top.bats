@@ -71,7 +71,8 @@ top_pid() {
 @test "the screen has the known rates in 80 columns, and sorts, scrolls, pauses and resizes" {
 	start paced fast 50 slow 10 idle 0
 	open_terminal 80 24
-	enter "\$STEPSCOPE top -p ${pid[paced]} ${PROBES[*]} -o trace.jsonl"
+	enter "\$STEPSCOPE top -p ${pid[paced]} ${PROBES[*]} --range absent.so:f -o trace.jsonl"
+	shows 'Note: [a-z]'
 	shows 'PID [^;]*NAME +STEP +STEP/S +TIME [^;]*TOUCH/S +REMOTE +LAUNCH/S +IOCTL/S;'
 	shows 'fast +[0-9]+ +(49\.[5-9]|50\.[0-4]) +(19\.9|20\.[01])ms [^;]* 1[23]M +[0-9<>]+% +1(49|5[01]) +(99\.[0-9]|10[01]);'
 	shows 'slow +[0-9]+ +(9\.9[0-9]|10\.0) +(99\.[0-9]|10[01])ms [^;]* 2\.5M +[0-9<>]+% +(29\.[89]|30\.[0-2]) +(19\.9|20\.[01]);'
@@ -97,7 +98,7 @@ top_pid() {
 	shows '^\.?;$'
 	terminal resize-window -x 80 -y 8
 	terminal send-keys End
-	shows 'idle[^;]*;processes [2-4]-4 of 4'
+	shows 'idle[^;]*;processes [34]-4 of 4'
 	terminal resize-window -x 160 -y 24
 	shows 'RANK .* FAULT/S .* COLL/S .* PENDING .*processes 1-4 of 4'
 
@@ -107,6 +108,7 @@ top_pid() {
 	shows 'fast +[0-9]+ +<[0-9.]+ +>[0-9.]+m?s'
 	terminal send-keys q
 	restored 0
+	shows 'stepscope: absent.so:f never matched'
 	check trace - 'rows("end") | length | equals(1)'
 }
 

@@ -90,7 +90,7 @@ static void add_host(struct top_frame *frame, const struct live_picture *picture
 		screen_list(&list, ", ", "overhead ~%.1f%%", 100 * picture->overhead_share);
 	top_frame_add(frame, TOP_PLAIN, "Host: %s; rates over %s%s", list,
 		      words_duration((uint64_t)picture->interval_ns).text,
-		      picture->lossy_intervals ? "" : "; nothing lost");
+		      picture->lossy_intervals ? "" : "; no loss");
 	free(list);
 }
 
