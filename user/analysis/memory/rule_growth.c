@@ -291,9 +291,10 @@ void rule_growth(const struct totals *totals, struct findings *findings)
 		if (growths.count == before)
 			find_in_pages(totals, &course, &growths);
 	}
-	if (growths.items)
+	if (growths.items) {
 		qsort(growths.items, growths.count, sizeof(*growths.items), compare_rates);
-	tell_fastest(totals, &growths, findings);
+		tell_fastest(totals, &growths, findings);
+	}
 	free(growths.items);
 	free(processes);
 }

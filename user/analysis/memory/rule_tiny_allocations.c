@@ -174,8 +174,10 @@ void rule_tiny_allocations(const struct totals *totals, struct findings *finding
 		if (process->allocations >= LEAST_BLOCKS)
 			find_churns(totals, process, &all);
 	}
-	if (all.items)
-		qsort(all.items, all.count, sizeof(*all.items), compare_costs);
+	free(processes);
+	if (!all.items)
+		return;
+	qsort(all.items, all.count, sizeof(*all.items), compare_costs);
 	for (size_t i = 0, shown = 0; i < all.count && shown < FINDINGS_SHOWN; i++) {
 		size_t earlier = 0, later = 0;
 
@@ -192,5 +194,4 @@ void rule_tiny_allocations(const struct totals *totals, struct findings *finding
 		}
 	}
 	free(all.items);
-	free(processes);
 }
