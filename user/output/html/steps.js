@@ -1,6 +1,7 @@
 /* Opens one step: what explains it, its parts and counters beside the median, and its ranks. */
 addEventListener("DOMContentLoaded", () => {
 	const SLOWEST_LISTED = 8;
+	const FEW_RANKS = 5; /* fit beside the phases */
 	const CLOSE_SHARE = 0.9;
 	const NOTABLE_SHARE = 0.1;
 	const data = page.data("step-data"), panel = document.getElementById("step");
@@ -219,12 +220,14 @@ addEventListener("DOMContentLoaded", () => {
 			ranks.find((other) => other.time >= CLOSE_SHARE * longestOf(steps[index]));
 		const focused = panel.contains(document.activeElement) && document.activeElement.id;
 		const [phases, thread] = data.splits.map((split) => splitPart(split, one));
-		const parts = [[...blamePart(one), ...counterPart(one)], [...phases, ...thread]]
+		const [few, many] = ranks.length <= FEW_RANKS ? [rankPart(index, ranks, one), []] :
+			[[], rankPart(index, ranks, one)];
+		const parts = [[...blamePart(one), ...few, ...counterPart(one)], [...phases, ...thread]]
 			.filter((part) => part.length).map((part) => parent("div", "", ...part));
 
 		shown = { index, place };
 		panel.replaceChildren(...controls(index, place), element("p", "", sentence(steps[index], one)),
-			parent("div", "parts", ...parts), ...rankPart(index, ranks, one));
+			parent("div", "parts", ...parts), ...many);
 		if (focused) {
 			const again = document.getElementById(focused);
 
