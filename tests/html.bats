@@ -117,6 +117,15 @@ teardown_file() {
 	EOF
 }
 
+@test "of many ranks, a step keeps the one that the others waited for" {
+	"$WORKLOADS/made_up_cluster" wide hosts=4 ranks=200 steps=8 late=177 >/dev/null
+	reports -f html -o wide.html wide
+	in_browser wide.html <<-'EOF'
+		same(page.count("#step-ranks tbody tr"), 64)
+		assert "Of 200 ranks" in page.text("#step") and "for rank 177 on" in page.text("#step p")
+	EOF
+}
+
 @test "it follows the dark scheme, fits a narrow window, and prints without its controls" {
 	in_browser cluster.html <<-'EOF'
 		def lightness(name):

@@ -227,7 +227,13 @@ void chart_bars(FILE *out, const struct chart_bars *chart)
 		svg_bottom_axis(out, &layout.plot, &layout.scale, chart->value.label, true);
 	else
 		svg_left_axis(out, &layout.plot, &layout.scale, chart->value.label);
-	draw_names(out, &layout, columns);
+	if (chart->span) {
+		struct scale scale = scale_of_span(chart->span, 11);
+
+		svg_bottom_axis(out, &layout.plot, &scale, chart->span->label, false);
+	} else {
+		draw_names(out, &layout, columns);
+	}
 	for (size_t slot = 0; slot < layout.slot_count; slot++)
 		draw_slot(out, &layout, slot);
 	if (chart->mark.label) {

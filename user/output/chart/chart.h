@@ -72,6 +72,7 @@ struct chart_bars {
 	const char *const *categories;
 	const int64_t *keys; /* NULL, or for clicks: each category's attribute data-key */
 	size_t category_count;
+	const struct chart_span *span; /* NULL, or an axis in place of the names of upright bars */
 	struct chart_axis value;
 	const struct chart_series *series;
 	size_t series_count;

@@ -7,9 +7,11 @@
 #include "output/html/job.h"
 
 /* The build joins the folder's files, and takes the digests by which the policy admits them. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define EMBED(name, file)         \
 	extern const char name[]; \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection")
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 EMBED(html_style, "all.css");
 EMBED(html_style_digest, "all.css.sha256");

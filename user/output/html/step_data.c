@@ -25,27 +25,27 @@ const struct step_split step_splits[STEP_SPLITS] = {
 
 /* The unit is the name of the script's function that words it. */
 static const struct counter {
-	enum column_id column;
 	const char *name, *unit;
+	enum column_id column;
 	bool can_be_estimate;
 } counters[] = {
-	{ COL_FAULTS, "Page faults", "count", false },
-	{ COL_FIRST_TOUCH_BYTES, "First touched", "bytes", false },
-	{ COL_REMOTE_BYTES, "Touched on another node", "bytes", false },
-	{ COL_MAPPINGS, "Mapping calls", "count", false },
-	{ COL_ALLOCATIONS, "Allocations", "count", true },
-	{ COL_ALLOCATED_BYTES, "Allocated", "bytes", true },
-	{ COL_LAUNCHES, "Launches", "count", true },
-	{ COL_IOCTLS, "ioctls", "count", false },
-	{ COL_COLLECTIVES, "Collectives", "count", false },
-	{ COL_COLLECTIVE_BYTES, "Data in collectives", "bytes", false },
-	{ COL_TOKENS, "Tokens", "count", false },
-	{ COL_TASK_CLOCK_NS, "CPU time, all threads", "duration", false },
-	{ COL_CONTEXT_SWITCHES, "Context switches", "count", false },
-	{ COL_CPU_MIGRATIONS, "CPU migrations", "count", false },
-	{ COL_CYCLES, "Cycles", "count", false },
-	{ COL_INSTRUCTIONS, "Instructions", "count", false },
-	{ COL_NODE_MISSES, "Loads from another node", "count", false },
+	{ "Page faults", "count", COL_FAULTS, false },
+	{ "First touched", "bytes", COL_FIRST_TOUCH_BYTES, false },
+	{ "Touched on another node", "bytes", COL_REMOTE_BYTES, false },
+	{ "Mapping calls", "count", COL_MAPPINGS, false },
+	{ "Allocations", "count", COL_ALLOCATIONS, true },
+	{ "Allocated", "bytes", COL_ALLOCATED_BYTES, true },
+	{ "Launches", "count", COL_LAUNCHES, true },
+	{ "ioctls", "count", COL_IOCTLS, false },
+	{ "Collectives", "count", COL_COLLECTIVES, false },
+	{ "Data in collectives", "bytes", COL_COLLECTIVE_BYTES, false },
+	{ "Tokens", "count", COL_TOKENS, false },
+	{ "CPU time, all threads", "duration", COL_TASK_CLOCK_NS, false },
+	{ "Context switches", "count", COL_CONTEXT_SWITCHES, false },
+	{ "CPU migrations", "count", COL_CPU_MIGRATIONS, false },
+	{ "Cycles", "count", COL_CYCLES, false },
+	{ "Instructions", "count", COL_INSTRUCTIONS, false },
+	{ "Loads from another node", "count", COL_NODE_MISSES, false },
 };
 
 #define MOST_VALUES (ARRAY_SIZE(counters) + (size_t)STEP_SPLITS * CHART_COLORS)

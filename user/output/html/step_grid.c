@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "model/alloc.h"
@@ -108,8 +109,8 @@ static void keep(struct step_grid *grid, int64_t number)
 static void choose_steps(struct step_grid *grid, struct step_parts *parts, const int64_t *wanted,
 			 size_t wanted_count)
 {
-	size_t most =
-		MIN(MOST_RANK_STEPS / MIN(grid->job->rank_count, STEP_RANKS_KEPT), MOST_STEPS);
+	size_t ranks = MIN(MAX(grid->job->rank_count, 1), STEP_RANKS_KEPT);
+	size_t most = MIN(MOST_RANK_STEPS / ranks, MOST_STEPS);
 	size_t part = 0;
 
 	grid->kept = alloc_zeroed(most + wanted_count, sizeof(*grid->kept));
@@ -146,11 +147,11 @@ static void fill(struct step_grid *grid, const struct cluster_job *job, const in
 	struct cluster_step step;
 	bool has_waits = false;
 
-	*grid = (struct step_grid){
-		.job = job,
-		.span = { job->rank_count > 1 ? "Step, aligned across ranks" : "Step", CHART_COUNT,
-			  (double)job->first_step, (double)width, (size_t)howmany(steps, width) },
-	};
+	grid->job = job;
+	grid->span =
+		(struct chart_span){ job->rank_count > 1 ? "Step, aligned across ranks" : "Step",
+				     CHART_COUNT, (double)job->first_step, (double)width,
+				     (size_t)howmany(steps, width) };
 	parts.count = (size_t)howmany(steps, parts.width);
 	parts.slowest = alloc_zeroed(parts.count, sizeof(*parts.slowest));
 	if (job->rank_count > 1 && job->rank_count <= MOST_HEAT_RANKS) {
@@ -173,7 +174,7 @@ static void fill(struct step_grid *grid, const struct cluster_job *job, const in
 void step_grid_fill(struct step_grid *grid, const struct cluster *cluster, const int64_t *wanted,
 		    size_t wanted_count)
 {
-	*grid = (struct step_grid){ 0 };
+	memset(grid, 0, sizeof(*grid));
 	for (size_t i = 0; i < cluster_job_count(cluster); i++) {
 		const struct cluster_job *job = cluster_job(cluster, i);
 
@@ -192,5 +193,5 @@ void step_grid_clear(struct step_grid *grid)
 	free(grid->duration_ns);
 	free(grid->own_ns);
 	free(grid->kept);
-	*grid = (struct step_grid){ 0 };
+	memset(grid, 0, sizeof(*grid));
 }

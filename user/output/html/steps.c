@@ -135,12 +135,12 @@ static void draw_bars(struct html_page *page, const struct step_grid *grid, cons
 
 	list_keys(grid, keys);
 	for (size_t i = 0; i < grid->span.count; i++) {
-		numbers[i] = words_format("%" PRId64, keys[i]);
+		numbers[i] = words_format("step %" PRId64, keys[i]);
 		categories[i] = numbers[i].text;
 	}
 	fprintf(page->out, "<figure data-choice=\"%s\">\n", choice);
 	chart_bars(page->out, &(struct chart_bars){ .frame = { "Step time", description, true },
-						    .category_label = grid->span.label,
+						    .span = &grid->span,
 						    .categories = categories,
 						    .keys = keys,
 						    .category_count = grid->span.count,
