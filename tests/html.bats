@@ -82,6 +82,9 @@ teardown_file() {
 		    return [int(name.split()[1]) for name in names]
 
 		assert "for rank 5 on" in page.text("#step p")
+		peaks = page.texts("#rank-steps figure:not([hidden]) [data-key] title")
+		same({peak.split()[1] for peak in peaks}, {"5"})
+		assert all(36 <= float(peak.split()[5]) <= 44 for peak in peaks), "40 ms were planted"
 		page.click('#rank-steps figure:not([hidden]) [data-key="12"]', down=9.5 / 16)
 		same(page.text("#step h3"), "Step 12")
 		assert "for rank 9 on" in page.text("#step p")

@@ -179,10 +179,51 @@ static void draw_step_times(struct html_page *page, const struct step_grid *grid
 	fputs("</div>\n", page->out);
 }
 
-static void draw_heat(struct html_page *page, const struct step_grid *grid, const char *choice,
-		      const double *cells, const char *remark)
+static double mean_of(const struct step_grid *grid, const double *cells)
 {
-	size_t ranks = grid->job->rank_count, known = 0;
+	double sum = 0, known = 0;
+
+	for (size_t i = 0; i < grid->job->rank_count * grid->span.count; i++) {
+		known += !isnan(cells[i]);
+		sum += isnan(cells[i]) ? 0 : cells[i];
+	}
+	return sum / fmax(known, 1);
+}
+
+static int by_value(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* Cells to free(): what each rank's time outside waits has over that of the median rank. */
+static double *excess_cells(const struct step_grid *grid)
+{
+	size_t ranks = grid->job->rank_count, width = grid->span.count;
+	double *cells = alloc_zeroed(ranks * width, sizeof(*cells));
+	double *known = alloc_zeroed(ranks, sizeof(*known));
+
+	for (size_t column = 0; column < width; column++) {
+		size_t count = 0;
+
+		for (size_t i = column; i < ranks * width; i += width)
+			if (!isnan(grid->own_ns[i]))
+				known[count++] = grid->own_ns[i];
+		qsort(known, count, sizeof(*known), by_value);
+		for (size_t i = column; i < ranks * width; i += width)
+			cells[i] = count < 2 || isnan(grid->own_ns[i])
+					   ? NAN
+					   : fmax(grid->own_ns[i] - known[(count - 1) / 2], 0);
+	}
+	free(known);
+	return cells;
+}
+
+static void draw_heat(struct html_page *page, const struct step_grid *grid, const char *choice,
+		      const double *cells, double reach, const char *remark)
+{
+	size_t ranks = grid->job->rank_count;
 	char **names = alloc_zeroed(ranks, sizeof(*names));
 	char *title = alloc_printf("%s, by rank", choice);
 	char *description =
@@ -191,33 +232,45 @@ static void draw_heat(struct html_page *page, const struct step_grid *grid, cons
 				     ? "A cell has the longest of the steps that it covers."
 				     : "A cell is one step of one rank.");
 	int64_t keys[STEP_COLUMNS];
-	double sum = 0;
 
-	/* The scale goes well past the mean, or a steady job would be all in the hottest colour. */
-	for (size_t i = 0; i < ranks * grid->span.count; i++) {
-		known += !isnan(cells[i]);
-		sum += isnan(cells[i]) ? 0 : cells[i];
-	}
 	for (size_t i = 0; i < ranks; i++)
 		names[i] = html_rank_name(grid->job->ranks[i]);
 	list_keys(grid, keys);
 	fprintf(page->out, "<figure data-choice=\"%s\">\n", choice);
-	chart_heat(page->out,
-		   &(struct chart_heat){
-			   .frame = { title, description, true },
-			   .x = grid->span,
-			   .keys = keys,
-			   .rows = (const char *const *)names,
-			   .row_count = ranks,
-			   .values = cells,
-			   .value = { "Duration", CHART_TIME, 1.5 * sum / fmax((double)known, 1) },
-		   });
+	chart_heat(page->out, &(struct chart_heat){
+				      .frame = { title, description, true },
+				      .x = grid->span,
+				      .keys = keys,
+				      .rows = (const char *const *)names,
+				      .row_count = ranks,
+				      .values = cells,
+				      .value = { "Duration", CHART_TIME, reach },
+			      });
 	html_figure_end(page);
 	for (size_t i = 0; i < ranks; i++)
 		free(names[i]);
 	free(names);
 	free(description);
 	free(title);
+}
+
+/* The scales reach far enough for a steady job to have mild colours. */
+static void draw_ranks(struct html_page *page, const struct step_grid *grid)
+{
+	double mean_ns = mean_of(grid, grid->duration_ns);
+
+	fputs("<div class=\"choices\" id=\"rank-steps\">\n", page->out);
+	if (grid->own_ns) {
+		double *excess = excess_cells(grid);
+
+		draw_heat(page, grid, "Extra time", excess, mean_ns / 4,
+			  "Time outside waits, beyond the median rank's. ");
+		draw_heat(page, grid, "Time outside waits", grid->own_ns, 2 * mean_ns,
+			  "Without communication and waits for a device. ");
+		free(excess);
+	}
+	draw_heat(page, grid, "Step time", grid->duration_ns, 2 * mean_ns, "");
+	fputs("</div>\n", page->out);
 }
 
 static void write_remarks(struct html_page *page, const struct step_grid *grid)
@@ -255,14 +308,8 @@ void html_steps(struct html_page *page, const struct step_grid *grid)
 	html_section(page, "steps", "Steps");
 	write_remarks(page, grid);
 	draw_step_times(page, grid);
-	if (grid->duration_ns) {
-		fputs("<div class=\"choices\" id=\"rank-steps\">\n", page->out);
-		if (grid->own_ns)
-			draw_heat(page, grid, "Time outside waits", grid->own_ns,
-				  "Without communication and waits for a device. ");
-		draw_heat(page, grid, "Step time", grid->duration_ns, "");
-		fputs("</div>\n", page->out);
-	}
+	if (grid->duration_ns)
+		draw_ranks(page, grid);
 	fputs("<div id=\"step\" tabindex=\"0\" role=\"group\" aria-label=\"One step; the arrow "
 	      "keys "
 	      "choose another\"><noscript>Opening a step needs JavaScript.</noscript></div>\n",
