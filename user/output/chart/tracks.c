@@ -216,6 +216,8 @@ static void tell_track(FILE *out, const struct chart_track *track, size_t part)
 			tell_value(out, track, "", series->low[part]);
 			tell_value(out, track, " to ", series->high[part]);
 			tell_value(out, track, ", median ", series->values[part]);
+		} else if (series->low) {
+			tell_value(out, track, "", series->values[part]);
 		} else {
 			svg_escape(out, series->name);
 			tell_value(out, track, series->name ? " " : "", series->values[part]);
