@@ -54,6 +54,7 @@ assert "Utilisation: each of the 8" in page.text("#gpus .timeline")
 assert "node0 100 MB/s, node1 100 MB/s" in at("node", 12), at("node", 12)
 assert "node0 0 B/s, node1 0 B/s" in at("node", 22), at("node", 22)
 assert "Memory in use: node0 2 GiB" in at("node", 22)
+same(page.texts("#collective-table tbody tr:first-child td")[:3], ["allreduce", "float32", "80"])
 same(page.count("#gpu-table tbody tr"), 8)
 same(page.count("#job-0-clocks tbody tr"), 2)
 same(page.count("#launches, #fabric, .unchecked"), 0)
@@ -110,6 +111,23 @@ same(page.count("img"), 0)
 for place in ("#launch-table", "#ioctl-table", "#gpu-table", "#gpu-health-table", "#gpus .hover", ".notes"):
     assert "</title></td><img src=x>&lt;" in page.text(place), place
 assert "has no end row" in page.text("#caveats .warnings")
+PY
+}
+
+@test "a hot port is listed and drawn" {
+	local second
+	{
+		header a
+		for second in 10 11 12 13 14 15 16 17 18 19 20 21; do
+			row port '"interval_ns":1000000000,"source":"rdma","device":"mlx5_0","port":1,"state":"active","link_bytes_per_s":12500000000,"xmit_bytes":12000000000,"rcv_bytes":0,"utilization":0.96' |
+				sed "s/:05Z/:${second}Z/"
+		done
+	} >a.jsonl
+	reports -f html -o page.html a.jsonl
+	in_browser page.html <<'PY'
+same(page.texts("#port-table td")[:7], ["n1 mlx5_0/1", "–", "96%", "96%", "12 GB/s", "0 B/s", "–"])
+same(page.texts("#hot-spot-table td")[:2], ["hot_port", "n1 mlx5_0/1"])
+same(page.texts("#fabric svg .title"), ["Utilisation by port and time", "Utilisation over time"])
 PY
 }
 

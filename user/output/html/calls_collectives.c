@@ -117,8 +117,8 @@ static void write_bandwidth(struct html_page *page)
 		if (!has_heading)
 			html_heading(page, "Bandwidth");
 		has_heading = true;
-		html_note(page, "No bandwidth is known: %s %s %s.", words_count(calls).text,
-			  calls == 1 ? "call" : "calls",
+		html_note(page, "%s: %s %s %s.", bandwidths.count ? "Left out" : "Unknown",
+			  words_count(calls).text, calls == 1 ? "call" : "calls",
 			  calls == 1 ? bandwidth_gap_reason_for_one(gap)
 				     : bandwidth_gap_reason(gap));
 	}

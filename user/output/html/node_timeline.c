@@ -16,6 +16,7 @@
 #define MOST_LINES 4
 #define HEAT_ROWS 64
 #define MILESTONES 16
+#define APART 0.03 /* of the greatest value: a device that is closer to the median is not named */
 
 struct step_parts {
 	double longest_ns[PARTS];
@@ -24,6 +25,7 @@ struct step_parts {
 	struct chart_milestone milestones[MILESTONES];
 	size_t milestone_count;
 	bool any, has_means;
+	bool is_first_job; /* only its steps can be opened */
 };
 
 /* One measure of all devices. */
@@ -133,6 +135,7 @@ static void find_steps(struct step_parts *parts, const struct node_span *span,
 		for (size_t rank = 0; rank < job->rank_count; rank++)
 			for (size_t i = 0; cluster_step_at(job->ranks[rank], i, &step); i++)
 				add_step(parts, span, &step);
+		parts->is_first_job = !index;
 		if (parts->any)
 			find_milestones(parts, span, job);
 	}
@@ -222,7 +225,9 @@ static void add_tracks(struct timeline *timeline, const struct timeline_track *t
 	} else {
 		spread->lines[0] = (struct chart_series){ "median and range", spread->median,
 							  spread->low, spread->high, false };
-		lines.series_count = 1 + choose(&spread->lines[1], distance > 0, spread, timeline);
+		lines.series_count =
+			1 + choose(&spread->lines[1], sqrt(distance / PARTS) > APART * greatest,
+				   spread, timeline);
 	}
 	timeline->tracks[timeline->track_count++] = lines;
 	if (!track->has_heat || timeline->count <= MOST_LINES)
@@ -243,9 +248,9 @@ static void draw(struct html_page *page, const struct timeline *timeline,
 	char *description = alloc_printf(
 		"Means over %s, or over a reading where that is longer. A gap has no reading.%s%s",
 		scale_value_words(CHART_TIME, timeline->span.part_ns).text,
-		timeline->count > MOST_LINES
-			? " The band holds all; the one that is furthest from the median is named."
-			: "",
+		timeline->count > MOST_LINES ? " The band holds all; of those far from the median, "
+					       "the furthest is named."
+					     : "",
 		steps->any ? " Point at a moment for its steps and figures." : "");
 
 	fputs("<div class=\"step-link timeline\">", page->out);
@@ -260,7 +265,7 @@ static void draw(struct html_page *page, const struct timeline *timeline,
 					.milestones = steps->milestones,
 					.milestone_count = steps->milestone_count,
 					.remarks = (const char *const *)steps->remarks,
-					.keys = steps->slowest,
+					.keys = steps->is_first_job ? steps->slowest : NULL,
 				});
 	html_figure_end(page);
 	fputs("</div>\n", page->out);
