@@ -58,6 +58,8 @@ same(page.texts("#collective-table tbody tr:first-child td")[:3], ["allreduce", 
 same(page.count("#gpu-table tbody tr"), 8)
 same(page.count("#job-0-clocks tbody tr"), 2)
 same(page.count("#launches, #fabric, .unchecked"), 0)
+page.click("#gpus .timeline [data-key='22']")
+assert any("Step 22" in heading for heading in page.texts("#steps h3, #steps h4")), page.text("#steps")[-900:]
 PY
 }
 
@@ -95,13 +97,13 @@ PY
 }
 
 @test "names of kernels, devices and hosts stay text" {
-	local name='</title></td><img src=x>&lt;' common='"pid":42,"key":1,"interval_ns":1000000000'
+	local each name='</title></td><img src=x>&lt;' common='"pid":42,"key":1,"interval_ns":1000000000'
 	{
 		header a
 		row launch "$common"',"name":"'"$name"'","calls":1'
 		row ioctl "$common"',"device":"'"$name"'","cmd":"0x1","calls":1,"errors":0,"total_ns":5,"max_ns":5,"histogram":[]'
-		for host in "$name" n2; do
-			row gpu '"interval_ns":1000000000,"device":"'"$name"'","vendor":"amd","utilization":0.5,"throttle_reasons":"'"$name"'"'
+		for each in "$name" n2; do
+			host=$each row gpu '"interval_ns":1000000000,"device":"'"$name"'","vendor":"amd","utilization":0.5,"throttle_reasons":"'"$name"'"'
 		done
 		row note '"source":"calls","message":"'"$name"'"'
 	} >a.jsonl

@@ -15,7 +15,7 @@ static const struct timeline_track tracks[] = {
 	{ "Memory in use", NODE_GPU_MEMORY, .value = { NULL, CHART_BYTES, 0 } },
 	{ "Power", NODE_GPU_POWER, .value = { "W", CHART_COUNT, 0 } },
 	{ "Temperature", NODE_GPU_TEMPERATURE, .value = { "°C", CHART_COUNT, 0 } },
-	{ "Clock", NODE_GPU_CLOCK, { "MHz", CHART_COUNT, 0 }, .divisor = 1e6 },
+	{ "Clock", NODE_GPU_CLOCK, { "MHz", CHART_COUNT, 0 }, .divisor = 1e6F },
 	{ "Readings throttled", NODE_GPU_THROTTLED, { NULL, CHART_SHARE, 1 }, .hides_zeros = true },
 };
 

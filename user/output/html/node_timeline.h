@@ -8,7 +8,7 @@ struct timeline_track {
 	const char *title;
 	enum node_measure measure;
 	struct chart_axis value; /* as for a chart_track */
-	double divisor;		 /* from the measure's unit to the axis's; 0 for none */
+	float divisor;		 /* from the measure's unit to the axis's; 0 for none */
 	bool hides_zeros;	 /* it is left out where it is 0 throughout */
 	bool has_heat;		 /* with many devices, a heat map follows it */
 };
