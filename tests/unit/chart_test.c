@@ -172,8 +172,10 @@ static void any_value_and_any_name_can_be_drawn(void **state __attribute__((unus
 		FILE *out = begin();
 
 		chart_lines(out, &(struct chart_lines){ frame, span, axis, &series, 1, mark });
-		chart_bars(out, &(struct chart_bars){ frame, name, &name, NULL, count, axis,
+		chart_bars(out, &(struct chart_bars){ frame, name, &name, NULL, count, NULL, axis,
 						      &series, 1, mark, false, i & 2 });
+		chart_bars(out, &(struct chart_bars){ frame, name, &name, NULL, count, &span, axis,
+						      &series, 1, mark, true, false });
 		chart_heat(out,
 			   &(struct chart_heat){ frame, span, NULL, &name, 1, value, axis, mark });
 		chart_topology(out, &(struct chart_topology){ frame, nodes, 2 * count, links, 2,
