@@ -207,3 +207,32 @@ setup_file() {
 	diffs 0 -f json --fail-on step_time=0% --fail-on allocations=0% after.jsonl after.jsonl
 	holds '(.measures[] | .difference.value == 0, .worse == null), .lines == [], .findings == []'
 }
+
+# stalls COUNT FIELD RANK: steps of 100 ms, of which every tenth has 300 ms more of FIELD.
+stalls() {
+	echo "steps($3; $1; 100; {$2: 0, faults: 0}) | if .step and .step % 10 == 9
+		then .duration_ns += 3e8 | .$2 = 3e8 else . end"
+}
+
+# fates BEFORE AFTER EXPECTED: of each finding, its cause or else its rule, and its fate.
+fates() {
+	diffs 0 -f json "$1.jsonl" "$2.jsonl"
+	same "$(jq -r '[.findings[] | "\(.details.cause // .rule) \(.fate)"] | join(", ")' out)" "$3"
+}
+
+@test "slow steps are matched by cause, and go away only where they could be seen" {
+	make_up asleep 20 '["calls"]' "$(stalls 60 blocked_ns 0)"
+	make_up elsewhere 20 '["calls"]' "$(stalls 60 blocked_ns 1)"
+	make_up computing 20 '["calls"]' "$(stalls 60 on_cpu_ns 0)"
+	make_up driver 20 '["calls", "ioctl"]' "$(stalls 60 ioctl_ns 0)"
+	make_up short 20 '["calls"]' "$(stalls 9 blocked_ns 0)"
+	make_up loading 20 '["calls"]' 'steps(0; 20; 100; {data_loading_ns: 5e7})'
+	make_up loaded 20 '["calls"]' 'steps(0; 20; 100; {data_loading_ns: 1e5})'
+	fates asleep usual 'asleep went_away'
+	fates asleep elsewhere 'asleep stayed'
+	fates asleep computing 'computing appeared, asleep went_away'
+	fates asleep short 'asleep unknown'
+	fates driver asleep 'ioctl unknown, asleep unknown'
+	fates loading loaded 'data_starved went_away'
+	fates loading usual 'data_starved unknown'
+}

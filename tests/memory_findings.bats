@@ -18,12 +18,20 @@ line_of() {
 	grep -nF "// $1" "$TESTS/workloads/memory_habits.cpp" | cut -d: -f1
 }
 
+# fate RULE EXPECTED: of its finding in before.jsonl, by diff with the latest recording.
+fate() {
+	same "$("$STEPSCOPE" diff -f json --threshold refault=0,tiny_allocations=1 before.jsonl trace.jsonl |
+		jq -r --arg rule "$1" '.findings[] | select(.rule == $rule).fate')" "$2"
+}
+
 # cured_by_its_advice ARGUMENT...: the program's own count of faults falls, and the finding goes.
 cured_by_its_advice() {
 	local variables before
 	before=$(jq .faults trace.out)
 	mapfile -t variables < <(jq -r .advice found.jsonl | grep -oE 'MALLOC_[A-Z_]+_=[0-9]+')
+	cp trace.jsonl before.jsonl
 	(export "${variables[@]}" && habit refault '' "$@")
+	fate refault went_away
 	same "$(<found.jsonl)" ''
 	(($(jq .faults trace.out) * 4 < before))
 }
@@ -54,7 +62,11 @@ cured_by_its_advice() {
 	habit growth '-i 20ms' leaks 36 trace.jsonl
 	check found - ".[0].details | (.bytes_per_step / 1048576 | between(0.8; 1.2)),
 		(.touched_at.line | equals($(line_of 'the touch')))"
+	cp trace.jsonl before.jsonl
 	habit growth '-i 20ms' fills 36 trace.jsonl
+	fate growth went_away
+	head -n 1 before.jsonl >trace.jsonl
+	fate growth unknown
 	same "$(<found.jsonl)" ''
 }
 
@@ -69,6 +81,16 @@ cured_by_its_advice() {
 	check found - "(length | equals(1)), (.[0].details | .untraced_per_s > .traced_per_s,
 		(.allocations_per_step | between(2700; 3000)), (.mean_bytes | equals(24)),
 		(.allocated_at.line | equals($(line_of 'the tiny vector'))))"
+	# The rule reads the probes' cost from the words of the recorder's note.
+	grep -v '"kind":"note"' trace.jsonl >unnoted.jsonl
+	"$STEPSCOPE" report -f json --threshold tiny_allocations=1 unnoted.jsonl >without.jsonl
+	check without - ".[0].findings[] | select(.rule == \"tiny_allocations\")
+		| .details.untraced_per_s < $(jq .details.untraced_per_s found.jsonl)"
+	cp trace.jsonl before.jsonl
 	habit tiny_allocations '-s +heap' hoists 11
+	fate tiny_allocations went_away
+	jq -c 'del(.sources[]? | select(.name == "heap"))' trace.jsonl >heapless.jsonl
+	mv heapless.jsonl trace.jsonl
+	fate tiny_allocations unknown
 	same "$(<found.jsonl)" ''
 }

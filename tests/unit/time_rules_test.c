@@ -9,6 +9,7 @@
 #include "analysis/findings.h"
 #include "analysis/time/step_blame.h"
 #include "played_job.h"
+#include "source/calls/thread_states.h"
 
 #define STEPS 40
 #define ODD_STEP 20
@@ -182,8 +183,60 @@ static void a_servers_long_prompt_and_idle_time_are_not_slow(void **state)
 static void a_job_has_one_finding_for_the_rank_that_was_waited_for(void **state)
 {
 	(void)state;
-	expect(PLAYED(.late = 1 << 5, .delay_ns = 400 * MS, .every = 10), "slow_step", 2000,
+	expect(PLAYED(.late = 1 << 5, .delay_ns = 400 * MS, .every = 10), "slow_step", 0,
 	       "One step in every 10 of job (pid 105 on n2, rank 5)");
+}
+
+static void a_late_ranks_time_is_in_one_cost(void **state)
+{
+	(void)state;
+	expect(PLAYED(.late = 1 << 5, .delay_ns = 400 * MS, .every = 10), "slow_step", 0,
+	       "All of this time is counted in the cost of the straggler");
+	expect(PLAYED(.late = 1 << 5, .delay_ns = 400 * MS, .every = 10), "straggler", 2400,
+	       "Rank 5");
+	/* One late step makes no straggler. */
+	expect(PLAYED(.late = 1 << 5, .delay_ns = 400 * MS, .every = 50), "slow_step", 400,
+	       "Step 50 of job (pid 105");
+}
+
+/* Steps of 200, 300 and 400 ms: the median is 300 and the spread 100. Every ninth has a stall. */
+static struct totals *scattered(long long last_stall)
+{
+	struct totals *totals = totals_new();
+
+	now_ns = 0;
+	put(totals, KIND_HEADER, "'recording':'a'");
+	for (int i = 0; i < STEPS; i++) {
+		long long stall = i % 9 != 7 ? 0 : i == 34 ? last_stall : 600;
+
+		put_step(totals, i, STEP(200 + i % 3 * 100 + stall, .loading = stall));
+	}
+	totals_finish(totals);
+	return totals;
+}
+
+static void stalls_like_one_that_stands_out_count_with_it(void **state)
+{
+	(void)state;
+	expect(scattered(1000), "slow_step", 3 * 600 + 1000, "One step in every 9");
+	expect_none(scattered(600), "slow_step");
+}
+
+static void the_schedulers_wait_prevails_over_time_on_a_cpu(void **state)
+{
+	struct thread_times start = { .on_cpu_ns = 1000, .waiting_ns = 500 };
+	struct thread_times end = { .on_cpu_ns = 1030, .waiting_ns = 520 };
+	struct thread_states states = thread_states_of(&start, &end, 100);
+
+	(void)state;
+	assert_true(states.on_cpu_ns == 30 && states.waiting_ns == 20 && states.blocked_ns == 50);
+	/* The hook missed the switch, and took 80 of waiting for running. */
+	end = (struct thread_times){ .on_cpu_ns = 1100, .waiting_ns = 580 };
+	states = thread_states_of(&start, &end, 100);
+	assert_true(states.on_cpu_ns == 20 && states.waiting_ns == 80 && !states.blocked_ns);
+	end.waiting_ns = 603;
+	states = thread_states_of(&start, &end, 100);
+	assert_true(!states.on_cpu_ns && states.waiting_ns == 100 && !states.blocked_ns);
 }
 
 static void loading_counts_unless_the_gpu_is_busy_anyway(void **state)
@@ -228,6 +281,9 @@ int main(void)
 		cmocka_unit_test(jitter_and_rows_that_are_no_one_step_are_not_slow),
 		cmocka_unit_test(a_servers_long_prompt_and_idle_time_are_not_slow),
 		cmocka_unit_test(a_job_has_one_finding_for_the_rank_that_was_waited_for),
+		cmocka_unit_test(a_late_ranks_time_is_in_one_cost),
+		cmocka_unit_test(stalls_like_one_that_stands_out_count_with_it),
+		cmocka_unit_test(the_schedulers_wait_prevails_over_time_on_a_cpu),
 		cmocka_unit_test(loading_counts_unless_the_gpu_is_busy_anyway),
 		cmocka_unit_test(launches_must_be_many_quick_and_not_waited_for),
 		cmocka_unit_test(waits_must_be_frequent_and_leave_something_to_overlap),

@@ -19,6 +19,7 @@
 #define TILE 64UL
 #define REGRID_EVERY 60
 #define CHECKPOINT_EVERY 25
+#define DISK_US 80000
 
 static double *grid;
 static pthread_barrier_t barrier;
@@ -70,11 +71,13 @@ static void regrid(void)
 		grid[i] = (double)(i % 97);
 }
 
-static void checkpoint(void)
+static PROBED void checkpoint(void)
 {
 	void *copy = map_memory(GRID_BYTES / 2, MAP_SHARED);
 
 	memcpy(copy, grid, GRID_BYTES / 2);
+	/* Stands for the wait for a disk. */
+	sleep_us(DISK_US);
 	REQUIRE(munmap(copy, GRID_BYTES / 2) == 0);
 }
 

@@ -52,7 +52,7 @@ static void flag_steps(struct comparison *comparison)
 		     before->boundary);
 }
 
-static const struct entry *method_of(const struct totals *totals, const char *source)
+const struct entry *method_of(const struct totals *totals, const char *source)
 {
 	for (const struct entry *entry = totals->methods.entries; entry; entry = entry->hh.next)
 		if (!strcmp(row_text(&entry->row, COL_SOURCE), source))

@@ -1,6 +1,7 @@
 /* Says which findings appeared, went away or stayed. */
 #include <math.h>
 
+#include "analysis/diff/could_show.h"
 #include "analysis/diff/parts.h"
 #include "analysis/ports.h"
 #include "model/alloc.h"
@@ -19,15 +20,34 @@ static bool is_about(const struct finding *finding, const char *port)
 	       (*port && !strcmp(name_in(json_object_get(finding->details, "peer")), port));
 }
 
+static bool agree_on(const json_t *a, const json_t *b, const char *member)
+{
+	const json_t *first = json_object_get(a, member), *second = json_object_get(b, member);
+
+	return first == second || json_equal(first, second);
+}
+
+/* An edit moves a line, so its function stands for it. A run may know no line. */
+static bool have_one_allocator(const struct finding *a, const struct finding *b)
+{
+	const json_t *first = json_object_get(a->details, "allocated_at");
+	const json_t *second = json_object_get(b->details, "allocated_at");
+
+	return !first || !second || agree_on(first, second, "function");
+}
+
+/* Most rules name only the worst of many processes, and which one that is may be chance. */
 static bool are_the_same(const struct finding *a, const struct finding *b)
 {
 	if (strcmp(a->rule, b->rule) != 0 || !is_about(a, name_in(b->details)))
 		return false;
-
-	const json_t *first = json_object_get(a->details, "rank");
-	const json_t *second = json_object_get(b->details, "rank");
-
-	return first == second || json_equal(first, second);
+	if (finding_is(a, "straggler") || finding_is(a, "stuck_collective"))
+		return agree_on(a->details, b->details, "rank");
+	if (finding_is(a, "slow_step"))
+		return agree_on(a->details, b->details, "cause");
+	if (finding_is(a, "growth") || finding_is(a, "tiny_allocations"))
+		return have_one_allocator(a, b);
+	return true;
 }
 
 /* A port may be silent, have a counter that is stuck, or be read by a source that knows less. */
@@ -77,16 +97,7 @@ static bool could_find(const struct run *run, const struct finding *finding)
 	for (enum hot_spot_rule id = 0; id < HOT_SPOT_RULES; id++)
 		if (!strcmp(rule, hot_spot_rule_names[id]))
 			return watched_port(totals->ports, finding, id);
-	if (!strcmp(rule, "straggler") || !strcmp(rule, "stuck_collective"))
-		return totals->collectives.entries || totals->pending.entries;
-	if (!strcmp(rule, "wrong_device_node"))
-		return totals->locality.devices.entries;
-	if (!strcmp(rule, "serial_first_touch"))
-		return totals->placement.first_touch_bytes;
-	if (!strcmp(rule, "remote_memory") || !strcmp(rule, "unpinned_threads"))
-		return totals->placement.first_touch_bytes ||
-		       totals->profile.total.values[MEASURE_ACCESSES];
-	return true;
+	return could_show(totals, finding);
 }
 
 static enum finding_fate fate_of(const struct comparison *comparison, const struct finding *finding,
@@ -99,6 +110,11 @@ static enum finding_fate fate_of(const struct comparison *comparison, const stru
 			return FINDING_STAYED;
 	if (!could_find(comparison->runs[!side], finding))
 		return FINDING_UNKNOWN;
+	/* A run that cannot see a slow step's cause puts the same step down to another. */
+	for (size_t i = 0; finding_is(finding, "slow_step") && i < others->count; i++)
+		if (finding_is(&others->items[i], "slow_step") &&
+		    !sees_cause(comparison->runs[side]->totals, &others->items[i]))
+			return FINDING_UNKNOWN;
 	return side == AFTER ? FINDING_APPEARED : FINDING_WENT_AWAY;
 }
 

@@ -10,6 +10,9 @@
 struct compared *compared_add(struct compared_list *list, enum quantity_id id,
 			      const struct estimate sides[SIDES], size_t tests);
 
+/* NULL where that source did not run. */
+const struct entry *method_of(const struct totals *totals, const char *source);
+
 void compare_ports(struct comparison *comparison);
 void compare_bandwidths(struct comparison *comparison);
 void compare_lines(struct comparison *comparison, size_t top);

@@ -7,7 +7,6 @@
 #include "analysis/time/gpu_history.h"
 
 #define FEWEST_ROWS 3
-#define FEWEST_STEPS 5
 
 double habit_host_ns(const struct habit_case *subject)
 {
@@ -34,7 +33,7 @@ static double judge(const struct habit *habit, struct habit_case *subject)
 	usual_step_of(&subject->usual, subject->rank, USUAL_OF_ALL_ROWS);
 	subject->duration_ns = subject->usual.values[COL_DURATION_NS];
 	subject->utilization = gpu_history_utilization(context_gpu(subject->totals, subject->rank));
-	if (subject->usual.rows < FEWEST_ROWS || subject->usual.steps < FEWEST_STEPS ||
+	if (subject->usual.rows < FEWEST_ROWS || subject->usual.steps < HABIT_FEWEST_STEPS ||
 	    subject->utilization >= BUSY_GPU)
 		return -1;
 	return fmin(habit->loss_ns(subject), subject->duration_ns * (1 - subject->utilization));
@@ -64,6 +63,8 @@ static void report(const struct habit *habit, const struct habit_case *worst, do
 		     worst->rank->job->rank_count);
 	line.ns /= worst->usual.steps;
 	tell_line(finding, worst->totals, worst->rank, "The heaviest line of a step is", line);
+	if (ranks == 1 && habit->phase)
+		tell_overlap(findings, finding, habit->phase);
 	free(who);
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/time/telling.h"
 #include "analysis/time/usual_step.h"
 
+#define HABIT_FEWEST_STEPS 5
 /* A GPU that is this busy is not waiting for the host. */
 #define BUSY_GPU 0.85
 /* What stepscope adds to a call for each probe that it hits: see docs/cost.md. */
@@ -25,6 +26,7 @@ struct habit {
 	/* Gets `details` begun, and the words for the rank. */
 	void (*describe)(const struct habit_case *subject, const char *who,
 			 struct finding *finding);
+	const char *phase; /* as a straggler that is late for this reason has it; or NULL */
 };
 
 void habit_check(const struct habit *habit, const struct totals *totals, struct findings *findings);

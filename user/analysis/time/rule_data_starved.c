@@ -48,5 +48,6 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 
 void rule_data_starved(const struct totals *totals, struct findings *findings)
 {
-	habit_check(&(struct habit){ "data_starved", loss_ns, describe }, totals, findings);
+	habit_check(&(struct habit){ "data_starved", loss_ns, describe, "data_loading_ns" }, totals,
+		    findings);
 }

@@ -85,5 +85,5 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 
 void rule_launch_bound(const struct totals *totals, struct findings *findings)
 {
-	habit_check(&(struct habit){ "launch_bound", loss_ns, describe }, totals, findings);
+	habit_check(&(struct habit){ "launch_bound", loss_ns, describe, NULL }, totals, findings);
 }

@@ -1,6 +1,7 @@
 /* The rule slow_step: steps far above the median, with one finding for each cause in a job. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/cluster/numbers.h"
 #include "analysis/time/slow_steps.h"
@@ -68,13 +69,19 @@ static int64_t period_of(const struct numbers *numbers)
 	return gap;
 }
 
+/* Where durations scatter, one stall may stand out and its like only nearly. They count too. */
 static void gather(struct series *series, const struct slow_steps *slow, enum step_cause cause)
 {
+	int64_t most_ns = 0;
+
+	for (size_t i = 0; i < slow->count; i++)
+		if (slow->items[i].cause == cause && slow->items[i].stands_out)
+			most_ns = MAX(most_ns, slow->items[i].excess_ns);
 	series->has_one_rank = true;
-	for (size_t i = 0; i < slow->count; i++) {
+	for (size_t i = 0; most_ns && i < slow->count; i++) {
 		const struct slow_step *step = &slow->items[i];
 
-		if (step->cause != cause)
+		if (step->cause != cause || (!step->stands_out && step->excess_ns < most_ns / 2))
 			continue;
 		series->has_one_rank &= step->culprits == 1 &&
 					(!series->worst || series->worst->rank == step->rank);
@@ -268,6 +275,8 @@ static void report(struct findings *findings, const struct series *series)
 						? "unexplained"
 						: step_cause_name(worst->cause)));
 	tell_worst(finding, series, who, baseline);
+	if (series->has_one_rank)
+		tell_overlap(findings, finding, NULL);
 	step_baseline_free(baseline);
 	free(who);
 }

@@ -61,5 +61,5 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 
 void rule_sync_stall(const struct totals *totals, struct findings *findings)
 {
-	habit_check(&(struct habit){ "sync_stall", loss_ns, describe }, totals, findings);
+	habit_check(&(struct habit){ "sync_stall", loss_ns, describe, NULL }, totals, findings);
 }

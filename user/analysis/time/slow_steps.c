@@ -7,7 +7,6 @@
 
 #include "model/alloc.h"
 
-#define FEWEST_STEPS 8
 #define LEAST_EXCESS_NS 10e6
 /* Six standard deviations, were the durations normal. */
 #define SPREADS 9
@@ -68,12 +67,13 @@ static void add_rank(struct slow_steps *slow, const struct totals *totals,
 
 	const struct usual_step *usual = step_baseline_usual(baseline);
 	double median_ns = usual->values[COL_DURATION_NS];
-	double least_ns = fmax(fmax(LEAST_EXCESS_NS, SPREADS * usual->spread_ns),
+	double least_ns = fmax(fmax(LEAST_EXCESS_NS, SPREADS * usual->spread_ns / 2),
 			       totals->thresholds.values[THRESHOLD_SLOW_STEP] * median_ns);
+	double clear_ns = fmax(least_ns, SPREADS * usual->spread_ns);
 	struct cluster_step step;
 	struct step_blame blame;
 
-	for (size_t i = 0; usual->rows >= FEWEST_STEPS && slow->count < MOST_SLOW_STEPS &&
+	for (size_t i = 0; usual->rows >= SLOW_FEWEST_STEPS && slow->count < MOST_SLOW_STEPS &&
 			   cluster_step_at(rank, i, &step);
 	     i++) {
 		double excess_ns = (double)step.duration_ns - median_ns;
@@ -86,11 +86,12 @@ static void add_rank(struct slow_steps *slow, const struct totals *totals,
 			.rank = rank,
 			.number = step.aligned == CLUSTER_UNKNOWN ? step.number : step.aligned,
 			.index = i,
-			.cause = main_cause(&blame, least_ns),
+			.cause = main_cause(&blame, clear_ns),
 			.excess_ns = blame.excess_ns,
 			.own_ns = own_excess_ns(rank, &blame),
 			.job_ns = usual->total_ns,
 			.steps = usual->steps,
+			.stands_out = excess_ns >= clear_ns,
 		};
 	}
 	step_baseline_free(baseline);
@@ -138,6 +139,7 @@ static void merge_ranks(struct slow_steps *slow)
 
 		struct slow_step *step = &slow->items[kept - 1];
 
+		step->stands_out |= each.stands_out;
 		if (is_own_fault(&each) && each.own_ns >= step->own_ns / 2)
 			step->culprits++;
 		else
@@ -161,10 +163,12 @@ static void merge_neighbours(struct slow_steps *slow)
 			cause = &slow->items[kept - 1];
 		else if (i + 1 < slow->count && follows_from(each, each + 1))
 			cause = each + 1;
-		if (cause)
+		if (cause) {
 			cause->waiters = MAX(cause->waiters, each->waiters);
-		else
+			cause->stands_out |= each->stands_out;
+		} else {
 			slow->items[kept++] = *each;
+		}
 	}
 	slow->count = kept;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/time/step_blame.h"
 
+#define SLOW_FEWEST_STEPS 8
 #define CAUSE_UNEXPLAINED STEP_CAUSE_COUNT
 
 struct slow_step {
@@ -15,6 +16,7 @@ struct slow_step {
 	size_t culprits; /* ranks that lost about as much by themselves; 0 if all only waited */
 	size_t waiters;	 /* the others for which it was slow */
 	double job_ns, steps; /* all of the rank's single steps */
+	bool stands_out;      /* from the usual spread by itself; else it is half as far out */
 };
 
 struct slow_steps {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/alloc.h"
 #include "model/text.h"
@@ -78,6 +79,34 @@ void tell_line(struct finding *finding, const struct totals *totals,
 	tell(&finding->evidence, "%s %s (~%s).", lead, place, tell_time(line.ns).text);
 	json_object_set_new(finding->details, "line", site_frame_json(line.frame));
 	free(place);
+}
+
+static bool have_equal(const struct finding *a, const struct finding *b, const char *detail)
+{
+	return json_equal(json_object_get(a->details, detail), json_object_get(b->details, detail));
+}
+
+void tell_overlap(const struct findings *findings, struct finding *finding, const char *phase)
+{
+	for (size_t i = 0; i < findings->count; i++) {
+		const struct finding *other = &findings->items[i];
+		const char *late_in = json_string_value(json_object_get(other->details, "phase"));
+
+		if (strcmp(other->rule, "straggler") != 0 || !other->cost_ns ||
+		    !have_equal(finding, other, "host") || !have_equal(finding, other, "pid") ||
+		    (phase && (!late_in || strcmp(late_in, phase) != 0)))
+			continue;
+
+		/* The two are measured differently, so a small rest means nothing. */
+		bool is_covered = other->cost_ns >= finding->cost_ns - finding->cost_ns / 4;
+
+		tell(&finding->evidence,
+		     "%s of this time is counted in the cost of the straggler finding, not here.",
+		     is_covered ? "All" : words_duration(other->cost_ns).text);
+		json_object_set_new(finding->details, "counted_in", json_string(other->rule));
+		finding->cost_ns = is_covered ? 0 : finding->cost_ns - other->cost_ns;
+		return;
+	}
 }
 
 void tell_only_dearest(struct findings *findings, size_t first)

@@ -26,5 +26,11 @@ void tell_detail(json_t *details, const char *name, double value); /* unless it 
 void tell_line(struct finding *finding, const struct totals *totals,
 	       const struct cluster_rank *rank, const char *lead, struct context_line line);
 
+/*
+ * Where its process is a straggler, and late in `phase` unless that is NULL, the two findings are
+ * about the same time. This one then says so, and keeps only the cost beyond the straggler's.
+ */
+void tell_overlap(const struct findings *findings, struct finding *finding, const char *phase);
+
 /* Keeps the dearest MOST_TIME_FINDINGS of those from index `first` on. */
 void tell_only_dearest(struct findings *findings, size_t first);

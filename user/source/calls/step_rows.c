@@ -5,6 +5,7 @@
 
 #include "model/clock.h"
 #include "source/calls/bindings.h"
+#include "source/calls/thread_states.h"
 #include "source/ledger.h"
 
 static void name_prefix(struct step_name *name, const struct step_prefix *prefix)
@@ -50,25 +51,16 @@ static void count_thread_times(struct trace *trace, struct process *process,
 			       const struct step_group *group)
 {
 	const struct thread_times *start = &group->start_times, *end = &group->end_times;
-	uint64_t duration_ns = group->end_ns - group->start_ns;
-	uint64_t on_cpu_ns = end->on_cpu_ns - start->on_cpu_ns,
-		 waiting_ns = end->waiting_ns - start->waiting_ns;
+	struct thread_states states = thread_states_of(start, end, group->end_ns - group->start_ns);
 
 	if (!start->tid || start->tid != end->tid)
 		return;
-	/*
-	 * The scheduler has a clock of its own, and a switch may fall between two readings. Its
-	 * count of waiting prevails: a switch that the hook missed turns that wait into time on a
-	 * CPU.
-	 */
-	waiting_ns = waiting_ns < duration_ns ? waiting_ns : duration_ns;
-	on_cpu_ns = on_cpu_ns < duration_ns - waiting_ns ? on_cpu_ns : duration_ns - waiting_ns;
-	ledger_count(trace->ledger, process, group->epoch, STEP_ON_CPU_NS, on_cpu_ns);
+	ledger_count(trace->ledger, process, group->epoch, STEP_ON_CPU_NS, states.on_cpu_ns);
 	if (!end->has_waiting)
 		return;
-	ledger_count(trace->ledger, process, group->epoch, STEP_WAITING_FOR_CPU_NS, waiting_ns);
-	ledger_count(trace->ledger, process, group->epoch, STEP_BLOCKED_NS,
-		     duration_ns - on_cpu_ns - waiting_ns);
+	ledger_count(trace->ledger, process, group->epoch, STEP_WAITING_FOR_CPU_NS,
+		     states.waiting_ns);
+	ledger_count(trace->ledger, process, group->epoch, STEP_BLOCKED_NS, states.blocked_ns);
 }
 
 static const char *boundary_of(struct step_rows *rows, const struct step_group *group)
