@@ -141,6 +141,7 @@ static void no_more_than_the_excess_is_explained(void **state)
 	(void)state;
 	expect_blame(with_odd(STEP(150, .loading = 140, .asleep = 140)), "data_loading 50, 0");
 	expect_blame(with_odd(STEP(400, .faults = 1000000)), "faults ~300, 0");
+	expect(with_odd(STEP(400, .faults = 90000)), "slow_step", 300, "median, in page faults");
 	expect_blame(with_odd(STEP(400, .faults = 10000)), "computing 270, faults ~30, 0");
 	expect_blame(with_odd(STEP(400, .asleep = 300, .faults = 1000000)), "asleep 300, 0");
 	expect_blame(with_odd(STEP(90, .loading = 50)), "0");

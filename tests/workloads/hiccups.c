@@ -22,9 +22,9 @@
 
 #include "workload.h"
 
-#define STEPS 38
+#define STEPS 35
 #define EVERY 8
-#define STEP_US 4000
+#define STEP_US 2000
 #define HICCUP_US 100000
 #define BYTES (96 * MIB)
 
@@ -98,8 +98,7 @@ PROBED void checkpoint(void)
 
 static void *run_aside(void *unused)
 {
-	for (int i = 0; i < STEPS / EVERY; i++)
-		checkpoint();
+	checkpoint();
 	return unused;
 }
 

@@ -12,6 +12,7 @@
 #define CL_TARGET_OPENCL_VERSION 200
 #include <CL/cl.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -59,10 +60,15 @@ PROBED void advance(const char *mode, int step)
 			close(creat("throttled.0", 0644));
 		launch(0, 1, ROUNDS * (step == THROTTLED_STEP ? 200 : 4));
 	} else {
-		for (int turn = 0; turn < TURNS; turn++) {
-			sleep_us(1500);
+		/* The host works for as long as it last waited, however fast the machine is. */
+		for (uint64_t turn = 0, waited_ns = 0; turn < TURNS; turn++) {
+			sleep_us(500 + waited_ns / 1000);
 			launch(0, 1, ROUNDS);
+
+			uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+
 			fetch(!strcmp(mode, "stalling"));
+			waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 		}
 	}
 	fetch(CL_TRUE);
@@ -75,6 +81,8 @@ int main(int argc, char **argv)
 	cl_platform_id platform;
 	cl_device_id device;
 
+	/* Else PoCL's thread may take the CPU at the launch, and be done before the host waits. */
+	REQUIRE(!sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 }));
 	REQUIRE(argc == 2 && !clGetPlatformIDs(1, &platform, NULL));
 	REQUIRE(!clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL));
 

@@ -2,8 +2,6 @@
 #include "analysis/memory/course.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "model/alloc.h"
@@ -260,25 +258,6 @@ void detail_line(json_t *details, const char *name, const struct site *site, boo
 	if (estimated)
 		json_object_set_new(frame, "site_estimated", json_true());
 	json_object_set_new(details, name, frame);
-}
-
-void sentence_add(char **text, const char *format, ...)
-{
-	char *before = *text, *sentence;
-	va_list arguments;
-
-	va_start(arguments, format);
-
-	size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-
-	va_end(arguments);
-	sentence = alloc_zeroed(size, 1);
-	va_start(arguments, format);
-	vsnprintf(sentence, size, format, arguments);
-	va_end(arguments);
-	*text = alloc_printf("%s%s%s", before ? before : "", before ? " " : "", sentence);
-	free(sentence);
-	free(before);
 }
 
 void sentence_on_others(char **text, size_t others)

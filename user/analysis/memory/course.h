@@ -3,6 +3,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/memory/memory_trends.h"
+#include "analysis/sentences.h"
 
 #define LEAST_STEPS 8
 #define QUARTERS 4
@@ -64,6 +65,4 @@ json_t *process_details(const struct process_trend *process);
 void detail_amount(json_t *details, const char *name, double amount);
 void detail_line(json_t *details, const char *name, const struct site *site, bool estimated);
 
-/* Appends to text that is to be freed, and may be NULL. */
-void sentence_add(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void sentence_on_others(char **text, size_t others);

@@ -53,14 +53,14 @@ static void report(const struct habit *habit, const struct habit_case *worst, do
 	tell_detail(finding->details, "median_ns", worst->duration_ns);
 	habit->describe(worst, who, finding);
 	if (!isnan(worst->utilization)) {
-		tell(&finding->evidence, "Its GPU was busy %.0f%% of the time.",
-		     100 * worst->utilization);
+		sentence_add(&finding->evidence, "Its GPU was busy %.0f%% of the time.",
+			     100 * worst->utilization);
 		json_object_set_new(finding->details, "gpu_utilization",
 				    json_real(worst->utilization));
 	}
 	if (worst->rank->job->rank_count > 1)
-		tell(&finding->evidence, "Ranks that show this: %zu of %zu.", ranks,
-		     worst->rank->job->rank_count);
+		sentence_add(&finding->evidence, "Ranks that show this: %zu of %zu.", ranks,
+			     worst->rank->job->rank_count);
 	line.ns /= worst->usual.steps;
 	tell_line(finding, worst->totals, worst->rank, "The heaviest line of a step is", line);
 	if (ranks == 1 && habit->phase)

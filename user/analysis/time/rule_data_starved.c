@@ -22,27 +22,31 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 	double asleep_ns = subject->usual.values[COL_BLOCKED_NS];
 	bool loads_itself = asleep_ns < loading_ns / 2;
 
-	tell(&finding->summary, "%s spends %s of each step loading data", who,
-	     tell_share(loading_ns, subject->duration_ns).text);
-	tell(&finding->evidence,
-	     "The median of %s steps takes %s, of which %s is in the data loader.",
-	     words_count(tell_whole(subject->usual.steps)).text,
-	     tell_time(subject->duration_ns).text, tell_time(loading_ns).text);
+	sentence_add(&finding->summary, "%s spends %s of each step loading data", who,
+		     tell_share(loading_ns, subject->duration_ns).text);
+	sentence_add(&finding->evidence,
+		     "The median of %s steps takes %s, of which %s is in the data loader.",
+		     words_count(tell_whole(subject->usual.steps)).text,
+		     tell_time(subject->duration_ns).text, tell_time(loading_ns).text);
 	if (loads_itself)
-		tell(&finding->evidence,
-		     "The stepping thread hardly sleeps, so it prepares the batches itself.");
+		sentence_add(
+			&finding->evidence,
+			"The stepping thread hardly sleeps, so it prepares the batches itself.");
 	if (usual_or_0(&subject->usual, COL_LAUNCHES) > 0 && isnan(subject->utilization))
-		tell(&finding->evidence,
-		     "The device may work through its queue meanwhile; -s +gpu would tell.");
-	tell(&finding->advice, "%s",
-	     loads_itself ? "Load in worker processes (DataLoader's num_workers, with "
-			    "persistent_workers "
-			    "and pin_memory), or prepare the data once, ahead of the job."
-			  : "Raise DataLoader's num_workers, and give the job the CPUs for them. "
-			    "If more "
-			    "workers do not help, storage is the limit: copy the data to a local "
-			    "disk, or "
-			    "pack small files into shards.");
+		sentence_add(
+			&finding->evidence,
+			"The device may work through its queue meanwhile; -s +gpu would tell.");
+	sentence_add(
+		&finding->advice, "%s",
+		loads_itself
+			? "Load in worker processes (DataLoader's num_workers, with "
+			  "persistent_workers "
+			  "and pin_memory), or prepare the data once, ahead of the job."
+			: "Raise DataLoader's num_workers, and give the job the CPUs for them. "
+			  "If more "
+			  "workers do not help, storage is the limit: copy the data to a local "
+			  "disk, or "
+			  "pack small files into shards.");
 	tell_detail(finding->details, "data_loading_ns", loading_ns);
 }
 

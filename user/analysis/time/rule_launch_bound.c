@@ -54,27 +54,30 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 	struct context_calls top;
 	struct context_calls all = context_calls(subject->totals, subject->rank, KIND_LAUNCH, &top);
 
-	tell(&finding->summary,
-	     "%s issues %s launches a step, one every ~%s, and hardly waits for the device", who,
-	     words_about(usual->is_estimated, words_count(tell_whole(launches))).text,
-	     tell_time(issuing_ns(subject) / launches).text);
-	tell(&finding->evidence,
-	     "The median step takes %s, of which %s is spent waiting for the device.",
-	     tell_time(subject->duration_ns).text, tell_time(wait_ns).text);
+	sentence_add(&finding->summary,
+		     "%s issues %s launches a step, one every ~%s, and hardly waits for the device",
+		     who, words_about(usual->is_estimated, words_count(tell_whole(launches))).text,
+		     tell_time(issuing_ns(subject) / launches).text);
+	sentence_add(&finding->evidence,
+		     "The median step takes %s, of which %s is spent waiting for the device.",
+		     tell_time(subject->duration_ns).text, tell_time(wait_ns).text);
 	if (probes_ns > 0)
-		tell(&finding->evidence, "The pace leaves out ~%s a step for stepscope's probes.",
-		     tell_time(probes_ns).text);
+		sentence_add(&finding->evidence,
+			     "The pace leaves out ~%s a step for stepscope's probes.",
+			     tell_time(probes_ns).text);
 	if (*top.name)
-		tell(&finding->evidence, "The most frequent is %s, with %s of the launches.",
-		     top.name, tell_share(top.calls, all.calls).text);
+		sentence_add(&finding->evidence,
+			     "The most frequent is %s, with %s of the launches.", top.name,
+			     tell_share(top.calls, all.calls).text);
 	if (isnan(subject->utilization))
-		tell(&finding->evidence,
-		     "These are host times, and a full launch queue looks the same; -s +gpu would "
-		     "tell how idle the device is.");
-	tell(&finding->advice,
-	     "Launch less often: capture the step in a graph (CUDA or HIP graphs, torch.compile "
-	     "with "
-	     "mode=\"reduce-overhead\"), fuse small kernels, or raise the batch size.");
+		sentence_add(&finding->evidence, "These are host times, and a full launch queue "
+						 "looks the same; -s +gpu would "
+						 "tell how idle the device is.");
+	sentence_add(
+		&finding->advice,
+		"Launch less often: capture the step in a graph (CUDA or HIP graphs, torch.compile "
+		"with "
+		"mode=\"reduce-overhead\"), fuse small kernels, or raise the batch size.");
 	tell_detail(finding->details, "launches", launches);
 	tell_detail(finding->details, "host_ns_per_launch", issuing_ns(subject) / launches);
 	tell_detail(finding->details, "device_wait_ns", usual->values[COL_DEVICE_WAIT_NS]);

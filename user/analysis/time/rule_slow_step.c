@@ -116,19 +116,19 @@ static char *summarise(const struct series *series, const char *who)
 	char *text = NULL;
 
 	if (numbers->count == 1)
-		tell(&text, "Step %lld", (long long)worst->number);
+		sentence_add(&text, "Step %lld", (long long)worst->number);
 	else if (series->period > 1)
-		tell(&text, "One step in every %lld", (long long)series->period);
+		sentence_add(&text, "One step in every %lld", (long long)series->period);
 	else
-		tell(&text, "%zu steps", numbers->count);
+		sentence_add(&text, "%zu steps", numbers->count);
 	if (names_rank)
-		tell(&text, "of %s", who);
+		sentence_add(&text, "of %s", who);
 	else
-		tell(&text, "of a job of %zu ranks", worst->rank->job->rank_count);
-	tell(&text, "took %s%s longer than the median, %s", numbers->count > 1 ? "up to " : "",
-	     words_duration(worst->excess_ns).text,
-	     worst->cause == CAUSE_UNEXPLAINED ? "for no recorded reason"
-					       : step_cause_words(worst->cause));
+		sentence_add(&text, "of a job of %zu ranks", worst->rank->job->rank_count);
+	sentence_add(&text, "took %s%s longer than the median, %s",
+		     numbers->count > 1 ? "up to " : "", words_duration(worst->excess_ns).text,
+		     worst->cause == CAUSE_UNEXPLAINED ? "for no recorded reason"
+						       : step_cause_words(worst->cause));
 	return text;
 }
 
@@ -144,11 +144,13 @@ static void tell_shares(struct finding *finding, const struct step_blame *blame)
 							(json_int_t)share->ns, "estimated",
 							share->is_estimate));
 		if (share->ns >= blame->excess_ns / 100)
-			tell(&finding->evidence, "%s %s,",
-			     words_about(share->is_estimate, words_duration(share->ns)).text,
-			     step_cause_words(share->cause));
+			sentence_add(
+				&finding->evidence, "%s %s,",
+				words_about(share->is_estimate, words_duration(share->ns)).text,
+				step_cause_words(share->cause));
 	}
-	tell(&finding->evidence, "%s unexplained.", words_duration(blame->unexplained_ns).text);
+	sentence_add(&finding->evidence, "%s unexplained.",
+		     words_duration(blame->unexplained_ns).text);
 	json_object_set_new(finding->details, "causes", causes);
 	tell_detail(finding->details, "unexplained_ns", (double)blame->unexplained_ns);
 }
@@ -163,9 +165,9 @@ static void tell_counts(struct finding *finding, const struct usual_step *usual,
 		int64_t count = cluster_step_counter(step, counts[i]);
 
 		if ((double)count >= 2 * usual->values[counts[i]] + 100)
-			tell(&finding->evidence, "It had %s %s, against %s.",
-			     words_count(count).text, columns[counts[i]].name,
-			     words_count(tell_whole(usual->values[counts[i]])).text);
+			sentence_add(&finding->evidence, "It had %s %s, against %s.",
+				     words_count(count).text, columns[counts[i]].name,
+				     words_count(tell_whole(usual->values[counts[i]])).text);
 	}
 }
 
@@ -178,8 +180,8 @@ static void tell_call(struct finding *finding, const struct series *series,
 
 	if (!call.name)
 		return;
-	tell(&finding->evidence, "At about that time, the %s %s took %s.", kinds[kind].name,
-	     call.name, tell_time(call.ns).text);
+	sentence_add(&finding->evidence, "At about that time, the %s %s took %s.", kinds[kind].name,
+		     call.name, tell_time(call.ns).text);
 	json_object_set_new(finding->details, kinds[kind].name, text_to_json(call.name));
 }
 
@@ -189,9 +191,10 @@ static void tell_throttling(struct finding *finding, const struct series *series
 	const struct gpu_history *gpu = context_gpu(series->totals, series->worst->rank);
 
 	if (throttling)
-		tell(&finding->evidence, "%s ran at %.0f MHz (%s), against a mean of %.0f MHz.",
-		     gpu->device, throttling->clock_hz / 1e6, throttling->reasons,
-		     gpu_history_clock_hz(gpu) / 1e6);
+		sentence_add(&finding->evidence,
+			     "%s ran at %.0f MHz (%s), against a mean of %.0f MHz.", gpu->device,
+			     throttling->clock_hz / 1e6, throttling->reasons,
+			     gpu_history_clock_hz(gpu) / 1e6);
 }
 
 static void tell_series(struct finding *finding, const struct series *series)
@@ -201,18 +204,19 @@ static void tell_series(struct finding *finding, const struct series *series)
 	json_t *list = json_array();
 
 	if (worst->culprits > 1)
-		tell(&finding->evidence, "%zu ranks were slow by themselves in it.",
-		     worst->culprits);
+		sentence_add(&finding->evidence, "%zu ranks were slow by themselves in it.",
+			     worst->culprits);
 	if (worst->culprits && worst->waiters)
-		tell(&finding->evidence, "Ranks that it held up: %zu.", worst->waiters);
+		sentence_add(&finding->evidence, "Ranks that it held up: %zu.", worst->waiters);
 	else if (worst->waiters > 1)
-		tell(&finding->evidence, "All %zu slow ranks only waited.", worst->waiters);
+		sentence_add(&finding->evidence, "All %zu slow ranks only waited.", worst->waiters);
 	if (numbers->count > 1)
-		tell(&finding->evidence, "The %zu slow steps, from %lld to %lld%s, lost %s in all.",
-		     numbers->count, (long long)numbers->items[0],
-		     (long long)numbers->items[numbers->count - 1],
-		     series->period == 1 ? " and mostly in a row" : "",
-		     tell_time(series->excess_ns).text);
+		sentence_add(&finding->evidence,
+			     "The %zu slow steps, from %lld to %lld%s, lost %s in all.",
+			     numbers->count, (long long)numbers->items[0],
+			     (long long)numbers->items[numbers->count - 1],
+			     series->period == 1 ? " and mostly in a row" : "",
+			     tell_time(series->excess_ns).text);
 	for (size_t i = 0; i < numbers->count && i < LISTED_STEPS; i++)
 		json_array_append_new(list, json_integer(numbers->items[i]));
 	json_object_set_new(finding->details, "slow_steps", list);
@@ -237,12 +241,14 @@ static void tell_worst(struct finding *finding, const struct series *series, con
 	tell_detail(finding->details, "duration_ns", (double)step.duration_ns);
 	tell_detail(finding->details, "median_ns", (double)blame.median_ns);
 	tell_detail(finding->details, "excess_ns", (double)blame.excess_ns);
-	tell(&finding->evidence, "Step %lld of %s took %s against a median of %s. Of the excess:",
-	     (long long)worst->number, who, words_duration(step.duration_ns).text,
-	     words_duration(blame.median_ns).text);
+	sentence_add(&finding->evidence,
+		     "Step %lld of %s took %s against a median of %s. Of the excess:",
+		     (long long)worst->number, who, words_duration(step.duration_ns).text,
+		     words_duration(blame.median_ns).text);
 	tell_shares(finding, &blame);
 	if (!step.number)
-		tell(&finding->evidence, "It is the first step recorded, and may be a warm-up.");
+		sentence_add(&finding->evidence,
+			     "It is the first step recorded, and may be a warm-up.");
 	tell_counts(finding, step_baseline_usual(baseline), &step);
 	tell_throttling(finding, series, blame.throttling);
 	if (worst->cause == CAUSE_IOCTL || worst->cause == CAUSE_SYNCHRONISATION)
@@ -267,7 +273,10 @@ static void report(struct findings *findings, const struct series *series)
 	char *who = tell_rank(series->totals, worst->rank);
 
 	finding->summary = summarise(series, who);
-	finding->advice = alloc_string(advice[worst->cause]);
+	finding->advice = alloc_string(worst->cause == CAUSE_COLLECTIVE && series->totals->selection
+					       ? "Report without the filters: a rank that they "
+						 "left out may have been late."
+					       : advice[worst->cause]);
 	finding->cost_ns = tell_whole(series->excess_ns);
 	finding->details = tell_rank_details(worst->rank);
 	json_object_set_new(finding->details, "cause",

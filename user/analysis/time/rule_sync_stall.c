@@ -37,23 +37,26 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 
 	const struct context_calls *top = copy.ns > sync.ns ? &copy : &sync;
 
-	tell(&finding->summary, "%s stops to wait for the device %s times a step", who,
-	     words_count(tell_whole(trips)).text);
-	tell(&finding->evidence,
-	     "In the median step of %s the host waits for %s and works for %s, in turns: each wait "
-	     "lets the queue run empty.",
-	     tell_time(subject->duration_ns).text, tell_time(wait_ns).text,
-	     tell_time(host_ns(subject)).text);
+	sentence_add(&finding->summary, "%s stops to wait for the device %s times a step", who,
+		     words_count(tell_whole(trips)).text);
+	sentence_add(&finding->evidence,
+		     "In the median step of %s the host waits for %s and works for %s, in turns: "
+		     "each wait "
+		     "lets the queue run empty.",
+		     tell_time(subject->duration_ns).text, tell_time(wait_ns).text,
+		     tell_time(host_ns(subject)).text);
 	if (top->name) {
-		tell(&finding->evidence, "It waits longest in %s (%s calls a step).", top->name,
-		     words_mean(top->calls / subject->usual.steps).text);
+		sentence_add(&finding->evidence, "It waits longest in %s (%s calls a step).",
+			     top->name, words_mean(top->calls / subject->usual.steps).text);
 		json_object_set_new(finding->details, "api", text_to_json(top->name));
 	}
-	tell(&finding->advice,
-	     "Wait once a step. Keep values on the device until then (in PyTorch: no .item(), "
-	     ".cpu() "
-	     "or test of a tensor within the step; torch.cuda.set_sync_debug_mode(1) shows them), "
-	     "and copy asynchronously from pinned memory.");
+	sentence_add(
+		&finding->advice,
+		"Wait once a step. Keep values on the device until then (in PyTorch: no .item(), "
+		".cpu() "
+		"or test of a tensor within the step; torch.cuda.set_sync_debug_mode(1) shows "
+		"them), "
+		"and copy asynchronously from pinned memory.");
 	tell_detail(finding->details, "round_trips", trips);
 	tell_detail(finding->details, "device_wait_ns", wait_ns);
 	tell_detail(finding->details, "host_ns", host_ns(subject));

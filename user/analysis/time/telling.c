@@ -2,24 +2,11 @@
 #include "analysis/time/telling.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "model/alloc.h"
 #include "model/text.h"
-
-void tell(char **text, const char *format, ...)
-{
-	char sentence[2048], *before = *text;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(sentence, sizeof(sentence), format, arguments);
-	va_end(arguments);
-	*text = alloc_printf("%s%s%s", before ? before : "", before ? " " : "", sentence);
-	free(before);
-}
 
 uint64_t tell_whole(double value)
 {
@@ -70,13 +57,13 @@ void tell_line(struct finding *finding, const struct totals *totals,
 	       const struct cluster_rank *rank, const char *lead, struct context_line line)
 {
 	if (!context_has_lines(totals, rank))
-		tell(&finding->evidence, "Record with -s +cpu for the source line.");
+		sentence_add(&finding->evidence, "Record with -s +cpu for the source line.");
 	if (!line.frame)
 		return;
 
 	char *place = site_frame_words(line.frame);
 
-	tell(&finding->evidence, "%s %s (~%s).", lead, place, tell_time(line.ns).text);
+	sentence_add(&finding->evidence, "%s %s (~%s).", lead, place, tell_time(line.ns).text);
 	json_object_set_new(finding->details, "line", site_frame_json(line.frame));
 	free(place);
 }
@@ -100,9 +87,10 @@ void tell_overlap(const struct findings *findings, struct finding *finding, cons
 		/* The two are measured differently, so a small rest means nothing. */
 		bool is_covered = other->cost_ns >= finding->cost_ns - finding->cost_ns / 4;
 
-		tell(&finding->evidence,
-		     "%s of this time is counted in the cost of the straggler finding, not here.",
-		     is_covered ? "All" : words_duration(other->cost_ns).text);
+		sentence_add(&finding->evidence,
+			     "%s of this time is counted in the cost of the straggler finding, not "
+			     "here.",
+			     is_covered ? "All" : words_duration(other->cost_ns).text);
 		json_object_set_new(finding->details, "counted_in", json_string(other->rule));
 		finding->cost_ns = is_covered ? 0 : finding->cost_ns - other->cost_ns;
 		return;

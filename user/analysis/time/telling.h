@@ -2,14 +2,12 @@
 #pragma once
 
 #include "analysis/findings.h"
+#include "analysis/sentences.h"
 #include "analysis/time/step_context.h"
 #include "analysis/words.h"
 
 /* Of any one rule: a host full of unrelated processes must not bury the other findings. */
 #define MOST_TIME_FINDINGS 5
-
-/* Appends a sentence to `*text`, which is NULL or text to free(). */
-void tell(char **text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 uint64_t tell_whole(double value); /* within 0 and INT64_MAX */
 struct words tell_time(double duration_ns);
