@@ -140,7 +140,13 @@ void section_caveats(FILE *out, const struct totals *totals)
 	fputc('\n', out);
 	print_losses(out, totals, &overview);
 	print_blind(out, totals);
-	print_each(out, "Warning", caveats_warnings(totals));
+
+	json_t *warnings = caveats_warnings(totals);
+
+	/* The first names the filters, as the title has. */
+	if (totals->selection)
+		json_array_remove(warnings, 0);
+	print_each(out, "Warning", warnings);
 	print_each(out, "Unchecked", caveats_unchecked(totals));
 	print_notes(out, &totals->notes);
 	print_estimates(out, totals);
