@@ -161,6 +161,31 @@ same(page.count(".doubt, img"), 0)
 PY
 }
 
+@test "a finding's line is embedded though it is not among the top ones, and its name links to it" {
+	local second freed='"temporaries":0,"histogram":[{"low_ns":64,"high_ns":72,"count":1000000}]'
+	{
+		header churn
+		site 1 0 "$(frame "$HOSTILE" /build/app/main.c 25)"
+		site 2 0 "$(frame fill /build/app/main.c 3)"
+		for second in 1 2 3 4; do
+			at $second heap '"tid":42,"site":1,"allocations":1000000,"bytes":32000000,"frees":1000000,"freed_bytes":32000000,'"$freed"
+			at $second heap '"tid":42,"site":2,"allocations":2000000,"bytes":8192000000,"frees":2000000,"freed_bytes":8192000000,"temporaries":0'
+		done
+		end_row
+	} >churn.jsonl
+	reports -f html --top 1 --embed-source=tree -o churn.html churn.jsonl
+	in_browser churn.html <<PY
+same(page.texts(".finding dt"), ["Evidence", "Line", "Advice"])
+same(page.text(".finding dd code"), "/build/app/main.c:25 in $HOSTILE")
+same(page.texts(".listing tbody th"), [str(line) for line in (*range(1, 8), *range(21, 30))])
+page.click(".finding dd a")
+same(page.texts("tr:target td:not([hidden])")[-2:], ["4,000,000", "line_25();"])
+same(page.count("img"), 0)
+PY
+	reports -f html churn.jsonl
+	contains out '<dt>Line</dt><dd><code>/build/app/main.c:25 in &'
+}
+
 @test "without the option no source is read; with it, the folder is the working one" {
 	(cd tree && reports -f html ../job.jsonl && ! grep -q line_10 out && same "$(<err)" '')
 	(cd tree && reports -f html --embed-source ../job.jsonl && grep -q line_10 out)

@@ -218,7 +218,8 @@ static void tell(const struct reader *reader, const struct hot_files *files)
 			missing, missing == 1 ? " was" : "s were", reader->root);
 }
 
-struct hot_files *source_files_read(const struct totals *totals, const char *folder)
+struct hot_files *source_files_read(const struct totals *totals, const struct findings *findings,
+				    const char *folder)
 {
 	struct reader reader = { realpath(folder, NULL), -1, INT64_MAX, 0 };
 
@@ -235,7 +236,8 @@ struct hot_files *source_files_read(const struct totals *totals, const char *fol
 		reader.recorded_ns = MIN(reader.recorded_ns,
 					 ((const struct recording_total *)entry)->parts.origin_ns);
 
-	struct hot_files *files = hot_files_new(&totals->profile, totals_top(totals, HOT_LINES));
+	struct hot_files *files =
+		hot_files_new(&totals->profile, findings, totals_top(totals, HOT_LINES));
 
 	for (size_t i = 0; i < files->count; i++)
 		read_file(&reader, &files->items[i]);

@@ -8,4 +8,5 @@
  * The hot files, with the text of those that lie below `folder`; for hot_files_free(). Says what
  * was embedded. NULL, once it has said why, if the folder cannot be opened.
  */
-struct hot_files *source_files_read(const struct totals *totals, const char *folder);
+struct hot_files *source_files_read(const struct totals *totals, const struct findings *findings,
+				    const char *folder);

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "analysis/caveats.h"
+#include "analysis/hot_files.h"
 #include "analysis/ports.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
 #include "output/html/job.h"
+#include "output/html/memory.h"
 
 #define FINDINGS_UNFOLDED 6
 
@@ -68,23 +70,24 @@ static void write_links(struct html_page *page, const struct finding *finding,
 			link_section(page, "fabric");
 }
 
-/* Rules name their frames as they like. */
 static void write_lines(struct html_page *page, const struct finding *finding)
 {
 	const char *name;
-	json_t *frame;
+	json_t *detail;
 	bool has_line = false;
 
-	json_object_foreach(finding->details, name, frame) {
-		const char *file = json_string_value(json_object_get(frame, "file"));
-		const char *function = json_string_value(json_object_get(frame, "function"));
-		json_int_t line = json_integer_value(json_object_get(frame, "line"));
+	json_object_foreach(finding->details, name, detail) {
+		struct site_frame frame;
 
-		if (!file || line <= 0)
+		if (!finding_line(detail, &frame))
 			continue;
 		fputs(has_line ? "<br><code>" : "<dt>Line</dt><dd><code>", page->out);
-		html_text(page, "%s:%lld%s%s", file, line, function ? " in " : "", function ?: "");
-		fputs("</code>", page->out);
+
+		bool is_link = html_link_line(page, &frame);
+
+		html_text(page, "%s:%" PRIu32 "%s%s", frame.file, frame.line,
+			  frame.function ? " in " : "", frame.function ?: "");
+		fputs(is_link ? "</a></code>" : "</code>", page->out);
 		has_line = true;
 	}
 	if (has_line)

@@ -19,5 +19,8 @@ struct html_measure {
 /* In the order in which they are shown. */
 extern const struct html_measure html_measures[MEASURE_COUNT];
 
+/* Opens a link to the line and says so, if it is embedded. */
+bool html_link_line(struct html_page *page, const struct site_frame *frame);
+
 /* "triad.c:42 init" as a cell, which links to the line where it is embedded. */
 void html_cell_line(struct html_page *page, const struct site_frame *label, bool inferred);

@@ -60,7 +60,8 @@ static void fill_grid(struct step_grid *grid, const struct totals *totals,
 }
 
 /* The sections are written first, for the navigation and the findings to link to. */
-bool html_report(FILE *out, const struct totals *totals, const struct hot_files *sources)
+bool html_report(FILE *out, const struct totals *totals, const struct findings *findings,
+		 const struct hot_files *sources)
 {
 	char *sections = NULL;
 	size_t length;
@@ -70,9 +71,7 @@ bool html_report(FILE *out, const struct totals *totals, const struct hot_files 
 	if (!page.out)
 		return false;
 
-	struct findings findings = findings_of(totals);
-
-	fill_grid(&grid, totals, &findings);
+	fill_grid(&grid, totals, findings);
 	html_steps(&page, &grid);
 	html_memory_sections(&page);
 	html_device_sections(&page);
@@ -85,8 +84,8 @@ bool html_report(FILE *out, const struct totals *totals, const struct hot_files 
 	write_head(&page);
 	write_navigation(&page);
 	fputs("<main>\n", out);
-	html_header(&page, &findings);
-	html_findings(&page, &findings, &grid);
+	html_header(&page, findings);
+	html_findings(&page, findings, &grid);
 	if (is_whole)
 		fwrite(sections, 1, length, out);
 	fprintf(out,
@@ -94,7 +93,6 @@ bool html_report(FILE *out, const struct totals *totals, const struct hot_files 
 		"<script>%s</script>\n</body>\n</html>\n",
 		html_script);
 	step_grid_clear(&grid);
-	findings_clear(&findings);
 	free(sections);
 	return is_whole;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/hot_files.h"
 #include "output/html/memory.h"
@@ -9,20 +10,25 @@
 #define OPEN_FILES 3
 #define SHADES 8
 
-/* The index of the file that shows the line, or SIZE_MAX. */
-static size_t file_showing(const struct hot_files *files, const struct site_frame *label)
+bool html_link_line(struct html_page *page, const struct site_frame *frame)
 {
-	for (size_t i = 0; files && label && i < files->count; i++)
-		for (size_t at = 0;
-		     files->items[i].path == label->file && at < files->items[i].text_count; at++)
-			if (files->items[i].text[at].line == label->line)
-				return i;
-	return SIZE_MAX;
+	for (size_t i = 0; page->sources && frame->file && i < page->sources->count; i++) {
+		const struct hot_file *file = &page->sources->items[i];
+
+		if (strcmp(file->path, frame->file) != 0)
+			continue;
+		for (size_t at = 0; at < file->text_count; at++)
+			if (file->text[at].line == frame->line) {
+				fprintf(page->out, "<a href=\"#line-%zu-%" PRIu32 "\">", i,
+					frame->line);
+				return true;
+			}
+	}
+	return false;
 }
 
 void html_cell_line(struct html_page *page, const struct site_frame *label, bool inferred)
 {
-	size_t file = file_showing(page->sources, label);
 	char *words = site_frame_words(label);
 
 	if (!label) {
@@ -31,10 +37,11 @@ void html_cell_line(struct html_page *page, const struct site_frame *label, bool
 		fputs("<td class=\"code\" title=\"", page->out);
 		html_text(page, "%s\n%s", words, label->file ? label->file : "");
 		fputs("\">", page->out);
-		if (file != SIZE_MAX)
-			fprintf(page->out, "<a href=\"#line-%zu-%" PRIu32 "\">", file, label->line);
+
+		bool is_link = html_link_line(page, label);
+
 		html_text(page, "%s%s", inferred ? "~" : "", words);
-		fputs(file != SIZE_MAX ? "</a>" : "", page->out);
+		fputs(is_link ? "</a>" : "", page->out);
 	}
 	free(words);
 }

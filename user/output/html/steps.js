@@ -7,7 +7,7 @@ addEventListener("DOMContentLoaded", () => {
 	const data = page.data("step-data"), panel = document.getElementById("step");
 	const { element, duration } = page;
 
-	if (!data || !data.steps.length)
+	if (!data?.steps.length)
 		return;
 
 	const steps = data.steps;
