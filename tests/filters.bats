@@ -57,6 +57,18 @@ gives() {
 	contains out 'per step: 8 faults'
 }
 
+@test "the page, the timeline and the tables hold what was chosen, also from a packed pipe" {
+	local format
+	for format in html perfetto csv; do
+		gzip <job.jsonl | reports -f $format --rank 1 --step-range 2-3 -o "chosen.$format" -
+	done
+	contains chosen.html 'rank 1, steps 2-3'
+	same "$(grep -c '>k[13]<' chosen.html) $(grep -o '>k2<.*' chosen.html | grep -c 'data-value="24"')" '0 1'
+	same "$(cut -d, -f4,7 chosen.csv/step.csv | xargs)" 'rank,step 1,2 1,3'
+	same "$(/usr/bin/python3 "$TESTS/read_timeline.py" chosen.perfetto |
+		jq -r 'select(.category == "step" or .value) | .name // .value' | sort | xargs)" '0 16 8 step 2 step 3'
+}
+
 @test "by time, and whole intervals are said to be so" {
 	gives "$((6 * (2 + 4))) 4 2" --since 1s --until 3s
 	gives "$((6 * (2 + 4))) 4 2" --since 2026-01-02T03:04:06Z --until 2026-01-02T05:04:08+02:00

@@ -110,6 +110,22 @@ setup_file() {
 		| equals([range(8) | ["enqueue allreduce", "thread"]])'
 }
 
+@test "each GPU and port has its own counters: a gauge where it was read, a rate over its interval" {
+	local port='"device":"mlx5_0","interval_ns":500000000,"port"'
+	{ header a | jq -c '.timestamp = "2026-01-02T03:04:04Z"'
+		row gpu '"device":"nvidia0","vendor":"nvidia","gpu":0,"interval_ns":500000000,"utilization":0.25,"pcie_rcv_bytes":300'
+		row gpu '"device":"nvidia1","vendor":"nvidia","gpu":1,"interval_ns":500000000,"power_w":410.5'
+		row port "$port"':1,"xmit_bytes":1000'; row port "$port"':2,"xmit_bytes":4000,"xmit_wait":7'; } >devices.in
+	drawn devices devices.in
+	check devices - 'rows("value") | (map(.start_us) | max) as $last
+		| map([.path[-1], .start_us - $last, .value]) | sort | equals([
+			["mlx5_0/1: sent bytes/s", -5e5, 2000], ["mlx5_0/1: sent bytes/s", 0, 0],
+			["mlx5_0/2: sent bytes/s", -5e5, 8000], ["mlx5_0/2: sent bytes/s", 0, 0],
+			["mlx5_0/2: xmit_wait ticks/s", -5e5, 14], ["mlx5_0/2: xmit_wait ticks/s", 0, 0],
+			["nvidia0: PCIe received bytes/s", -5e5, 600], ["nvidia0: PCIe received bytes/s", 0, 0],
+			["nvidia0: utilization, %", 0, 25], ["nvidia1: power, W", 0, 410.5]])'
+}
+
 @test "a pending call shows once, and losses and blind times show" {
 	local call='"pid":7,"key":1,"tid":7,"category":"collective","op":"allreduce","start_ns":10'
 	{ header a; row pending "$call"',"duration_ns":1000'; row pending "$call"',"duration_ns":2000'
