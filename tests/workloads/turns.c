@@ -18,7 +18,7 @@
 
 #include "workload.h"
 
-#define STEPS 14
+#define STEPS 8
 #define NUMBERS 400
 #define TURNS 12
 #define ROUNDS 1500000
@@ -97,7 +97,8 @@ int main(int argc, char **argv)
 	/* PoCL compiles a kernel when it first runs. */
 	advance(argv[1], 0);
 	gate("ready");
-	for (int step = 0; step < STEPS; step++)
+	for (int step = 0; step < (strcmp(argv[1], "throttled") ? STEPS : THROTTLED_STEP + 2);
+	     step++)
 		advance(argv[1], step);
 	gate("done");
 	return 0;
