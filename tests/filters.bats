@@ -69,6 +69,13 @@ gives() {
 		jq -r 'select(.category == "step" or .value) | .name // .value' | sort | xargs)" '0 16 8 step 2 step 3'
 }
 
+@test "a reading that spans the whole run does not lengthen the chosen time" {
+	{ head -n -1 job.jsonl; at 10 filesystem '"mount":"/","interval_ns":10000000000,"size_bytes":9'
+		tail -n 1 job.jsonl; } >seldom.jsonl
+	reports -f json --step-range 2-4 seldom.jsonl
+	jq -e '.recordings[0].duration_ns == 3e9 and (.selection | test("whole intervals"))' out
+}
+
 @test "by time, and whole intervals are said to be so" {
 	gives "$((6 * (2 + 4))) 4 2" --since 1s --until 3s
 	gives "$((6 * (2 + 4))) 4 2" --since 2026-01-02T03:04:06Z --until 2026-01-02T05:04:08+02:00

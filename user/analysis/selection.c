@@ -50,7 +50,7 @@ struct selection {
 	int64_t ahead_ns; /* of the common clock, at that time */
 	struct span run, times, steps;
 	int64_t last_step;
-	bool drops_unowned;
+	bool drops_unowned, keeps_seldom_read;
 	char *words;
 };
 
@@ -327,6 +327,14 @@ static bool is_of_chosen_process(struct selection *selection, const struct chose
 	return false;
 }
 
+/* Such as a file system, every 30 s. Its rates go by its own interval, and not by the job's. */
+static bool is_seldom_read(const struct selection *selection, const struct row *row)
+{
+	return !row_has(row, COL_KEY) &&
+	       row_integer(row, COL_INTERVAL_NS) >
+		       add(selection->interval_ns, selection->interval_ns);
+}
+
 static bool is_of_chosen_time(struct selection *selection, const struct chosen *process,
 			      const struct row *row)
 {
@@ -345,7 +353,11 @@ static bool is_of_chosen_time(struct selection *selection, const struct chosen *
 		window = selection->times;
 	} else if (row_has(row, COL_INTERVAL_NS) &&
 		   length_of(shared(window, interval_of(selection, row)))) {
-		recording->covered = joined(recording->covered, interval_of(selection, row));
+		if (is_seldom_read(selection, row))
+			selection->keeps_seldom_read = true;
+		else
+			recording->covered =
+				joined(recording->covered, interval_of(selection, row));
 		return true;
 	}
 	if (row->kind == KIND_PENDING || row->kind == KIND_BLIND)
@@ -396,7 +408,7 @@ static bool narrow(const struct selection *selection, struct recording_total *to
 void selection_explain(struct selection *selection, struct totals *totals)
 {
 	const struct filters *filters = selection->filters;
-	bool is_wider = false;
+	bool is_wider = selection->keeps_seldom_read;
 
 	for (struct entry *entry = totals->recordings.entries;
 	     entry && filters_are_by_time(filters); entry = entry->hh.next)
