@@ -99,6 +99,16 @@ assert resident[2] > 840
 PY
 }
 
+@test "the time that a filter left out has no line" {
+	reports -f html --since 1s -o late.html job.jsonl
+	in_browser late.html <<'PY'
+line, axis = page.eval("""[".line.s0", ".axis"].map((part) => {
+    const box = document.querySelector(`#memory figure:last-child ${part}`).getBBox();
+    return [box.x, box.width] })""")
+same(round((line[0] - axis[0]) / axis[1], 1), 0.5)
+PY
+}
+
 @test "a flame graph zooms by a click, goes back, searches and folds" {
 	in_browser job.html <<PY
 panel = ".flame-panel[data-measure=first_touch_bytes] "

@@ -104,7 +104,8 @@ void html_header(struct html_page *page, const struct findings *findings)
 	fputs("</h1>\n", page->out);
 	write_setting(page);
 	html_key_figures(page);
-	html_key_figure(page, "Recorded", words_duration(overview.duration_ns).text,
+	html_key_figure(page, totals->selection ? "Covered" : "Recorded",
+			words_duration(overview.duration_ns).text,
 			overview.unfinished || overview.failed ? "incomplete" : NULL);
 	html_key_figure(
 		page, ranks > 1 ? "Ranks" : "Processes",

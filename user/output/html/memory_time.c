@@ -63,8 +63,11 @@ static void draw_touches(struct html_page *page, double end_ns)
 	struct curve all = curve_start(end_ns), remote = all;
 	double bytes = 0, remote_bytes = 0;
 
-	curve_add(&all, 0, 0);
-	curve_add(&remote, 0, 0);
+	/* What a filter left out is unknown, and not 0. */
+	if (!page->totals->selection) {
+		curve_add(&all, 0, 0);
+		curve_add(&remote, 0, 0);
+	}
 	for (const struct touch_span *span = spans; span < spans + TOUCH_SPANS; span++) {
 		if (!span->end_ns)
 			continue;
@@ -75,8 +78,10 @@ static void draw_touches(struct html_page *page, double end_ns)
 	curve_add(&all, end_ns, bytes);
 	curve_add(&remote, end_ns, remote_bytes);
 	draw(page, "Memory first touched so far",
-	     "All processes. It flattens once memory is reused; a steady rise is growth, or pages "
-	     "returned and faulted in again.",
+	     page->totals->selection ? "Counted from 0 within what the filters chose."
+				     : "All processes. It flattens once memory is reused; a steady "
+				       "rise is growth, or pages "
+				       "returned and faulted in again.",
 	     "First touched", end_ns,
 	     (struct chart_series[]){ { remote_bytes > 0 ? "all" : NULL, .values = all.values },
 				      { "remote", .values = remote.values } },
