@@ -40,8 +40,8 @@ static void add_touch(struct heap_shapes *fold, const struct row *row, int64_t o
 	span.remote_bytes = row_is_remote(row) ? span.bytes : 0;
 	add_span(fold, span);
 	/* Idle intervals have no rows, so this shows where a pause ended. */
-	if (interval_ns > 0 && interval_ns < span.end_ns)
-		add_span(fold, (struct touch_span){ .end_ns = span.end_ns - interval_ns });
+	if (interval_ns > 0)
+		add_span(fold, (struct touch_span){ .end_ns = MAX(span.end_ns - interval_ns, 1) });
 }
 
 static void add_lifetimes(struct heap_shapes *fold, const struct row *row)
