@@ -27,7 +27,7 @@ const struct column columns[COL_COUNT] = {
 	MAYBE(SITE_ESTIMATED, LABEL, "True where the counts are exact, but their stack was inferred from a sample")
 #define REPEATED MAYBE(REPEATED, LABEL, "True for a copy, with counters of 0, that lets a daemon's file be read alone")
 #define SCALED \
-	MAYBE(ESTIMATED, LABEL, "True where --max-overhead had the probes on for a part of the time, and the counters are scaled up"), \
+	MAYBE(ESTIMATED, LABEL, "True where the counters are scaled up, from the time for which --max-overhead had the probes on or from samples"), \
 	MAYBE(OBSERVED_SHARE, GAUGE, "With estimated, the share of the calls that was seen"), \
 	MAYBE(AT_LEAST, LABEL, "True where the probes took most of the observed time, so that the true counts may be far higher")
 
@@ -213,7 +213,7 @@ static const struct field heap[] = {
 	MAYBE(MAX_BYTES, GAUGE, "The largest request"),
 	ALWAYS(FREES, COUNTER, "Blocks of this site and thread that any thread freed or reallocated"),
 	ALWAYS(FREED_BYTES, COUNTER, "Their bytes"),
-	ALWAYS(TEMPORARIES, COUNTER, "Those of them that were freed before their thread allocated again"),
+	MAYBE(TEMPORARIES, COUNTER, "Those of them that were freed before their thread allocated again; absent where sampled"),
 	MAYBE(LIFETIME_NS, COUNTER, "Their lifetimes, summed"),
 	MAYBE(MAX_NS, GAUGE, "The longest lifetime"),
 	MAYBE(HISTOGRAM, COUNTER, "Freed blocks by lifetime"),
@@ -222,11 +222,14 @@ static const struct field heap[] = {
 	MAYBE(LONGEST_CHAIN, GAUGE, "The most times that one block had been resized"),
 	MAYBE(ERRORS, COUNTER, "Calls that returned no block; they are not among the allocations"),
 	MAYBE(UNFOLLOWED, COUNTER, "Allocations beyond --max-blocks, which no free and no live figure includes"),
+	MAYBE(SAMPLES, COUNTER, "With the in-process library, the sampled allocations from which the row is estimated; heap_sizes has the exact totals"),
 	SCALED,
 };
 
 static const struct field heap_sizes[] = {
 	PROCESS_OR_OTHER,
+	MAYBE(TID, LABEL, "The thread that allocated the blocks, where the in-process library counted them"),
+	MAYBE(METHOD, LABEL, "library, where it counted them exactly and the process's heap rows are estimates"),
 	ALWAYS(SIZE_CLASS_BYTES, LABEL, "The largest power of two that no request is below; 0 for empty ones"),
 	INTERVAL,
 	ALWAYS(ALLOCATIONS, COUNTER, "Blocks allocated"),
@@ -241,7 +244,7 @@ static const struct field heap_live[] = {
 	ALWAYS(PHASE, LABEL, "peak, the moment of the process's most requested bytes; or end"),
 	ALWAYS(BLOCKS, GAUGE, "Blocks that were allocated within the trace, and live then"),
 	ALWAYS(BYTES, GAUGE, "Their bytes"),
-	MAYBE(ESTIMATED, LABEL, "True where losses, --max-blocks or --max-overhead have left these inexact"),
+	MAYBE(ESTIMATED, LABEL, "True where sampling, losses, --max-blocks or --max-overhead have left these inexact"),
 };
 
 static const struct field footprint[] = {
@@ -251,7 +254,7 @@ static const struct field footprint[] = {
 	MAYBE(PEAK_REQUESTED_BYTES, GAUGE, "The most of them during the interval"),
 	MAYBE(VIRTUAL_BYTES, GAUGE, "Size of the address space"),
 	MAYBE(RESIDENT_BYTES, GAUGE, "Resident memory"),
-	MAYBE(ESTIMATED, LABEL, "True where losses or --max-blocks have left the requested bytes inexact"),
+	MAYBE(ESTIMATED, LABEL, "True where sampling, losses or --max-blocks have left the requested bytes inexact"),
 };
 
 static const struct field cpu_sample[] = {
@@ -291,6 +294,11 @@ static const struct field ioctl[] = {
 	ALWAYS(HISTOGRAM, COUNTER, "Calls by duration"),
 };
 
+#define DEVICE_SHARES \
+	MAYBE(DEVICE_COMPUTE_NS, COUNTER, "The part of device_busy_ns in which a kernel ran that is no collective"), \
+	MAYBE(DEVICE_COMMUNICATION_NS, COUNTER, "The part of device_busy_ns in which a collective ran, its wait for other ranks included"), \
+	MAYBE(DEVICE_OVERLAP_NS, COUNTER, "The time in which both ran; it is a part of each of the last two")
+
 static const struct field step[] = {
 	PROCESS,
 	MAYBE(RANK, LABEL, "Global rank of the process"),
@@ -312,6 +320,7 @@ static const struct field step[] = {
 	MAYBE(IOCTLS, COUNTER, "Calls counted in ioctl rows"),
 	MAYBE(ALLOCATIONS, COUNTER, "Blocks counted in heap rows"),
 	MAYBE(ALLOCATED_BYTES, COUNTER, "Bytes requested for them"),
+	MAYBE(HEAP_ESTIMATED, LABEL, "True where those two are estimated from the in-process library's samples"),
 	MAYBE(COLLECTIVES, COUNTER, "Calls counted in collective rows"),
 	MAYBE(COLLECTIVE_BYTES, COUNTER, "Their bytes, where known"),
 	MAYBE(TOKENS, COUNTER, "Tokens in the batch that the boundary function was given"),
@@ -329,6 +338,11 @@ static const struct field step[] = {
 	MAYBE(TID, LABEL, "The stepping thread, where one thread passed both boundaries"),
 	MAYBE(IOCTL_NS, COUNTER, "Its time in the calls counted in ioctls; a part of the phases and states above"),
 	MAYBE(ROUND_TRIPS, COUNTER, "Times that it launched work and then waited for the device; waits with no launch between them count once"),
+	MAYBE(DEVICE_BUSY_NS, COUNTER, "Time within the step in which any work of the process ran on any of its devices, whenever it was launched. "
+				       "This and the next five are absent where work may be missing"),
+	MAYBE(DEVICE_IDLE_NS, COUNTER, "The rest of duration_ns"),
+	DEVICE_SHARES,
+	MAYBE(DEVICES, GAUGE, "Devices on which that work ran"),
 	MAYBE(TASK_CLOCK_NS, COUNTER, "CPU time of all threads"),
 	MAYBE(CONTEXT_SWITCHES, COUNTER, "Context switches of all threads"),
 	MAYBE(CPU_MIGRATIONS, COUNTER, "Moves of a thread to another CPU"),
@@ -435,6 +449,13 @@ static const struct field collective[] = {
 	MAYBE(SEQUENCE_ORIGIN, LABEL, "runtime, where the numbers are its own; or attach, where they count from 0 at the first call seen"),
 	MAYBE(START_NS, GAUGE, "Entry of the first call, counted from the header's timestamp"),
 	HOST_TIME,
+	MAYBE(DEVICE_CALLS, COUNTER, "Calls that were timed on the device. The device fields come in later rows with the same labels, in which calls is 0"),
+	MAYBE(DEVICE_BYTES, COUNTER, "Their bytes, counted as for bytes"),
+	MAYBE(DEVICE_TOTAL_NS, COUNTER, "Their time on the device, the wait for other ranks included, summed"),
+	MAYBE(DEVICE_MAX_NS, GAUGE, "The longest of them"),
+	MAYBE(DEVICE_FIRST_SEQUENCE, GAUGE, "The lowest sequence number among them"),
+	MAYBE(DEVICE_LAST_SEQUENCE, GAUGE, "The highest"),
+	MAYBE(DEVICE_SHARED_CALLS, COUNTER, "Calls that shared their kernel with others, as between ncclGroupStart and ncclGroupEnd, and so have no time of their own"),
 };
 
 #define ONE_CALL \
@@ -479,7 +500,47 @@ static const struct field range[] = {
 	MAYBE(BUSY_NS, COUNTER, "The same, but a recursive call within a timed one adds nothing"),
 	MAYBE(MAX_NS, GAUGE, "The longest call"),
 	MAYBE(HISTOGRAM, COUNTER, "Timed calls by duration"),
+	MAYBE(DEVICE_CALLS, COUNTER, "Timed calls whose device work, if they had any, is known in full. The device fields cover these, "
+				     "and come in later rows with the same labels, in which calls is 0"),
+	MAYBE(DEVICE_BUSY_NS, COUNTER, "Time in which the work that was launched within a call ran on a device, also after the call's end, summed"),
+	MAYBE(DEVICE_IDLE_NS, COUNTER, "The gaps between the start of a call's first work and the end of its last, summed; other work may have run in them"),
+	DEVICE_SHARES,
 	SCALED,
+};
+
+#define DEVICE_WORK \
+	ALWAYS(CATEGORY, LABEL, "kernel, copy, fill or collective"), \
+	MAYBE(NAME, LABEL, "The kernel, demangled; absent where the runtime gives no name"), \
+	MAYBE(RUNTIME, LABEL, "What timed it: cupti, mspti or opencl"), \
+	MAYBE(GPU, LABEL, "The device, as that runtime numbers them in the process; this may differ from a gpu row's index"), \
+	MAYBE(STREAM, LABEL, "The stream or queue, as that runtime numbers them; this may differ from a launch row's"), \
+	MAYBE(DIRECTION, LABEL, "A copy's direction: host_to_device, device_to_host, device_to_device or host_to_host")
+
+static const struct field device_work[] = {
+	PROCESS_OR_OTHER,
+	DEVICE_WORK,
+	INTERVAL,
+	ALWAYS(CALLS, COUNTER, "Pieces of work that had ended, and were reported during the interval"),
+	MAYBE(BYTES, COUNTER, "Their bytes, where known"),
+	ALWAYS(DEVICE_TOTAL_NS, COUNTER, "Their time from start to end on the device, summed; work that ran concurrently counts in full"),
+	ALWAYS(DEVICE_MAX_NS, GAUGE, "The longest of them"),
+};
+
+static const struct field device_event[] = {
+	PROCESS,
+	DEVICE_WORK,
+	MAYBE(GRAPH, LABEL, "True where the launch of a graph started it"),
+	MAYBE(CORRELATION, LABEL, "The runtime's number of the launch"),
+	MAYBE(TID, LABEL, "The thread that launched it"),
+	MAYBE(STEP, LABEL, "The step row during which it was launched"),
+	MAYBE(LAUNCH_NS, GAUGE, "A moment within that thread's call, counted from the header's timestamp"),
+	ALWAYS(START_NS, GAUGE, "Its start on the device, counted likewise"),
+	ALWAYS(DURATION_NS, GAUGE, "Its time on the device"),
+	MAYBE(CLOCK_ERROR_NS, GAUGE, "How far start_ns may be off, since the device has a clock of its own"),
+	MAYBE(BYTES, GAUGE, "Its bytes; for a collective, those of the host's call"),
+	MAYBE(OP, LABEL, "For a collective that belongs to exactly one call of the host, that call's operation"),
+	MAYBE(GROUP, LABEL, "That call's group row"),
+	MAYBE(SEQUENCE, GAUGE, "Its sequence number in the group"),
 };
 
 #define OF_JOB \
@@ -707,10 +768,10 @@ static const struct field note[] = {
 
 static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
-	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, disk_full, write_failed, no_memory, return_unseen, mapping_changed or recursion"),
+	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, disk_full, write_failed, no_memory, return_unseen, mapping_changed, recursion or malformed"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
 			    "migrated_bytes, policy_changes, samples, rows, "
-			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes or probe_hits"),
+			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes, probe_hits, device_work or heap_records"),
 	INTERVAL,
 	ALWAYS(COUNT_LOST, COUNTER, "How many of that unit"),
 };
@@ -761,6 +822,8 @@ const struct kind kinds[KIND_COUNT] = {
 	[KIND_COLLECTIVE] = KIND(collective, "Communication, per process, operation, group, type, size class, step and interval"),
 	[KIND_PENDING] = KIND(pending, "A collective or a wait that has not returned for a whole interval, at the end of each"),
 	[KIND_EVENT] = KIND(event, "One call, with --events"),
+	[KIND_DEVICE_WORK] = KIND(device_work, "Work that ran on a device, per process, name, device, stream and interval; needs the in-process library"),
+	[KIND_DEVICE_EVENT] = KIND(device_event, "One piece of such work, with --events"),
 	[KIND_GPU] = KIND(gpu, "A GPU or NPU, per interval"),
 	[KIND_GPU_PROCESS] = KIND(gpu_process, "A process's use of a GPU, per interval"),
 	[KIND_PORT] = KIND(port, "An InfiniBand or RoCE port, per interval"),

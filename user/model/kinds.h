@@ -50,6 +50,7 @@ enum column_role {
 	X(CATEGORY, "category", TEXT, "") \
 	X(CAUSE, "cause", TEXT, "") \
 	X(CGROUP, "cgroup", TEXT, "") \
+	X(CLOCK_ERROR_NS, "clock_error_ns", INTEGER, "ns") \
 	X(CMD, "cmd", HEX, "") \
 	X(CNP_HANDLED, "cnp_handled", INTEGER, "") \
 	X(CNP_IGNORED, "cnp_ignored", INTEGER, "") \
@@ -62,6 +63,7 @@ enum column_role {
 	X(CONTAINER, "container", TEXT, "") \
 	X(CONTAINER_NAME, "container_name", TEXT, "") \
 	X(CONTEXT_SWITCHES, "context_switches", INTEGER, "") \
+	X(CORRELATION, "correlation", INTEGER, "") \
 	X(COUNTER_BITS, "counter_bits", INTEGER, "") \
 	X(COUNT_LOST, "count", INTEGER, "") \
 	X(COUNTERS_LAG_NS, "counters_lag_ns", INTEGER, "ns") \
@@ -74,7 +76,20 @@ enum column_role {
 	X(DATA_LOADING_NS, "data_loading_ns", INTEGER, "ns") \
 	X(DATATYPE, "datatype", TEXT, "") \
 	X(DEVICE, "device", TEXT, "") \
+	X(DEVICE_BUSY_NS, "device_busy_ns", INTEGER, "ns") \
+	X(DEVICE_BYTES, "device_bytes", INTEGER, "bytes") \
+	X(DEVICE_CALLS, "device_calls", INTEGER, "") \
+	X(DEVICE_COMMUNICATION_NS, "device_communication_ns", INTEGER, "ns") \
+	X(DEVICE_COMPUTE_NS, "device_compute_ns", INTEGER, "ns") \
+	X(DEVICE_FIRST_SEQUENCE, "device_first_sequence", INTEGER, "") \
+	X(DEVICE_IDLE_NS, "device_idle_ns", INTEGER, "ns") \
+	X(DEVICE_LAST_SEQUENCE, "device_last_sequence", INTEGER, "") \
+	X(DEVICE_MAX_NS, "device_max_ns", INTEGER, "ns") \
+	X(DEVICE_OVERLAP_NS, "device_overlap_ns", INTEGER, "ns") \
+	X(DEVICE_SHARED_CALLS, "device_shared_calls", INTEGER, "") \
+	X(DEVICE_TOTAL_NS, "device_total_ns", INTEGER, "ns") \
 	X(DEVICE_WAIT_NS, "device_wait_ns", INTEGER, "ns") \
+	X(DEVICES, "devices", INTEGER, "") \
 	X(DIRECTION, "direction", TEXT, "") \
 	X(DOMAIN, "domain", TEXT, "") \
 	X(DRIVER, "driver", TEXT, "") \
@@ -113,6 +128,7 @@ enum column_role {
 	X(GRID, "grid", ARRAY, "") \
 	X(GROUP, "group", INTEGER, "") \
 	X(GUID, "guid", HEX, "") \
+	X(HEAP_ESTIMATED, "heap_estimated", BOOLEAN, "") \
 	X(HISTOGRAM, "histogram", HISTOGRAM, "ns") \
 	X(HOST_MAX_NS, "host_max_ns", INTEGER, "ns") \
 	X(HOST_TOTAL_NS, "host_total_ns", INTEGER, "ns") \
@@ -130,6 +146,7 @@ enum column_role {
 	X(JOB, "job", TEXT, "") \
 	X(KERNEL, "kernel", TEXT, "") \
 	X(KEY, "key", INTEGER, "") \
+	X(LAUNCH_NS, "launch_ns", INTEGER, "ns") \
 	X(LAUNCHES, "launches", INTEGER, "") \
 	X(LID, "lid", INTEGER, "") \
 	X(LIFETIME_NS, "lifetime_ns", INTEGER, "ns") \
@@ -338,6 +355,8 @@ enum kind_id {
 	KIND_COLLECTIVE,
 	KIND_PENDING,
 	KIND_EVENT,
+	KIND_DEVICE_WORK,
+	KIND_DEVICE_EVENT,
 	KIND_GPU,
 	KIND_GPU_PROCESS,
 	KIND_PORT,
