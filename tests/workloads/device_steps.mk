@@ -14,3 +14,14 @@ $(WORKLOADS)/device_steps: $(WORKLOADS)/device_steps.o $(WORKLOADS)/workload.o \
 	$(CC) -pthread -rdynamic -Wl,-rpath,'$$ORIGIN:$$ORIGIN/cupti' -o $@ $^
 
 $(WORKLOADS)/device_steps.o: WORKLOAD_FLAGS += -fPIC
+
+workloads: $(WORKLOADS)/mspti/libmspti.so $(WORKLOADS)/mspti/libascendcl.so
+
+$(WORKLOADS)/mspti/libmspti.so: tests/workloads/mspti_stand_in.c $(WORKLOAD_HEADERS)
+	@mkdir -p $(@D)
+	$(STAND_IN_LIBRARY)
+
+# Only its name matters.
+$(WORKLOADS)/mspti/libascendcl.so:
+	@mkdir -p $(@D)
+	$(CC) -shared -o $@ -x c /dev/null
