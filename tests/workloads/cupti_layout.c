@@ -1,12 +1,13 @@
 /* Compiles only if user/inject/cupti/abi.h agrees with NVIDIA's headers, in each record version. */
 #include "inject/cupti/abi.h"
 
-#include <cupti.h>
+#include <cupti_activity.h>
+#include <cupti_version.h>
 #include <stddef.h>
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is " #theirs)
 
-#define MEMBER(ours, theirs, member)                                  \
+#define MEMBER(ours, theirs, member)                                   \
 	SAME(offsetof(struct ours, member), offsetof(theirs, member)); \
 	SAME(sizeof(((struct ours *)0)->member), sizeof(((theirs *)0)->member))
 

@@ -3,9 +3,9 @@
  * and an ordinary flush keeps a buffer that has an incomplete record. With REAL_HEADERS it is
  * built on NVIDIA's declarations.
  *
- * In the environment, STAND_IN may be: newer, for an unknown version; taken, for another subscriber;
- * drops, for 7 dropped records; hoards, to borrow buffers until refused; or steps, for a clock that
- * is set after 12 launches.
+ * In the environment, STAND_IN may be: newer, for an unknown version; taken, for another
+ * subscriber; drops, for 7 dropped records; hoards, to borrow buffers until refused; or steps, for
+ * a clock that is set after 12 launches.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +16,8 @@
 #include "workload.h"
 
 #ifdef REAL_HEADERS
-#include <cupti.h>
+#include <cupti_activity.h>
+#include <cupti_version.h>
 typedef CUpti_ActivityKernel11 kernel_record;
 typedef CUpti_ActivityMemcpy6 copy_record;
 typedef CUpti_ActivityMemcpyPtoP4 peer_copy_record;
@@ -41,7 +42,15 @@ typedef void (*CUpti_BuffersCallbackCompleteFunc)(void *, uint32_t, uint8_t *, s
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-enum { COPY = 1, FILL, SERIAL_KERNEL, DRIVER, RUNTIME, KERNEL = 10, PEER_COPY = 22 };
+enum {
+	COPY = 1,
+	FILL,
+	SERIAL_KERNEL,
+	DRIVER,
+	RUNTIME,
+	KERNEL = 10,
+	PEER_COPY = 22
+};
 
 union record {
 	kernel_record kernel;
@@ -128,11 +137,11 @@ void stand_in_launch(const struct planned_work *work, size_t count)
 	pthread_mutex_unlock(&lock);
 }
 
-#define COMPLETE(member)                                                            \
-	(record->member.start = work->end_us ? base_ns + work->start_us * 1000 : 0, \
-	 record->member.end = work->end_us ? base_ns + work->end_us * 1000 : 0,     \
+#define COMPLETE(member)                                                                   \
+	(record->member.start = work->end_us ? base_ns + work->start_us * 1000 : 0,        \
+	 record->member.end = work->end_us ? base_ns + work->end_us * 1000 : 0,            \
 	 record->member.deviceId = PLANNED_DEVICE, record->member.streamId = work->stream, \
-	 record->member.correlationId = running[i].correlation,                     \
+	 record->member.correlationId = running[i].correlation,                            \
 	 record->member.graphNodeId = work->is_from_graph ? i + 1 : 0)
 
 void stand_in_complete(uint64_t base_ns)

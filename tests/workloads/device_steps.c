@@ -9,10 +9,10 @@
  *   fork       has a child that exits after each step
  *   untimed    has in each step one more kernel, which gets no times
  *
- * The step function is `train`. In each, by milliseconds, the device is busy for 9: it copies (0-1),
- * computes (1-5), reduces 4 MiB among 4 ranks on another stream (3-7), fills (8-8.5), copies to a
- * peer (8.5-9) and runs a graph of two kernels (9-10). It prints a line for each piece of work,
- * with times by CLOCK_MONOTONIC.
+ * The step function is `train`. In each, by milliseconds, the device is busy for 9: it copies
+ * (0-1), computes (1-5), reduces 4 MiB among 4 ranks on another stream (3-7), fills (8-8.5), copies
+ * to a peer (8.5-9) and runs a graph of two kernels (9-10). It prints a line for each piece of
+ * work, with times by CLOCK_MONOTONIC.
  */
 #include "device_steps.h"
 
@@ -29,7 +29,16 @@
 #define COMMUNICATE ((void *)0x9000)
 #define NCCL_FLOAT 7
 
-enum { UPLOAD, GEMM, REDUCE, FILL, SHARE, GRAPH, GRAPH_END, UNTIMED };
+enum {
+	UPLOAD,
+	GEMM,
+	REDUCE,
+	FILL,
+	SHARE,
+	GRAPH,
+	GRAPH_END,
+	UNTIMED
+};
 
 static const struct planned_work plan[] = {
 	{ PLANNED_COPY, "", 7, 0, 1000, 8 * MIB, false },
@@ -60,12 +69,12 @@ static bool has(const char *word)
 	return false;
 }
 
-#define LAUNCH(first, count, call)                               \
-	do {                                                     \
-		plan_launch(&plan[first], count);                \
-		called_ns[first] = clock_ns(CLOCK_MONOTONIC);    \
-		call;                                            \
-		returned_ns[first] = clock_ns(CLOCK_MONOTONIC);  \
+#define LAUNCH(first, count, call)                              \
+	do {                                                    \
+		plan_launch(&plan[first], count);               \
+		called_ns[first] = clock_ns(CLOCK_MONOTONIC);   \
+		call;                                           \
+		returned_ns[first] = clock_ns(CLOCK_MONOTONIC); \
 	} while (0)
 
 PROBED void train(void)

@@ -14,7 +14,13 @@
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-enum { KERNEL = 2, API, MEMSET = 6, MEMCPY, COMMUNICATION = 9 };
+enum {
+	KERNEL = 2,
+	API,
+	MEMSET = 6,
+	MEMCPY,
+	COMMUNICATION = 9
+};
 
 #define HOST_TO_DEVICE 2
 #define FP32 4

@@ -136,7 +136,8 @@ uint8_t *collector_lend(struct collector *collector)
 
 static bool join(const struct collector *collector, struct device_work *work)
 {
-	const struct launch *launch = &collector->tables->launches[work->correlation % LAUNCH_LIMIT];
+	const struct launch *launch =
+		&collector->tables->launches[work->correlation % LAUNCH_LIMIT];
 
 	if (launch->correlation != work->correlation)
 		return !work->correlation;
@@ -151,7 +152,8 @@ static void put_work(const struct device_work *work, const char *name)
 		inject_put(TOPIC_DEVICE, RECORD_DEVICE_WORK, work, sizeof(*work), name);
 }
 
-/* Puts what can be joined now; and without a launch the `oldest`, and what was read too long ago. */
+/* Puts what can be joined now; and without a launch the `oldest`, and what was read too long ago.
+ */
 static void release_waiting(struct collector *collector, size_t oldest)
 {
 	struct waiting_work *all = collector->tables->waiting;

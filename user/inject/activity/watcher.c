@@ -84,7 +84,8 @@ static void turn_off(struct watcher *watcher)
 	watcher->is_on = false;
 }
 
-/* Returns false once there will never be more to do. A failure is tried again by the next tracer. */
+/* Returns false once there will never be more to do. A failure is tried again by the next tracer.
+ */
 static bool attend(struct watcher *watcher)
 {
 	if (watcher->is_exiting)

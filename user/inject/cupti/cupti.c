@@ -53,7 +53,8 @@ static const struct wanted_function functions[] = {
 	{ "cuptiActivityGetNumDroppedRecords", &cupti.get_dropped },
 };
 
-/* Calls come first, so that no work lacks its launch. The plain kind of kernel would serialise them. */
+/* Calls come first, so that no work lacks its launch. The plain kind of kernel would serialise
+ * them. */
 static const int kinds[] = {
 	CUPTI_KIND_DRIVER_CALL, CUPTI_KIND_RUNTIME_CALL, CUPTI_KIND_CONCURRENT_KERNEL,
 	CUPTI_KIND_COPY,	CUPTI_KIND_PEER_COPY,	 CUPTI_KIND_FILL,
@@ -97,15 +98,12 @@ static bool is_collective(const char *name)
 	return strncmp(name, "nccl", 4) == 0 && strstr(name, "Kernel");
 }
 
-#define WORK_OF(record, its_category)                           \
-	{                                                       \
-		.category = (its_category),                     \
-		.is_from_graph = (record)->graphNodeId != 0,    \
-		.device = (record)->deviceId,                   \
-		.stream = (record)->streamId,                   \
-		.correlation = (record)->correlationId,         \
-		.start_ns = (int64_t)(record)->start,           \
-		.end_ns = (int64_t)(record)->end,               \
+#define WORK_OF(record, its_category)                                                         \
+	{                                                                                     \
+		.category = (its_category), .is_from_graph = (record)->graphNodeId != 0,      \
+		.device = (record)->deviceId, .stream = (record)->streamId,                   \
+		.correlation = (record)->correlationId, .start_ns = (int64_t)(record)->start, \
+		.end_ns = (int64_t)(record)->end,                                             \
 	}
 
 static void read_record(uint32_t kind, const void *record)

@@ -98,9 +98,9 @@ void *cupti_find(void)
 			       strrchr(path, '/') + 1 + strlen(runtime));
 	library = search(major);
 	if (!library)
-		watcher_note(
-			"no device times: %s was not found; set STEPSCOPE_CUPTI to its path in the job",
-			*major ? major : "libcupti");
+		watcher_note("no device times: %s was not found; set STEPSCOPE_CUPTI to its path "
+			     "in the job",
+			     *major ? major : "libcupti");
 	dlerror();
 	return library;
 }

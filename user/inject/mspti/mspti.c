@@ -57,14 +57,12 @@ static struct collector collector;
 static void *subscriber;
 static size_t enabled_count;
 
-#define WORK_OF(record, its_category)                                             \
-	{                                                                         \
-		.category = (its_category),                                       \
-		.device = (record)->device,                                       \
-		.stream = (record)->stream == MSPTI_NO_ID ? 0 : (record)->stream, \
-		.correlation = (record)->correlation,                             \
-		.start_ns = (int64_t)(record)->start_ns,                          \
-		.end_ns = (int64_t)(record)->end_ns,                              \
+#define WORK_OF(record, its_category)                                                          \
+	{                                                                                      \
+		.category = (its_category), .device = (record)->device,                        \
+		.stream = (record)->stream == MSPTI_NO_ID ? 0 : (record)->stream,              \
+		.correlation = (record)->correlation, .start_ns = (int64_t)(record)->start_ns, \
+		.end_ns = (int64_t)(record)->end_ns,                                           \
 	}
 
 /* MSPTI times the host's call, which says nothing of a copy that is only enqueued. */
