@@ -26,6 +26,7 @@ struct planned_work {
 
 /* The driver's: what the next call launches. */
 void plan_launch(const struct planned_work *work, size_t count);
+#ifndef REAL_HEADERS
 int cuInit(unsigned int flags);
 int cuLaunchKernel(void *function, unsigned int grid_x, unsigned int grid_y, unsigned int grid_z,
 		   unsigned int block_x, unsigned int block_y, unsigned int block_z,
@@ -34,6 +35,7 @@ int cuGraphLaunch(void *graph, void *stream);
 int cuMemcpyHtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream);
 int cuMemcpyDtoDAsync_v2(void *to, const void *from, size_t bytes, void *stream);
 int cuMemsetD8Async(void *to, unsigned char value, size_t bytes, void *stream);
+#endif
 
 /* CUPTI's or MSPTI's. The device began at `base_ns`, by CLOCK_REALTIME. */
 void stand_in_launch(const struct planned_work *work, size_t count);

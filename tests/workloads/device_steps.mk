@@ -1,6 +1,6 @@
 # Builds a job on a GPU that is stood in for. tests/inject_cupti.bats builds what needs real headers.
 
-workloads: $(WORKLOADS)/device_steps
+workloads: $(WORKLOADS)/device_steps $(WORKLOADS)/cuda_starts
 
 STAND_IN_LIBRARY = $(CC) -std=c11 $(WORKLOAD_FLAGS) -fPIC -shared -Wl,-soname,$(@F) -o $@ $<
 
