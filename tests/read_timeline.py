@@ -40,6 +40,10 @@ def argument(data):
     return name, types[number](value)
 
 
+def flows(event, number):
+    return [struct.unpack("<Q", struct.pack("<d", value))[0] for value in event.get(number, [])]
+
+
 def main():
     tracks, events, stacks = {0: {"path": []}}, [], {}
     with open(sys.argv[1], "rb") as file:
@@ -66,7 +70,8 @@ def main():
         else:
             item.update(kind="instant", name=event[23][0].decode(), category=event[22][0].decode(),
                         parents=[parent["name"] for parent in stack],
-                        arguments=dict(map(argument, event.get(4, []))))
+                        arguments=dict(map(argument, event.get(4, []))),
+                        starts_flows=flows(event, 47), ends_flows=flows(event, 48))
         if kind == 1:
             stack.append(item)
         else:

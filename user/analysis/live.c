@@ -42,7 +42,7 @@ struct watched {
 	struct live_item item;
 	struct {
 		double counts[COUNTERS];
-		struct ratio steps, faults, cpu;
+		struct ratio steps, faults, cpu, device;
 		bool is_kept;
 	} interval;
 	bool has_counted[COUNTERS];
@@ -198,6 +198,7 @@ static void add_step(struct watched *process, const struct row *row)
 	add_ratio(&process->interval.steps, row, COL_STEPS);
 	add_ratio(&process->interval.faults, row, COL_FAULTS);
 	add_ratio(&process->interval.cpu, row, COL_TASK_CLOCK_NS);
+	add_ratio(&process->interval.device, row, COL_DEVICE_BUSY_NS);
 	process->item.values[LIVE_STEP] =
 		(double)(row_integer(row, COL_STEP) + row_integer(row, COL_STEPS) - 1);
 	process->stepped_ns = row_integer(row, COL_START_NS) + row_integer(row, COL_DURATION_NS);
@@ -317,6 +318,7 @@ static void rate_steps(struct watched *process, int64_t known_ns)
 	item->marks[LIVE_STEP_RATE] = is_overdue ? '<' : 0;
 	item->values[LIVE_FAULT_RATE] = per_ns(process->interval.faults) * NS_PER_S;
 	item->values[LIVE_CPU_SHARE] = per_ns(process->interval.cpu);
+	item->values[LIVE_DEVICE_SHARE] = per_ns(process->interval.device);
 }
 
 static void turn_process(struct live *live, struct watched *process, struct live_picture *picture)

@@ -20,6 +20,7 @@ enum live_value {
 	LIVE_STEP_RATE,
 	LIVE_STEP_NS,
 	LIVE_CPU_SHARE,
+	LIVE_DEVICE_SHARE, /* of its steps */
 	LIVE_FAULT_RATE,
 	LIVE_TOUCH_RATE,
 	LIVE_REMOTE_SHARE, /* of all first touch since the attach */

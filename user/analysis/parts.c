@@ -36,15 +36,22 @@ void parts_begin(struct parts *parts, const struct row *header)
 		(struct read_part){ .number = number, .first_ns = time_ns, .last_ns = time_ns };
 }
 
+static void shift_time(const struct parts *parts, struct row *row, enum column_id column)
+{
+	int64_t time_ns;
+
+	if (row_has(row, column) &&
+	    !__builtin_add_overflow(row_integer(row, column), parts->offset_ns, &time_ns))
+		row_set_integer(row, column, time_ns);
+}
+
 void parts_add(struct parts *parts, struct row *row)
 {
 	struct read_part *part = &parts->items[parts->current];
-	int64_t start_ns;
 
 	part->last_ns = MAX(part->last_ns, row->timestamp_ns);
-	if (row_has(row, COL_START_NS) &&
-	    !__builtin_add_overflow(row_integer(row, COL_START_NS), parts->offset_ns, &start_ns))
-		row_set_integer(row, COL_START_NS, start_ns);
+	shift_time(parts, row, COL_START_NS);
+	shift_time(parts, row, COL_LAUNCH_NS);
 	if (row->kind != KIND_END)
 		return;
 	parts->repeated |= part->has_end;

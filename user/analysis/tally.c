@@ -191,6 +191,7 @@ static void entry_merge(struct entry *entry, enum column_id column, const struct
 
 struct entry *tally_fold(struct tally *tally, const struct row *row, enum column_id weight)
 {
+	static const enum column_id longest[] = { COL_MAX_NS, COL_HOST_MAX_NS, COL_DEVICE_MAX_NS };
 	const struct kind *kind = &kinds[row->kind];
 	struct entry *entry = tally_get(tally, row);
 
@@ -204,10 +205,9 @@ struct entry *tally_fold(struct tally *tally, const struct row *row, enum column
 		else
 			entry_add(entry, column, row_integer(row, column));
 	}
-	if (row_integer(row, COL_MAX_NS) >= row_integer(&entry->row, COL_MAX_NS))
-		entry_copy(entry, row, COL_MAX_NS);
-	if (row_integer(row, COL_HOST_MAX_NS) >= row_integer(&entry->row, COL_HOST_MAX_NS))
-		entry_copy(entry, row, COL_HOST_MAX_NS);
+	for (size_t i = 0; i < ARRAY_SIZE(longest); i++)
+		if (row_integer(row, longest[i]) >= row_integer(&entry->row, longest[i]))
+			entry_copy(entry, row, longest[i]);
 	entry_mark_estimate(entry, row);
 	entry->weight = entry_amount(entry, weight);
 	return entry;

@@ -61,6 +61,7 @@ struct totals *totals_new(void)
 	totals->ports = ports_new();
 	placement_init(&totals->placement, totals->sites);
 	accesses_init(totals->accesses);
+	device_totals_init(&totals->device);
 	gpu_totals_init(&totals->gpus);
 	host_totals_init(&totals->host);
 	locality_init(&totals->locality);
@@ -81,6 +82,7 @@ void totals_free(struct totals *totals)
 	tally_clear(&totals->processes);
 	placement_clear(&totals->placement);
 	accesses_clear(totals->accesses);
+	device_totals_clear(&totals->device);
 	gpu_totals_clear(&totals->gpus);
 	host_totals_clear(&totals->host);
 	locality_clear(&totals->locality);
@@ -272,6 +274,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	totals->has_lower_bounds |= row_boolean(row, COL_AT_LEAST);
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);
+	device_totals_add(&totals->device, row);
 	gpu_totals_add(&totals->gpus, row);
 	host_totals_add(&totals->host, row);
 	locality_add(&totals->locality, row);
@@ -338,6 +341,23 @@ uint64_t recording_duration_ns(const struct recording_total *recording)
 	return parts_duration_ns(&recording->parts);
 }
 
+bool totals_lack_device_times(const struct totals *totals)
+{
+	static const char *const prefixes[] = { "cu", "cl", "acl", "rt" };
+
+	/* A filter may have left out the intervals in which they were reported. */
+	if (device_totals_exist(&totals->device) || totals->selection)
+		return false;
+	for (const struct entry *entry = totals->launches.entries; entry; entry = entry->hh.next) {
+		const char *api = row_text(&entry->row, COL_API) ?: "";
+
+		for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+			if (!strncmp(api, prefixes[i], strlen(prefixes[i])))
+				return true;
+	}
+	return false;
+}
+
 static bool is_truncated(const struct totals *totals)
 {
 	const struct placement *placement = &totals->placement;
@@ -350,6 +370,7 @@ static bool is_truncated(const struct totals *totals)
 	       totals->losses.dropped || placement->matrix.dropped || placement->resident.dropped ||
 	       placement->regions.dropped || placement->processes.dropped ||
 	       placement->threads.dropped || placement->flows.dropped || totals->ports->dropped ||
+	       totals->device.kernels.dropped || totals->device.copies.dropped ||
 	       totals->gpus.devices.dropped || totals->gpus.processes.dropped;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/accesses.h"
+#include "analysis/device_work.h"
 #include "analysis/gpus.h"
 #include "analysis/host.h"
 #include "analysis/locality.h"
@@ -59,12 +60,13 @@ struct totals {
 	struct tally syncs;	    /* api: calls, host times */
 	struct tally marks;	    /* name, domain: calls */
 	struct tally collectives;   /* op, datatype: calls, bytes, host times */
-	struct tally groups;	    /* recording, group: its latest group row */
-	struct tally pending;	    /* recording, key, tid, start_ns: its latest pending row */
-	struct tally ranges;	    /* name: calls, times */
-	struct tally thinned;	    /* source, name: interval_ns, unobserved_ns */
-	struct tally overhead;	    /* source: interval_ns, overhead_ns, budget_ratio */
-	bool has_lower_bounds;	    /* among the counts of thinned probes */
+	struct device_totals device;
+	struct tally groups;   /* recording, group: its latest group row */
+	struct tally pending;  /* recording, key, tid, start_ns: its latest pending row */
+	struct tally ranges;   /* name: calls, times */
+	struct tally thinned;  /* source, name: interval_ns, unobserved_ns */
+	struct tally overhead; /* source: interval_ns, overhead_ns, budget_ratio */
+	bool has_lower_bounds; /* among the counts of thinned probes */
 	bool heap_is_lower_bound;
 	struct tally unprobed; /* name (of the file): calls (the times), duration_ns */
 	struct tally ioctls;   /* device, driver, cmd, name: calls, errors, times */
@@ -104,6 +106,9 @@ static inline size_t totals_top(const struct totals *totals, size_t usual)
 {
 	return totals->top ? totals->top : usual;
 }
+
+/* Whether work was launched that the in-process library can time, and none of it has a time. */
+bool totals_lack_device_times(const struct totals *totals);
 
 struct overview totals_overview(const struct totals *totals);
 uint64_t recording_duration_ns(const struct recording_total *recording);

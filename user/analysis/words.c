@@ -70,6 +70,17 @@ struct words words_duration(uint64_t duration_ns)
 		    : words_format("%" PRIu64 " ns", duration_ns);
 }
 
+/* Decimal, as nccl-tests and data sheets have it. */
+struct words words_byte_rate(double bytes_per_s)
+{
+	static const char *const units[] = { "B/s", "kB/s", "MB/s", "GB/s", "TB/s" };
+	size_t unit = 0;
+
+	for (; bytes_per_s >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
+		bytes_per_s /= 1000;
+	return words_format("%.3g %s", bytes_per_s, units[unit]);
+}
+
 struct words words_count(uint64_t count)
 {
 	struct words digits = words_format("%" PRIu64, count), words = { 0 };

@@ -14,6 +14,7 @@ struct words words_format(const char *format, ...) __attribute__((format(printf,
 struct words words_bytes(uint64_t bytes);		 /* 1.50 MiB */
 struct words words_bytes_short(uint64_t bytes);		 /* 1.5M */
 struct words words_duration(uint64_t duration_ns);	 /* 12.3 ms */
+struct words words_byte_rate(double bytes_per_s);	 /* 12.5 GB/s */
 struct words words_count(uint64_t count);		 /* 12,345 */
 struct words words_mean(double mean);			 /* 0.25 or 12,345 */
 struct words words_share(uint64_t part, uint64_t whole); /* 0% and 100% only where exact */

@@ -87,6 +87,8 @@ static json_t *convert_steps(const struct entry *entry)
 
 	set_amount(object, "complete", total->complete);
 	set_amount(object, "partial", total->partial);
+	if (total->measured[COL_DEVICE_BUSY_NS])
+		set_amount(object, "device_steps", total->measured[COL_DEVICE_BUSY_NS]);
 	if (total->durations.count)
 		set_percentiles(object, durations_percentiles(&total->durations),
 				total->durations.approximate);
@@ -127,6 +129,15 @@ static json_t *convert_timed(const struct entry *entry)
 
 	if (row_has(&entry->row, COL_HISTOGRAM))
 		set_percentiles(object, percentiles_of_calls(entry), true);
+	return object;
+}
+
+static json_t *convert_device_copy(const struct entry *entry)
+{
+	json_t *object = convert_entry(entry);
+
+	/* An unknown rate is no real, and is left out. */
+	json_object_set_new(object, "bytes_per_s", json_real(device_copy_bytes_per_s(entry)));
 	return object;
 }
 
@@ -353,6 +364,10 @@ void summary_print_json(FILE *out, const struct totals *totals)
 	json_object_set_new(object, "copies", by_weight(&totals->copies, convert_entry));
 	json_object_set_new(object, "device_memory",
 			    by_weight(&totals->device_memory, convert_entry));
+	json_object_set_new(object, "device_kernels",
+			    by_weight(&totals->device.kernels, convert_entry));
+	json_object_set_new(object, "device_copies",
+			    by_weight(&totals->device.copies, convert_device_copy));
 	json_object_set_new(object, "syncs", by_weight(&totals->syncs, convert_entry));
 	json_object_set_new(object, "marks", by_weight(&totals->marks, convert_entry));
 	json_object_set_new(object, "collectives", by_weight(&totals->collectives, convert_entry));

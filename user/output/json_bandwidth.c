@@ -4,14 +4,12 @@
 
 static json_t *convert_line(const struct bandwidth_line *line)
 {
-	bool is_sum = line->timing == BANDWIDTH_LEAST_SUM;
-
 	return json_pack(
 		"{ss sI sI ss sb sI sf sf sf sf sf sf sf}", "op", line->op, "ranks",
 		(json_int_t)line->ranks, "size_class_bytes", (json_int_t)line->size_class_bytes,
-		"timing", is_sum ? "least_sum" : "last_arrival", "at_least", is_sum, "calls",
-		(json_int_t)line->calls, "mean_bytes", line->bytes / (double)line->calls, "mean_ns",
-		line->duration_ns / (double)line->calls, "algorithm_bytes_per_s",
+		"timing", bandwidth_timing_name(line->timing), "at_least", bandwidth_is_bound(line),
+		"calls", (json_int_t)line->calls, "mean_bytes", line->bytes / (double)line->calls,
+		"mean_ns", line->duration_ns / (double)line->calls, "algorithm_bytes_per_s",
 		line->algorithm_bytes_per_s, "bus_bytes_per_s", line->bus_bytes_per_s,
 		"bus_p10_bytes_per_s", bandwidth_quantile(line, 0.1) * line->bus_factor,
 		"bus_p50_bytes_per_s", bandwidth_quantile(line, 0.5) * line->bus_factor,

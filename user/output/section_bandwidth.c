@@ -1,5 +1,6 @@
 /* The summary's section on the bandwidth. */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "analysis/cluster/bandwidth.h"
 #include "analysis/words.h"
@@ -8,20 +9,12 @@
 
 #define LINES_SHOWN 6
 #define NAME_WIDTH 22
+#define MARKED_OP_WIDTH 11
 #define FIGURES " %5s %9s %7s %9s %11s %11s\n"
 
-/* Decimal, as nccl-tests and data sheets have it. */
 static struct words rate(const struct bandwidth_line *line, double bytes_per_s)
 {
-	static const char *const units[] = { "B/s", "kB/s", "MB/s", "GB/s", "TB/s" };
-	struct words words;
-	size_t unit = 0;
-
-	for (; bytes_per_s >= 999.5 && unit < 4; unit++)
-		bytes_per_s /= 1000;
-	snprintf(words.text, sizeof(words.text), "%s%.3g %s",
-		 line->timing == BANDWIDTH_LEAST_SUM ? ">" : "", bytes_per_s, units[unit]);
-	return words;
+	return words_at_least(false, bandwidth_is_bound(line), words_byte_rate(bytes_per_s));
 }
 
 static uint64_t per_call(const struct bandwidth_line *line, double sum)
@@ -40,28 +33,30 @@ static int by_time(const void *left, const void *right)
 
 static void print_lines(FILE *out, struct bandwidths *bandwidths)
 {
-	bool has_sums = false;
+	size_t shown = MIN(bandwidths->count, LINES_SHOWN);
 
 	qsort(bandwidths->lines, bandwidths->count, sizeof(*bandwidths->lines), by_time);
 	screen_heading(out, NAME_WIDTH, "Bandwidth", LINES_SHOWN, bandwidths->count);
 	fprintf(out, FIGURES, "ranks", "size", "calls", "time", "algorithm", "bus");
-	for (size_t i = 0; i < bandwidths->count && i < LINES_SHOWN; i++) {
+	for (size_t i = 0; i < shown; i++) {
 		const struct bandwidth_line *line = &bandwidths->lines[i];
 
-		screen_cell(out, NAME_WIDTH, "  %s", line->op);
+		screen_cell(out, NAME_WIDTH, "  %.*s%s",
+			    bandwidth_is_on_device(line) ? MARKED_OP_WIDTH : NAME_WIDTH, line->op,
+			    bandwidth_mark(line));
 		fprintf(out, FIGURES, words_count_within(line->ranks, 5).text,
 			words_bytes(per_call(line, line->bytes)).text,
 			words_count_within(line->calls, 7).text,
 			words_duration(per_call(line, line->duration_ns)).text,
 			rate(line, line->algorithm_bytes_per_s).text,
 			rate(line, line->bus_bytes_per_s).text);
-		has_sums |= line->timing == BANDWIDTH_LEAST_SUM;
 	}
+
+	char *basis = bandwidths_explain(bandwidths->lines, shown);
+
 	screen_paragraph(out, "", 2, "Means of a call, timed from the last rank's arrival.%s",
-			 has_sums
-				 ? " > marks times that may hold waiting: of calls that were timed "
-				   "together (--events times each), or matched by the wall clock."
-				 : "");
+			 basis);
+	free(basis);
 }
 
 void section_bandwidth(FILE *out, const struct totals *totals)

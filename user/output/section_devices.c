@@ -79,6 +79,16 @@ static void print_collective(FILE *out, const struct entry *entry)
 						: "-",
 		time_or_dash(entry, COL_HOST_TOTAL_NS).text,
 		time_or_dash(entry, COL_HOST_MAX_NS).text);
+	if (!entry_amount(entry, COL_DEVICE_CALLS))
+		return;
+	screen_cell(out, COLLECTIVE_WIDTH, "    device time, with waiting");
+	fprintf(out, COLLECTIVE_FIGURES,
+		words_count_within(entry_amount(entry, COL_DEVICE_CALLS), 9).text,
+		row_has(&entry->row, COL_DEVICE_BYTES)
+			? words_bytes(entry_amount(entry, COL_DEVICE_BYTES)).text
+			: "-",
+		time_or_dash(entry, COL_DEVICE_TOTAL_NS).text,
+		time_or_dash(entry, COL_DEVICE_MAX_NS).text);
 }
 
 static void print_pending(FILE *out, const struct totals *totals, const struct entry *call,

@@ -10,6 +10,21 @@
 #define NAME_WIDTH 35
 #define FIGURES " %9s %8s %8s %8s %7s\n"
 
+static void print_device(FILE *out, const struct entry *range)
+{
+	uint64_t calls = entry_amount(range, COL_DEVICE_CALLS);
+
+	if (!calls || !entry_amount(range, COL_DEVICE_BUSY_NS))
+		return;
+
+	char *list = section_device_shares(range, 1);
+
+	if (calls != entry_amount(range, COL_CALLS))
+		screen_list(&list, "; ", "for %s of the calls", words_count(calls).text);
+	screen_paragraph(out, "    device:", 12, "%s", list);
+	free(list);
+}
+
 static void print_range(FILE *out, const struct entry *range)
 {
 	const char *name = row_text(&range->row, COL_NAME);
@@ -41,6 +56,7 @@ static void print_range(FILE *out, const struct entry *range)
 	if (list)
 		screen_paragraph(out, "", 4, "%s", list);
 	free(list);
+	print_device(out, range);
 }
 
 void section_ranges(FILE *out, const struct totals *totals)

@@ -94,6 +94,21 @@ static void print_counters(FILE *out, const struct step_total *total)
 	free(list);
 }
 
+static void print_device(FILE *out, const struct step_total *total)
+{
+	uint64_t steps = total->measured[COL_DEVICE_BUSY_NS];
+
+	if (!steps)
+		return;
+
+	char *list = section_device_shares(&total->entry, steps);
+
+	if (steps < total->complete)
+		screen_list(&list, "; ", "known for %s of the steps", words_count(steps).text);
+	screen_paragraph(out, "  device:", 12, "%s", list);
+	free(list);
+}
+
 static void print_splits(FILE *out, const struct step_total *total)
 {
 	static const struct part phases[] = {
@@ -114,6 +129,7 @@ static void print_splits(FILE *out, const struct step_total *total)
 	print_split(out, "  phases:", total, phases, ARRAY_SIZE(phases));
 	if (total->measured[COL_BLOCKED_NS])
 		print_split(out, "  thread:", total, states, ARRAY_SIZE(states));
+	print_device(out, total);
 	print_counters(out, total);
 }
 

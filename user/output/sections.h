@@ -8,6 +8,9 @@
 /* Where text starts after a section's name. */
 #define SECTION_INDENT 10
 
+/* "busy 8 ms (80%), idle 2 ms; ..." from an entry's sums over `count`. Text to free(). */
+char *section_device_shares(const struct entry *entry, uint64_t count);
+
 void section_steps(FILE *out, const struct totals *totals);
 void section_nodes(FILE *out, const struct totals *totals);
 void section_locality(FILE *out, const struct totals *totals);
@@ -18,6 +21,7 @@ void section_cpu_sites(FILE *out, const struct totals *totals);
 void section_accesses(FILE *out, const struct totals *totals);
 void section_calls(FILE *out, const struct totals *totals);
 void section_devices(FILE *out, const struct totals *totals);
+void section_device_work(FILE *out, const struct totals *totals);
 void section_collectives(FILE *out, const struct totals *totals);
 void section_cluster(FILE *out, const struct totals *totals);
 void section_bandwidth(FILE *out, const struct totals *totals);

@@ -14,11 +14,11 @@
 #define TARGET_WIDTH 100
 
 static void (*const sections[])(FILE *out, const struct totals *totals) = {
-	section_steps,	   section_cluster,	section_nodes,	  section_locality,
-	section_regions,   section_touch_sites, section_accesses, section_heap,
-	section_cpu_sites, section_calls,	section_devices,  section_collectives,
-	section_bandwidth, section_ranges,	section_ioctls,	  section_gpus,
-	section_ports,	   section_host,	section_caveats,
+	section_steps,	     section_cluster,	  section_nodes,    section_locality,
+	section_regions,     section_touch_sites, section_accesses, section_heap,
+	section_cpu_sites,   section_calls,	  section_devices,  section_device_work,
+	section_collectives, section_bandwidth,	  section_ranges,   section_ioctls,
+	section_gpus,	     section_ports,	  section_host,	    section_caveats,
 };
 
 static void print_title(FILE *out, const struct totals *totals)

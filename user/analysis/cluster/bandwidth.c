@@ -174,21 +174,19 @@ static double rooted_ns(const struct cluster_match *match)
 	return end - latest;
 }
 
-/* Returns why it is left out, or BANDWIDTH_GAPS. */
-static enum bandwidth_gap add_match(struct bandwidths *bandwidths,
+static bool is_defined(const struct cluster_group *group, const struct cluster_match *match)
+{
+	return definition_of(match->op) && match->calls > 0 && match->bytes >= match->calls &&
+	       group->size != 1;
+}
+
+/* This and the next two return why the match is left out, or BANDWIDTH_GAPS. */
+static enum bandwidth_gap add_timed(struct bandwidths *bandwidths,
 				    const struct cluster_group *group,
-				    const struct cluster_match *match)
+				    const struct cluster_match *match, double duration_ns,
+				    enum bandwidth_timing timing)
 {
 	const struct definition *definition = definition_of(match->op);
-
-	if (!match->is_blocking)
-		return BANDWIDTH_ENQUEUED;
-	if (!definition || match->calls <= 0 || match->bytes < match->calls || group->size == 1)
-		return BANDWIDTH_UNDEFINED;
-	if (!is_whole(group, match))
-		return BANDWIDTH_UNMATCHED;
-
-	double duration_ns = match_joins_all(match) ? shortest_ns(match) : rooted_ns(match);
 	double ranks = (double)group->size, bytes = (double)match->bytes;
 
 	if (duration_ns <= 0)
@@ -202,8 +200,7 @@ static enum bandwidth_gap add_match(struct bandwidths *bandwidths,
 		.op = definition->op,
 		.size_class_bytes = 1ULL << (63 - __builtin_clzll(match->bytes / match->calls)),
 		.ranks = (uint32_t)group->size,
-		.timing = match->calls == 1 && !may_be_mismatched(match) ? BANDWIDTH_LAST_ARRIVAL
-									 : BANDWIDTH_LEAST_SUM,
+		.timing = timing,
 		.bus_factor = definition->passes ? definition->passes * (ranks - 1) / ranks : 1,
 	};
 	struct bandwidth_line *line = line_like(bandwidths, &like);
@@ -218,18 +215,112 @@ static enum bandwidth_gap add_match(struct bandwidths *bandwidths,
 	return BANDWIDTH_GAPS;
 }
 
+static enum bandwidth_gap add_blocking(struct bandwidths *bandwidths,
+				       const struct cluster_group *group,
+				       const struct cluster_match *match)
+{
+	if (!is_defined(group, match))
+		return BANDWIDTH_UNDEFINED;
+	if (!is_whole(group, match))
+		return BANDWIDTH_UNMATCHED;
+	return add_timed(bandwidths, group, match,
+			 match_joins_all(match) ? shortest_ns(match) : rooted_ns(match),
+			 match->calls == 1 && !may_be_mismatched(match) ? BANDWIDTH_LAST_ARRIVAL
+									: BANDWIDTH_LEAST_SUM);
+}
+
+/* A kernel waits for the last rank's, so the shortest holds the least waiting. */
+static enum bandwidth_gap add_on_device(struct bandwidths *bandwidths,
+					const struct cluster_group *group,
+					const struct cluster_match *match)
+{
+	double shortest = INFINITY, longest = 0;
+	int64_t ranks = 0;
+
+	if (!is_defined(group, match))
+		return BANDWIDTH_UNDEFINED;
+	if (group->size == CLUSTER_UNKNOWN)
+		return BANDWIDTH_UNMATCHED;
+	for (size_t i = 0; i < match->arrival_count; i++) {
+		const struct cluster_arrival *arrival = &match->arrivals[i];
+
+		if (arrival->calls != match->calls || arrival->bytes != match->bytes)
+			continue;
+		shortest = fmin(shortest, (double)arrival->device_total_ns);
+		longest = fmax(longest, (double)arrival->device_total_ns);
+		ranks++;
+	}
+
+	bool is_exact = ranks == group->size && match->calls == 1 && !may_be_mismatched(match);
+	enum bandwidth_timing timing = is_exact ? BANDWIDTH_DEVICE : BANDWIDTH_DEVICE_LEAST;
+
+	if (match_joins_all(match))
+		return add_timed(bandwidths, group, match, shortest, timing);
+	/* A root may be done before the data has arrived, so here all must have taken as long. */
+	if (ranks != group->size || longest - shortest > TOGETHER * longest)
+		return BANDWIDTH_UNSEPARATED;
+	return add_timed(bandwidths, group, match, longest, timing);
+}
+
+static uint64_t calls_of_ranks(const struct cluster_match *match)
+{
+	uint64_t calls = 0;
+
+	for (size_t i = 0; i < match->arrival_count; i++)
+		calls = amount_sum(calls, MAX(match->arrivals[i].calls, 0));
+	return calls;
+}
+
+static void leave_out(struct bandwidths *bandwidths, enum bandwidth_gap gap, uint64_t calls)
+{
+	if (gap != BANDWIDTH_GAPS)
+		bandwidths->left_out[gap] = amount_sum(bandwidths->left_out[gap], calls);
+}
+
+/*
+ * Ranks whose rows begin at different calls give a match each. So that a call counts once, only the
+ * matches of one member do. Returns the calls, of each rank, that have a device time.
+ */
+static uint64_t add_device_calls(struct bandwidths *bandwidths, const struct cluster_group *group)
+{
+	const struct cluster_member *counted = NULL;
+	uint64_t calls = 0;
+
+	for (size_t i = 0; i < group->member_count && !counted; i++)
+		if (group->members[i]->has_device_times)
+			counted = group->members[i];
+	if (!counted)
+		return 0;
+
+	struct cluster_matches *matches = cluster_matches_open_on_device(group);
+
+	for (const struct cluster_match *match; (match = cluster_matches_next(matches));) {
+		calls = amount_sum(calls, calls_of_ranks(match));
+		if (match->arrivals[0].member == counted)
+			leave_out(bandwidths, add_on_device(bandwidths, group, match),
+				  calls_of_ranks(match));
+	}
+	cluster_matches_close(matches);
+	return calls;
+}
+
 static void add_group(struct bandwidths *bandwidths, const struct cluster_group *group)
 {
 	struct cluster_matches *matches = cluster_matches_open(group);
+	uint64_t enqueued = 0;
 
 	for (const struct cluster_match *match; (match = cluster_matches_next(matches));) {
-		enum bandwidth_gap gap = add_match(bandwidths, group, match);
-
-		for (size_t i = 0; gap != BANDWIDTH_GAPS && i < match->arrival_count; i++)
-			bandwidths->left_out[gap] = amount_sum(bandwidths->left_out[gap],
-							       MAX(match->arrivals[i].calls, 0));
+		if (match->is_blocking)
+			leave_out(bandwidths, add_blocking(bandwidths, group, match),
+				  calls_of_ranks(match));
+		else
+			enqueued = amount_sum(enqueued, calls_of_ranks(match));
 	}
 	cluster_matches_close(matches);
+
+	uint64_t timed = add_device_calls(bandwidths, group);
+
+	leave_out(bandwidths, BANDWIDTH_ENQUEUED, enqueued - MIN(timed, enqueued));
 }
 
 static void finish_line(struct bandwidth_line *line)
@@ -270,6 +361,35 @@ void bandwidths_clear(struct bandwidths *bandwidths)
 double bandwidth_quantile(const struct bandwidth_line *line, double share)
 {
 	return line->samples[(size_t)(share * (double)(line->sample_count - 1))];
+}
+
+const char *bandwidth_timing_name(enum bandwidth_timing timing)
+{
+	static const char *const names[] = { "last_arrival", "least_sum", "device",
+					     "device_least" };
+
+	return names[timing];
+}
+
+char *bandwidths_explain(const struct bandwidth_line *lines, size_t count)
+{
+	bool has[BANDWIDTH_DEVICE_LEAST + 1] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		has[lines[i].timing] = true;
+	return alloc_printf(
+		"%s%s%s",
+		has[BANDWIDTH_LEAST_SUM]
+			? " > marks times that may hold waiting: of calls that were timed together "
+			  "(--events times each), or matched by the wall clock."
+			: "",
+		has[BANDWIDTH_DEVICE] || has[BANDWIDTH_DEVICE_LEAST]
+			? " (device) marks the kernel's time, on the rank where it was shortest."
+			: "",
+		has[BANDWIDTH_DEVICE_LEAST]
+			? " With >, that may hold waiting: not every rank was timed and surely "
+			  "matched, or calls were timed together (--events times each)."
+			: "");
 }
 
 const char *bandwidth_gap_name(enum bandwidth_gap gap)

@@ -11,6 +11,9 @@ enum bandwidth_timing {
 	 * time. The bandwidth is a lower bound.
 	 */
 	BANDWIDTH_LEAST_SUM,
+	BANDWIDTH_DEVICE, /* one call's kernel, on the rank where it was shortest */
+	/* The same for several in one row, or where some rank's is unknown: a lower bound. */
+	BANDWIDTH_DEVICE_LEAST,
 };
 
 /* Why some calls have no bandwidth. */
@@ -58,6 +61,27 @@ void bandwidths_clear(struct bandwidths *bandwidths);
 /* The line with the operation, size class, ranks and timing of `like`, or NULL. */
 const struct bandwidth_line *bandwidths_find(const struct bandwidths *bandwidths,
 					     const struct bandwidth_line *like);
+
+static inline bool bandwidth_is_bound(const struct bandwidth_line *line)
+{
+	return line->timing == BANDWIDTH_LEAST_SUM || line->timing == BANDWIDTH_DEVICE_LEAST;
+}
+
+static inline bool bandwidth_is_on_device(const struct bandwidth_line *line)
+{
+	return line->timing >= BANDWIDTH_DEVICE;
+}
+
+/* To follow a line's operation, so that the two kinds of time are told apart. */
+static inline const char *bandwidth_mark(const struct bandwidth_line *line)
+{
+	return bandwidth_is_on_device(line) ? " (device)" : "";
+}
+
+/* Sentences to free() on what the lines' times are. Each starts with a space. */
+char *bandwidths_explain(const struct bandwidth_line *lines, size_t count);
+
+const char *bandwidth_timing_name(enum bandwidth_timing timing);
 
 /* The sample that this share of them is below. */
 double bandwidth_quantile(const struct bandwidth_line *line, double share);

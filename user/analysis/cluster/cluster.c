@@ -43,6 +43,8 @@ void cluster_free(struct cluster *cluster)
 
 		series_clear(&member->batches);
 		series_clear(&member->events);
+		series_clear(&member->device_batches);
+		series_clear(&member->device_events);
 		free(member->segments);
 	}
 	for (const struct interned *item = cluster->processes.items; item; item = item->hh.next) {

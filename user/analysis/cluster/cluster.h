@@ -127,6 +127,7 @@ struct cluster_member {
 	enum alignment alignment; /* of its sequence numbers */
 	int64_t sequence_shift;	  /* aligned = own + this, at its last call */
 	bool has_runtime_sequence;
+	bool has_device_times;	  /* of some of its calls */
 	bool has_slipped;	  /* lost calls made the shift change on the way */
 	struct cluster_call last; /* its highest sequence number; `op` is NULL if it has none */
 };
@@ -155,11 +156,13 @@ struct cluster_group {
 /* One member's part in a match. */
 struct cluster_arrival {
 	const struct cluster_member *member;
-	int64_t entry_ns;	/* always: of the first call, on the common clock */
+	/* Always: of the first call, on the common clock. For device times, only about then. */
+	int64_t entry_ns;
 	int64_t step;		/* own number */
 	int64_t calls, returns; /* always */
 	int64_t bytes, host_total_ns, host_max_ns;
-	bool is_timed; /* the host times are those of exactly these calls */
+	int64_t device_total_ns; /* a match has either this or the host times */
+	bool is_timed;		 /* the host times are those of exactly these calls */
 };
 
 /*
@@ -230,6 +233,8 @@ int64_t cluster_group_global_rank(const struct cluster_group *group, int64_t own
 
 /* By sequence. A match lasts until the next. Sends and receives have no sequence, so no match. */
 struct cluster_matches *cluster_matches_open(const struct cluster_group *group);
+/* The same for the calls that were timed on a device, which are batched in their own way. */
+struct cluster_matches *cluster_matches_open_on_device(const struct cluster_group *group);
 const struct cluster_match *cluster_matches_next(struct cluster_matches *matches);
 void cluster_matches_close(struct cluster_matches *matches);
 

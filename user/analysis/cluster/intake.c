@@ -218,6 +218,8 @@ struct member *intake_get_member(struct cluster *cluster, struct rank *rank, con
 		.first_ns = time_of(rank->recording, row),
 		.batches.width = BATCH_WIDTH,
 		.events.width = BATCH_WIDTH,
+		.device_batches.width = BATCH_WIDTH,
+		.device_events.width = BATCH_WIDTH,
 	};
 	*POINTER_PUSH(rank->is.members, rank->is.member_count, rank->member_capacity) = &member->is;
 	return member;
@@ -331,9 +333,18 @@ void cluster_add(struct cluster *cluster, const struct parts *parts, const struc
 		add_step(cluster, row);
 		break;
 	case KIND_EVENT:
-	case KIND_COLLECTIVE:
-		if (row->kind == KIND_COLLECTIVE || says(row, COL_CATEGORY, "collective"))
+		if (says(row, COL_CATEGORY, "collective"))
 			intake_calls(cluster, row);
+		break;
+	case KIND_COLLECTIVE:
+		if (row_has(row, COL_DEVICE_CALLS) || row_has(row, COL_DEVICE_SHARED_CALLS))
+			intake_device_calls(cluster, row);
+		else
+			intake_calls(cluster, row);
+		break;
+	case KIND_DEVICE_EVENT:
+		if (row_has(row, COL_SEQUENCE))
+			intake_device_calls(cluster, row);
 		break;
 	case KIND_SYNC:
 		intake_other_wait(cluster, row);

@@ -67,5 +67,6 @@ void intake_append(struct cluster *cluster, struct rank *rank, struct series *se
 
 /* intake_calls.c */
 void intake_calls(struct cluster *cluster, const struct row *row);
+void intake_device_calls(struct cluster *cluster, const struct row *row);
 void intake_pending(struct cluster *cluster, const struct row *row);
 void intake_other_wait(const struct cluster *cluster, const struct row *row);

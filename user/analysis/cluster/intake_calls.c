@@ -4,12 +4,12 @@
 
 static int64_t shape_number(struct cluster *cluster, const struct row *row)
 {
+	bool is_one_call = row->kind != KIND_COLLECTIVE;
 	struct shape shape = { intake_keep(cluster, row_text(row, COL_OP)),
 			       intake_keep(cluster, row_text(row, COL_DATATYPE)),
-			       amount_in(row, row->kind == KIND_EVENT ? COL_BYTES
-								      : COL_SIZE_CLASS_BYTES) };
+			       amount_in(row, is_one_call ? COL_BYTES : COL_SIZE_CLASS_BYTES) };
 
-	if (row->kind == KIND_EVENT && shape.size_class > 0)
+	if (is_one_call && shape.size_class > 0)
 		shape.size_class = 1LL << (63 - __builtin_clzll((uint64_t)shape.size_class));
 
 	const struct interned *item = interner_find(&cluster->shape_numbers, &shape, sizeof(shape));
@@ -96,6 +96,35 @@ void intake_calls(struct cluster *cluster, const struct row *row)
 			  number_in(row, COL_SEQUENCE));
 	values[BATCH_REST] = total_ns == UNKNOWN ? 0 : total_ns - values[BATCH_LONGEST];
 	if (!values[BATCH_CALLS] || values[BATCH_START] != UNKNOWN)
+		intake_append(cluster, rank, &rank->rows, values);
+}
+
+/* Such a row comes long after its calls, so it is no sign of the host's activity. */
+void intake_device_calls(struct cluster *cluster, const struct row *row)
+{
+	bool is_event = row->kind == KIND_DEVICE_EVENT;
+	int64_t total_ns = amount_in(row, is_event ? COL_DURATION_NS : COL_DEVICE_TOTAL_NS);
+	int64_t calls = is_event ? 1 : number_in(row, COL_DEVICE_CALLS);
+	int64_t seen_ns = time_of(cluster->current, row);
+	int64_t values[BATCH_ROW_WIDTH] = {
+		[BATCH_SEQUENCE] =
+			number_in(row, is_event ? COL_SEQUENCE : COL_DEVICE_FIRST_SEQUENCE),
+		[BATCH_START] = start_in(row) == UNKNOWN ? seen_ns : start_in(row),
+		[BATCH_SHAPE] = shape_number(cluster, row),
+		[BATCH_STEP] = number_in(row, COL_STEP),
+		[BATCH_BYTES] = amount_in(row, is_event ? COL_BYTES : COL_DEVICE_BYTES),
+		[BATCH_LONGEST] = total_ns,
+		[BATCH_CALLS] = calls,
+		[BATCH_RETURNS] = calls,
+		[BATCH_FLAGS] = is_event ? BATCH_IS_EVENT : 0,
+		[BATCH_GROUP] = number_in(row, COL_GROUP),
+		[BATCH_SEEN] = seen_ns,
+		[BATCH_IS_ON_DEVICE] = true,
+	};
+	struct rank *rank = intake_find_rank(cluster, cluster->current, row);
+
+	if (calls > 0 && total_ns > 0 && values[BATCH_SEQUENCE] != UNKNOWN &&
+	    values[BATCH_SHAPE] != UNKNOWN && intake_get_member(cluster, rank, row))
 		intake_append(cluster, rank, &rank->rows, values);
 }
 

@@ -63,6 +63,18 @@ static void add_blocking(struct comparison *comparison, const struct cluster_mat
 	}
 }
 
+static void add_on_device(struct comparison *comparison, const struct cluster_match *match,
+			  size_t column)
+{
+	int64_t longest = 0;
+
+	for (size_t i = 0; i < match->arrival_count; i++)
+		longest = MAX(longest, match->arrivals[i].device_total_ns);
+	for (size_t i = 0; i < match->arrival_count; i++)
+		add_known(&held_by(comparison, &match->arrivals[i])[column],
+			  (double)(longest - match->arrivals[i].device_total_ns));
+}
+
 /* Each later call of a step is enqueued as late, so these do not add up. */
 static void raise_to(struct comparison *comparison, const struct cluster_arrival *arrival,
 		     size_t column, double amount)
@@ -170,6 +182,8 @@ static void add_match(struct comparison *comparison, const struct cluster_match 
 		add_blocking(comparison, match, column);
 	else if (!match_joins_all(match) || !match->is_uniform)
 		return;
+	else if (comparison->basis == LATENESS_DEVICE)
+		add_on_device(comparison, match, column);
 	else if (comparison->basis == LATENESS_ENQUEUE)
 		add_entries(comparison, match, column);
 	else
@@ -213,7 +227,10 @@ static void finish_periods(struct comparison *comparison)
 
 static void find_holds(struct comparison *comparison)
 {
-	struct cluster_matches *matches = cluster_matches_open(comparison->group);
+	struct cluster_matches *matches =
+		comparison->basis == LATENESS_DEVICE
+			? cluster_matches_open_on_device(comparison->group)
+			: cluster_matches_open(comparison->group);
 	bool is_by_step = comparison->lateness->is_by_step;
 
 	for (const struct cluster_match *match; (match = cluster_matches_next(matches));) {
@@ -244,14 +261,14 @@ static void compare_column(struct comparison *comparison, size_t column)
 {
 	const struct lateness *lateness = comparison->lateness;
 	size_t members = comparison->group->member_count, count = 0;
+	const float *waits = lateness_waits(lateness, comparison->basis);
 
 	for (size_t i = 0; i < members; i++)
-		if (!isnan(lateness->waited_ns[cell_of(comparison, i, column)]))
-			comparison->sorted[count++] =
-				lateness->waited_ns[cell_of(comparison, i, column)];
+		if (!isnan(waits[cell_of(comparison, i, column)]))
+			comparison->sorted[count++] = waits[cell_of(comparison, i, column)];
 	reals_sort(comparison->sorted, count);
 	for (size_t i = 0; i < members; i++) {
-		double waited = lateness->waited_ns[cell_of(comparison, i, column)];
+		double waited = waits[cell_of(comparison, i, column)];
 		double held = comparison->held_ns[i * lateness->columns + column];
 		double credit = comparison->credit_ns[i];
 
@@ -294,6 +311,26 @@ static enum lateness_basis basis_of(const struct cluster_group *group)
 	return LATENESS_SYNC;
 }
 
+/* Device times that cover only a few of the steps would tell less than the host's. */
+static bool is_timed_on_devices(const struct lateness *lateness, const struct cluster_group *group)
+{
+	if (!lateness->is_by_step || cluster_is_blocking(group->runtime, "allreduce"))
+		return false;
+	for (size_t i = 0; i < group->member_count; i++) {
+		size_t first = lateness_cell(lateness,
+					     lateness_place(lateness, group->members[i]->rank), 0);
+		size_t steps = 0, timed = 0;
+
+		for (size_t cell = first; cell < first + lateness->columns; cell++) {
+			steps += !isnan(lateness->waited_ns[cell]);
+			timed += !isnan(lateness->device_waited_ns[cell]);
+		}
+		if (!group->members[i]->has_device_times || 2 * timed <= steps)
+			return false;
+	}
+	return true;
+}
+
 /* Larger groups come first, and keep a rank unless it is clearly later in a smaller one. */
 static void note_origins(const struct comparison *comparison)
 {
@@ -314,7 +351,8 @@ static void note_origins(const struct comparison *comparison)
 static void compare_group(struct lateness *lateness, const struct cluster_group *group)
 {
 	size_t count = group->member_count, cells = count * lateness->columns;
-	enum lateness_basis basis = basis_of(group);
+	enum lateness_basis basis =
+		is_timed_on_devices(lateness, group) ? LATENESS_DEVICE : basis_of(group);
 
 	if (basis == LATENESS_ENQUEUE && !lateness->is_by_step)
 		return;
@@ -383,5 +421,6 @@ void lateness_clear(struct lateness *lateness)
 	free(lateness->origins);
 	free(lateness->late_ns);
 	free(lateness->waited_ns);
+	free(lateness->device_waited_ns);
 	*lateness = (struct lateness){ 0 };
 }

@@ -15,6 +15,7 @@ enum lateness_basis {
 	LATENESS_BLOCKING, /* the times of blocking collectives */
 	LATENESS_SYNC,	   /* when it enqueued them, and how long it then waited */
 	LATENESS_ENQUEUE,  /* only when it enqueued them */
+	LATENESS_DEVICE,   /* the times of their kernels */
 };
 
 /* The group in which a rank was latest. */
@@ -39,8 +40,15 @@ struct lateness {
 
 	/* By rank and column; NAN where unknown. */
 	float *late_ns;
-	float *waited_ns; /* in communication, and for a device */
+	float *waited_ns;	 /* in communication, and for a device */
+	float *device_waited_ns; /* in which its devices only communicated; NULL for periods */
 };
+
+static inline const float *lateness_waits(const struct lateness *lateness,
+					  enum lateness_basis basis)
+{
+	return basis == LATENESS_DEVICE ? lateness->device_waited_ns : lateness->waited_ns;
+}
 
 struct lateness lateness_of(const struct totals *totals, const struct cluster_job *job);
 void lateness_clear(struct lateness *lateness);

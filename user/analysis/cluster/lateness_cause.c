@@ -18,6 +18,7 @@ const enum column_id lateness_counters[] = {
 	COL_DURATION_NS, COL_DATA_LOADING_NS, COL_FORWARD_NS, COL_BACKWARD_NS, COL_OPTIMIZER_NS,
 	COL_COMMUNICATION_NS, COL_DEVICE_WAIT_NS, COL_OTHER_NS, COL_ON_CPU_NS,
 	COL_WAITING_FOR_CPU_NS, COL_BLOCKED_NS, COL_FAULTS, COL_IOCTLS, COL_LAUNCHES, COL_TOKENS,
+	COL_DEVICE_COMPUTE_NS, COL_DEVICE_COMMUNICATION_NS, COL_DEVICE_IDLE_NS,
 };
 /* clang-format on */
 const size_t lateness_counter_count = ARRAY_SIZE(lateness_counters);
@@ -50,12 +51,12 @@ static void choose_peers(struct inquiry *inquiry, const struct verdict *verdicts
 static double busy_ns(const struct inquiry *inquiry, size_t column)
 {
 	const struct lateness *lateness = inquiry->lateness;
+	const float *waits = lateness_waits(lateness, lateness->origins[inquiry->place].basis);
 	struct cluster_step step;
 
 	if (!cluster_step_find(inquiry->rank, lateness->first_step + (int64_t)column, &step))
 		return NAN;
-	return (double)step.duration_ns -
-	       lateness->waited_ns[lateness_cell(lateness, inquiry->place, column)];
+	return (double)step.duration_ns - waits[lateness_cell(lateness, inquiry->place, column)];
 }
 
 /* A delay after a step's last collective shows in the next step. */
@@ -289,6 +290,13 @@ void lateness_explain(struct lateness_cause *cause, const struct totals *totals,
 	cause->has_more_launches =
 		stands_out(cause, COL_LAUNCHES, 1.2, inquiry.delay_ns / LONGEST_CALL_NS);
 	cause->has_more_tokens = stands_out(cause, COL_TOKENS, 1.1, 1);
+	cause->is_device_slow = more(cause, COL_DEVICE_COMPUTE_NS) >= inquiry.delay_ns / 2;
+	if (cause->is_device_slow) {
+		cause->state = LATE_UNKNOWN;
+		cause->phase = COL_COUNT;
+		cause->is_faulting = cause->has_more_ioctls = false;
+		return;
+	}
 	if (inquiry.peer_count && cause->state != LATE_BLOCKED)
 		find_line(cause, &inquiry, &totals->profile, MEASURE_CPU, &share);
 	if (inquiry.peer_count && cause->state >= LATE_BLOCKED)

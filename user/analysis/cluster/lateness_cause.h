@@ -19,6 +19,7 @@ struct lateness_cause {
 	struct contrast counters[COL_COUNT]; /* of step rows: those in `lateness_counters` */
 	enum lateness_state state;	     /* in which it spent the delay */
 	enum column_id phase;		     /* that took the delay; COL_COUNT where none did */
+	bool is_device_slow; /* its kernels took the delay, so the host explains nothing */
 	bool is_faulting, has_more_ioctls, has_more_launches, has_more_tokens;
 	bool has_profile;
 	const struct site_frame *line; /* where it spent most time beyond its peers; or NULL */

@@ -143,6 +143,15 @@ static void add_calls(const struct lateness *lateness, const struct cluster_grou
 	cluster_matches_close(matches);
 }
 
+/* A wait that the device filled with other work has cost nothing. */
+static float device_wait_ns(const struct cluster_step *step)
+{
+	int64_t communication = cluster_step_counter(step, COL_DEVICE_COMMUNICATION_NS);
+	int64_t overlap = MAX(cluster_step_counter(step, COL_DEVICE_OVERLAP_NS), 0);
+
+	return communication < 0 ? NAN : (float)MAX(communication - overlap, 0);
+}
+
 /* Returns whether its steps say how long it communicated. */
 static bool add_steps(struct lateness *lateness, size_t place)
 {
@@ -163,6 +172,8 @@ static bool add_steps(struct lateness *lateness, size_t place)
 		} else if (!step.is_partial && step.steps == 1 && duration > 0 &&
 			   lateness_column(lateness, step.aligned, &column)) {
 			row[column] = (float)waited;
+			lateness->device_waited_ns[lateness_cell(lateness, place, column)] =
+				device_wait_ns(&step);
 			lateness->duration_ns[column] =
 				fmax(lateness->duration_ns[column], duration);
 		}
@@ -206,6 +217,8 @@ void lateness_measure_waits(struct lateness *lateness, const struct totals *tota
 
 	lateness->duration_ns = alloc_zeroed(lateness->columns, sizeof(*lateness->duration_ns));
 	lateness->waited_ns = lateness_unknown_cells(cells);
+	if (lateness->is_by_step)
+		lateness->device_waited_ns = lateness_unknown_cells(cells);
 	for (size_t i = 0; i < job->rank_count; i++) {
 		if (!lateness->is_by_step)
 			open_periods(lateness, i);

@@ -20,6 +20,7 @@ struct cluster_matches {
 	const struct cluster_group *group;
 	struct cursor *cursors, **heap;
 	size_t count;
+	bool is_on_device;
 	struct cluster_arrival *arrivals;
 	struct cluster_match match;
 };
@@ -88,11 +89,22 @@ static void sift_down(struct cluster_matches *matches, size_t at)
 	heap[at] = moved;
 }
 
-struct cluster_matches *cluster_matches_open(const struct cluster_group *group)
+static bool has_device_events(const struct cluster_group *group)
 {
+	for (size_t i = 0; i < group->member_count; i++)
+		if (member_in(group, i)->device_batches.count &&
+		    !member_in(group, i)->device_events.count)
+			return false;
+	return true;
+}
+
+static struct cluster_matches *open_matches(const struct cluster_group *group, bool is_on_device)
+{
+	bool by_event = is_on_device && has_device_events(group);
 	struct cluster_matches *matches = alloc_zeroed(1, sizeof(*matches));
 
 	matches->group = group;
+	matches->is_on_device = is_on_device;
 	matches->cursors = alloc_zeroed(group->member_count, sizeof(*matches->cursors));
 	matches->heap = alloc_zeroed(group->member_count, sizeof(void *));
 	matches->arrivals = alloc_zeroed(group->member_count, sizeof(*matches->arrivals));
@@ -101,7 +113,9 @@ struct cluster_matches *cluster_matches_open(const struct cluster_group *group)
 		struct cursor *cursor = &matches->cursors[i];
 
 		cursor->member = member;
-		cursor->series = member_calls(member);
+		cursor->series = !is_on_device ? member_calls(member)
+				 : by_event    ? &member->device_events
+					       : &member->device_batches;
 		cursor->apart = member->is.alignment >= ALIGN_ESTIMATE ? i + 1 : 0;
 		if (advance(cursor))
 			matches->heap[matches->count++] = cursor;
@@ -111,11 +125,23 @@ struct cluster_matches *cluster_matches_open(const struct cluster_group *group)
 	return matches;
 }
 
+struct cluster_matches *cluster_matches_open(const struct cluster_group *group)
+{
+	return open_matches(group, false);
+}
+
+struct cluster_matches *cluster_matches_open_on_device(const struct cluster_group *group)
+{
+	return open_matches(group, true);
+}
+
 static void add_arrival(struct cluster_matches *matches, const struct cursor *cursor)
 {
 	const struct rank *rank = cursor->member->rank;
 	const int64_t *values = cursor->values;
 	struct cluster_match *match = &matches->match;
+	int64_t total_ns = shifted(values[BATCH_LONGEST], values[BATCH_REST]);
+	bool is_on_device = matches->is_on_device;
 
 	matches->arrivals[match->arrival_count++] = (struct cluster_arrival){
 		.member = &cursor->member->is,
@@ -124,8 +150,9 @@ static void add_arrival(struct cluster_matches *matches, const struct cursor *cu
 		.calls = values[BATCH_CALLS],
 		.returns = values[BATCH_RETURNS],
 		.bytes = values[BATCH_BYTES],
-		.host_total_ns = shifted(values[BATCH_LONGEST], values[BATCH_REST]),
-		.host_max_ns = values[BATCH_LONGEST],
+		.host_total_ns = is_on_device ? UNKNOWN : total_ns,
+		.host_max_ns = is_on_device ? UNKNOWN : values[BATCH_LONGEST],
+		.device_total_ns = is_on_device ? total_ns : UNKNOWN,
 		.is_timed = values[BATCH_FLAGS] & BATCH_IS_TIMED,
 	};
 	match->is_uniform &= values[BATCH_CALLS] == match->calls;

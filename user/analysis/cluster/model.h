@@ -42,6 +42,7 @@ enum batch_value {
 	BATCH_WIDTH,
 	BATCH_GROUP = BATCH_WIDTH,
 	BATCH_SEEN,
+	BATCH_IS_ON_DEVICE, /* its times are then the device's */
 	BATCH_ROW_WIDTH
 };
 
@@ -73,7 +74,8 @@ struct member {
 	int64_t size;
 	int64_t first_ns;
 	struct series batches, events;
-	int64_t next_sequence[2]; /* while they are settled: for each of the two */
+	struct series device_batches, device_events;
+	int64_t next_sequence[2][2]; /* while they are settled: for each of the four */
 	struct segment *segments;
 	size_t segment_count, segment_capacity;
 };

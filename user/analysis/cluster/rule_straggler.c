@@ -20,7 +20,8 @@ struct straggler {
 };
 
 static const char *const state_names[] = { "on_cpu", "waiting_for_cpu", "blocked" };
-static const char *const basis_names[] = { "blocking_calls", "enqueue_and_sync", "enqueue" };
+static const char *const basis_names[] = { "blocking_calls", "enqueue_and_sync", "enqueue",
+					   "device" };
 
 static uint64_t whole(double value)
 {
@@ -108,6 +109,7 @@ static void tell_basis(char **text, const struct straggler *straggler)
 		[LATENESS_BLOCKING] = "spent that much less time waiting than the others",
 		[LATENESS_SYNC] = "waited that much less for its device than the others",
 		[LATENESS_ENQUEUE] = "enqueued its calls that much after the others",
+		[LATENESS_DEVICE] = "had its device wait that much less than the others'",
 	};
 	const struct cluster_group *group = straggler->origin->group;
 	const char *name = group->name ? group->name : group->identity;
@@ -118,7 +120,7 @@ static void tell_basis(char **text, const struct straggler *straggler)
 				  ways[basis], group->runtime, name ? name : "", name ? " " : "",
 				  group->member_count));
 	free(who);
-	if (basis != LATENESS_BLOCKING && has_unmeasured_clocks(group))
+	if ((basis == LATENESS_SYNC || basis == LATENESS_ENQUEUE) && has_unmeasured_clocks(group))
 		append(text,
 		       alloc_printf(
 			       "The hosts' clocks were not measured against each other, so %s.",
@@ -163,8 +165,13 @@ static void tell_cause(char **text, const struct lateness_cause *cause)
 
 	if (cause->state != LATE_UNKNOWN)
 		append(text, alloc_string(states[cause->state]));
-	if (!isnan(on_cpu->own + on_cpu->peers + queued->own + queued->peers + blocked->own +
-		   blocked->peers))
+	if (cause->is_device_slow)
+		tell_counter(text, cause, COL_DEVICE_COMPUTE_NS, "Device time of its kernels");
+	else if (cause->counters[COL_DEVICE_IDLE_NS].own >
+		 cause->counters[COL_DEVICE_IDLE_NS].peers)
+		tell_counter(text, cause, COL_DEVICE_IDLE_NS, "Its device is idle");
+	if (!cause->is_device_slow && !isnan(on_cpu->own + on_cpu->peers + queued->own +
+					     queued->peers + blocked->own + blocked->peers))
 		append(text,
 		       alloc_printf("A step has %s on a CPU, %s waiting for one and %s blocked; "
 				    "its peers', with their waiting, have %s, %s and %s.",
@@ -210,6 +217,9 @@ static const char *remedy_for(const struct lateness_cause *cause)
 	if (cause->has_more_tokens || cause->has_more_launches)
 		return "It is given more work than the others: balance the batches or the "
 		       "partition.";
+	if (cause->is_device_slow)
+		return "Its device computes for longer: if the work is equal, check that device's "
+		       "clocks, temperature and throttling (-s +gpu), and what else runs on it.";
 	if (cause->has_more_ioctls)
 		return "It calls a driver more than the others: look for allocations or memory "
 		       "registrations in each step.";
@@ -238,7 +248,7 @@ static char *advise(const struct straggler *straggler)
 	if (!straggler->rank->step_count)
 		append(&text,
 		       alloc_string("Record with --step to see where its steps' time goes."));
-	if (!straggler->cause.has_profile)
+	if (!straggler->cause.has_profile && !straggler->cause.is_device_slow)
 		append(&text, alloc_string("A recording with -s +cpu can name the source line."));
 	return text;
 }

@@ -65,9 +65,11 @@ static int compare_by(const int64_t *a, const int64_t *b, const enum batch_value
 	return 0;
 }
 
-/* The first three make a row's key in the recorder. */
-static const enum batch_value joining_order[] = { BATCH_STEP, BATCH_GROUP,    BATCH_SHAPE,
-						  BATCH_SEEN, BATCH_SEQUENCE, BATCH_FLAGS };
+/* The first of them make a row's key in the recorder. */
+#define KEY_LENGTH 4
+static const enum batch_value joining_order[] = { BATCH_IS_ON_DEVICE, BATCH_STEP, BATCH_GROUP,
+						  BATCH_SHAPE,	      BATCH_SEEN, BATCH_SEQUENCE,
+						  BATCH_FLAGS };
 static const enum batch_value final_order[] = { BATCH_GROUP, BATCH_SEQUENCE };
 
 static int for_joining(const void *left, const void *right)
@@ -119,7 +121,7 @@ static size_t join_rows(int64_t **order, size_t count)
 			order[kept++] = row;
 			continue;
 		}
-		if (open && compare_by(open, row, joining_order, 3)) {
+		if (open && compare_by(open, row, joining_order, KEY_LENGTH)) {
 			open = NULL;
 			unreturned = 0;
 		}
@@ -152,20 +154,24 @@ static void hand_out(struct rank *rank, int64_t *row)
 {
 	struct member *member = (struct member *)cluster_find_member(&rank->is, row[BATCH_GROUP]);
 	bool is_event = row[BATCH_FLAGS] & BATCH_IS_EVENT;
-	struct series *series = is_event ? &member->events : &member->batches;
+	bool is_on_device = row[BATCH_IS_ON_DEVICE];
+	struct series *all[2][2] = { { &member->batches, &member->events },
+				     { &member->device_batches, &member->device_events } };
+	int64_t *next_sequence = &member->next_sequence[is_on_device][is_event];
 
-	if (member->is.has_runtime_sequence && !is_event &&
+	member->is.has_device_times |= is_on_device;
+	if (member->is.has_runtime_sequence && !is_event && !is_on_device &&
 	    !(row[BATCH_FLAGS] & BATCH_HAS_RUNTIME_SEQUENCE))
 		return;
 	if (row[BATCH_CALLS] != row[BATCH_RETURNS] || row[BATCH_LONGEST] == UNKNOWN)
 		row[BATCH_FLAGS] &= ~BATCH_IS_TIMED;
 	if (is_summarised(rank, row[BATCH_STEP]))
 		row[BATCH_STEP] = UNKNOWN;
-	if (is_event && row[BATCH_SEQUENCE] == member->is.last.sequence)
+	if (is_event && !is_on_device && row[BATCH_SEQUENCE] == member->is.last.sequence)
 		member->is.last.start_ns = row[BATCH_START];
-	if (row[BATCH_SEQUENCE] >= member->next_sequence[is_event])
-		series_append(series, row);
-	member->next_sequence[is_event] = row[BATCH_SEQUENCE] + 1;
+	if (row[BATCH_SEQUENCE] >= *next_sequence)
+		series_append(all[is_on_device][is_event], row);
+	*next_sequence = row[BATCH_SEQUENCE] + 1;
 }
 
 static void settle_calls(struct rank *rank)

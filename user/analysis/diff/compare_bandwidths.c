@@ -44,7 +44,7 @@ static struct estimate of_line(const struct bandwidth_line *line)
 	struct estimate estimate = ratio_series_estimate(&series);
 
 	estimate.value = line->bus_bytes_per_s;
-	estimate.estimated = line->timing == BANDWIDTH_LEAST_SUM;
+	estimate.estimated = bandwidth_is_bound(line);
 	ratio_series_clear(&series);
 	free(moments);
 	return estimate;
@@ -59,18 +59,27 @@ static void compare_line(struct comparison *comparison, const struct bandwidth_l
 		compared_add(&comparison->measures, QUANTITY_BANDWIDTH, sides, tests);
 
 	if (compared)
-		compared->subject =
-			alloc_printf("%s %s x%" PRIu32 "%s", line->op,
-				     words_bytes_short(line->size_class_bytes).text, line->ranks,
-				     line->timing == BANDWIDTH_LEAST_SUM ? " at least" : "");
+		compared->subject = alloc_printf("%s %s x%" PRIu32 "%s%s", line->op,
+						 words_bytes_short(line->size_class_bytes).text,
+						 line->ranks, bandwidth_mark(line),
+						 bandwidth_is_bound(line) ? " at least" : "");
 }
 
 static void tell_gaps(struct comparison *comparison, enum side side, const struct bandwidths *of)
 {
-	bool has_sums = false;
+	bool has_sums = false, has_bounds = false;
 
-	for (size_t i = 0; i < of->count; i++)
+	for (size_t i = 0; i < of->count; i++) {
 		has_sums |= of->lines[i].timing == BANDWIDTH_LEAST_SUM;
+		has_bounds |= of->lines[i].timing == BANDWIDTH_DEVICE_LEAST;
+	}
+	if (has_bounds)
+		json_array_append_new(comparison->caveats,
+				      json_sprintf("%s: a bandwidth marked \"(device) at least\" "
+						   "may hold waiting: not "
+						   "every rank was timed and surely matched, or "
+						   "calls were timed together",
+						   side_names[side]));
 	if (has_sums)
 		json_array_append_new(
 			comparison->caveats,

@@ -28,6 +28,8 @@ const struct quantity quantities[QUANTITIES] = {
 	[QUANTITY_STEP_TIME] = { "step_time", "Step time, mean", "Mean time of a step", QUANTITY_TIME },
 	[QUANTITY_STEP_MEDIAN] = { "step_median", "Step time, median", "Median time of a step", QUANTITY_TIME },
 	[QUANTITY_STEP_P95] = { "step_p95", "Step time, p95", "Its 95th percentile", QUANTITY_TIME },
+	[QUANTITY_DEVICE_BUSY] = { "device_busy", "Device busy/step", "Mean time of a step in which a device worked", QUANTITY_TIME },
+	[QUANTITY_DEVICE_IDLE] = { "device_idle", "Device idle/step", "Mean time of a step in which none did", QUANTITY_TIME },
 	[QUANTITY_FABRIC] = { "fabric_utilization", "Fabric, mean", "Mean utilisation of all links", QUANTITY_SHARE },
 	[QUANTITY_HOTTEST_PORT] = { "hottest_port", "Hottest port", "The highest mean utilisation of a port", QUANTITY_SHARE },
 	[QUANTITY_PEAK] = { "peak_utilization", "Peak of any port", "The highest single reading of a port", QUANTITY_SHARE },
@@ -100,6 +102,10 @@ static struct estimate of_steps(const struct run_steps *steps, enum quantity_id 
 		return (struct estimate){ 0 };
 	if (id == QUANTITY_STEP_TIME)
 		return ratio_series_estimate(&steps->duration);
+	if (id == QUANTITY_DEVICE_BUSY)
+		return ratio_series_estimate(&steps->device_busy);
+	if (id == QUANTITY_DEVICE_IDLE)
+		return ratio_series_estimate(&steps->device_idle);
 	if (id == QUANTITY_STEP_MEDIAN || id == QUANTITY_STEP_P95)
 		return step_times_quantile(&steps->times, id == QUANTITY_STEP_P95 ? 0.95 : 0.5,
 					   steps->duration.samples);
@@ -154,7 +160,7 @@ struct comparison *comparison_new(const struct run *before, const struct run *af
 
 	bool are_alike = choose_steps(comparison);
 
-	for (enum quantity_id id = QUANTITY_STEP_TIME; id <= QUANTITY_STEP_P95; id++)
+	for (enum quantity_id id = QUANTITY_STEP_TIME; id <= QUANTITY_DEVICE_IDLE; id++)
 		compare_steps(comparison, id, are_alike);
 	compare_ports(comparison);
 	compare_series(comparison, QUANTITY_GPU, &before->gpu_utilization, &after->gpu_utilization);

@@ -45,6 +45,8 @@ void run_free(struct run *run)
 	     steps++) {
 		free(steps->boundary);
 		ratio_series_clear(&steps->duration);
+		ratio_series_clear(&steps->device_busy);
+		ratio_series_clear(&steps->device_idle);
 		step_times_clear(&steps->times);
 		for (enum run_count id = 0; id < RUN_COUNTS; id++)
 			ratio_series_clear(&steps->counts[id]);
@@ -177,6 +179,12 @@ static void add_step(struct run *run, const struct row *row)
 		return;
 	ratio_series_add(&steps->duration, &when, (double)when.span_ns, (double)count);
 	add_times(&steps->times, row, &when);
+	if (row_has(row, COL_DEVICE_BUSY_NS) && row_has(row, COL_DEVICE_IDLE_NS)) {
+		ratio_series_add(&steps->device_busy, &when, amount_of(row, COL_DEVICE_BUSY_NS),
+				 (double)count);
+		ratio_series_add(&steps->device_idle, &when, amount_of(row, COL_DEVICE_IDLE_NS),
+				 (double)count);
+	}
 	for (enum run_count id = 0; id < RUN_COUNTS; id++) {
 		if (!row_has(row, counted[id].of_step))
 			continue;

@@ -18,7 +18,7 @@ enum run_count {
 /* The complete steps of one boundary function, in all processes. */
 struct run_steps {
 	char *boundary;
-	struct ratio_series duration, counts[RUN_COUNTS];
+	struct ratio_series duration, device_busy, device_idle, counts[RUN_COUNTS];
 	struct step_times times;
 };
 

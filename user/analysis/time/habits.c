@@ -33,6 +33,14 @@ static double judge(const struct habit *habit, struct habit_case *subject)
 	usual_step_of(&subject->usual, subject->rank, USUAL_OF_ALL_ROWS);
 	subject->duration_ns = subject->usual.values[COL_DURATION_NS];
 	subject->utilization = gpu_history_utilization(context_gpu(subject->totals, subject->rank));
+	subject->idle_ns = subject->usual.values[COL_DEVICE_IDLE_NS];
+
+	double covered_ns = subject->idle_ns + subject->usual.values[COL_DEVICE_BUSY_NS];
+
+	if (covered_ns > 0)
+		subject->utilization = 1 - subject->idle_ns / covered_ns;
+	else
+		subject->idle_ns = NAN;
 	if (subject->usual.rows < FEWEST_ROWS || subject->usual.steps < HABIT_FEWEST_STEPS ||
 	    subject->utilization >= BUSY_GPU)
 		return -1;
@@ -52,7 +60,11 @@ static void report(const struct habit *habit, const struct habit_case *worst, do
 	tell_detail(finding->details, "steps", worst->usual.steps);
 	tell_detail(finding->details, "median_ns", worst->duration_ns);
 	habit->describe(worst, who, finding);
-	if (!isnan(worst->utilization)) {
+	if (!isnan(worst->idle_ns)) {
+		sentence_add(&finding->evidence, "Its device was measured idle for %s a step.",
+			     tell_time(worst->idle_ns).text);
+		tell_detail(finding->details, "device_idle_ns", worst->idle_ns);
+	} else if (!isnan(worst->utilization)) {
 		sentence_add(&finding->evidence, "Its GPU was busy %.0f%% of the time.",
 			     100 * worst->utilization);
 		json_object_set_new(finding->details, "gpu_utilization",

@@ -16,6 +16,7 @@ struct habit_case {
 	struct usual_step usual;
 	double duration_ns;
 	double utilization; /* of its GPU; NAN where unknown */
+	double idle_ns;	    /* of its devices in the median step, as measured; else NAN */
 };
 
 struct habit {

@@ -6,6 +6,7 @@
 
 #define MOST_WAITING 0.10
 #define LEAST_ISSUING 0.5
+#define LEAST_IDLE 0.10
 
 /* The host's own time in a step: not on a run queue, and not in stepscope's probes. */
 static double issuing_ns(const struct habit_case *subject)
@@ -24,6 +25,15 @@ static bool wait_is_known(const struct habit_case *subject)
 		!context_calls(subject->totals, subject->rank, KIND_COPY, &top).calls);
 }
 
+/* The device's idle time that the host's other doings do not explain. */
+static double starved_ns(const struct habit_case *subject, double own_ns)
+{
+	double idle_ns = subject->idle_ns - (subject->duration_ns - own_ns) +
+			 usual_or_0(&subject->usual, COL_DEVICE_WAIT_NS);
+
+	return idle_ns >= LEAST_IDLE * subject->duration_ns ? idle_ns : -1;
+}
+
 static double loss_ns(const struct habit_case *subject)
 {
 	const double *limits = subject->totals->thresholds.values;
@@ -33,7 +43,8 @@ static double loss_ns(const struct habit_case *subject)
 	struct context_calls top;
 
 	/* A function of --launch need have no device behind it. */
-	if (launches < fmax(limits[THRESHOLD_LAUNCH_BOUND], 1) || !wait_is_known(subject) ||
+	if (launches < fmax(limits[THRESHOLD_LAUNCH_BOUND], 1) ||
+	    (isnan(subject->idle_ns) && !wait_is_known(subject)) ||
 	    !context_calls(subject->totals, subject->rank, KIND_LAUNCH, &top).calls)
 		return -1;
 	if (usual_or_0(usual, COL_DEVICE_WAIT_NS) > MOST_WAITING * step_ns ||
@@ -41,6 +52,8 @@ static double loss_ns(const struct habit_case *subject)
 	    own_ns < LEAST_ISSUING * step_ns ||
 	    own_ns > launches * limits[THRESHOLD_LAUNCH_BOUND_PACE])
 		return -1;
+	if (!isnan(subject->idle_ns))
+		return starved_ns(subject, own_ns);
 	if (isnan(subject->utilization))
 		return 0;
 	return fmax(own_ns - subject->utilization * subject->duration_ns, 0);
@@ -54,13 +67,19 @@ static void describe(const struct habit_case *subject, const char *who, struct f
 	struct context_calls top;
 	struct context_calls all = context_calls(subject->totals, subject->rank, KIND_LAUNCH, &top);
 
-	sentence_add(&finding->summary,
-		     "%s issues %s launches a step, one every ~%s, and hardly waits for the device",
-		     who, words_about(usual->is_estimated, words_count(tell_whole(launches))).text,
-		     tell_time(issuing_ns(subject) / launches).text);
-	sentence_add(&finding->evidence,
-		     "The median step takes %s, of which %s is spent waiting for the device.",
-		     tell_time(subject->duration_ns).text, tell_time(wait_ns).text);
+	sentence_add(&finding->summary, "%s issues %s launches a step, one every ~%s, and %s", who,
+		     words_about(usual->is_estimated, words_count(tell_whole(launches))).text,
+		     tell_time(issuing_ns(subject) / launches).text,
+		     isnan(subject->idle_ns) ? "hardly waits for the device"
+					     : "its device waits for them");
+	if (wait_is_known(subject))
+		sentence_add(
+			&finding->evidence,
+			"The median step takes %s, of which %s is spent waiting for the device.",
+			tell_time(subject->duration_ns).text, tell_time(wait_ns).text);
+	else
+		sentence_add(&finding->evidence, "The median step takes %s.",
+			     tell_time(subject->duration_ns).text);
 	if (probes_ns > 0)
 		sentence_add(&finding->evidence,
 			     "The pace leaves out ~%s a step for stepscope's probes.",

@@ -20,8 +20,11 @@ static double loss_ns(const struct habit_case *subject)
 	if (trips < fmax(subject->totals->thresholds.values[THRESHOLD_SYNC_STALL], 2))
 		return -1;
 
-	double gain_ns = fmin(usual_or_0(&subject->usual, COL_DEVICE_WAIT_NS), host_ns(subject)) *
-			 (1 - 1 / trips);
+	/* Host work that the device already overlaps has nothing to gain. fmin() passes over NAN.
+	 */
+	double alone_ns = fmin(host_ns(subject), subject->idle_ns - habit_probes_ns(subject));
+	double gain_ns =
+		fmin(usual_or_0(&subject->usual, COL_DEVICE_WAIT_NS), alone_ns) * (1 - 1 / trips);
 
 	return gain_ns >= LEAST_GAIN * subject->duration_ns ? gain_ns : -1;
 }

@@ -100,6 +100,9 @@ static const struct entry_column range_columns[] = {
 	{ "Not timed", CELL_COUNT, .column = COL_UNTIMED },
 	{ "Host time", CELL_TIME, COL_BUSY_NS, .has_bar = true },
 	PERCENTILES,
+	{ "Timed on a device", CELL_COUNT, COL_DEVICE_CALLS, .is_unscaled = true },
+	{ "Device busy", CELL_TIME, COL_DEVICE_BUSY_NS, .has_bar = true, .is_unscaled = true },
+	{ "Device idle", CELL_TIME, COL_DEVICE_IDLE_NS, .is_unscaled = true },
 	{ 0 },
 };
 
@@ -157,8 +160,12 @@ static void write_launches(struct html_page *page)
 	html_entries(page, "wait-table", "Waits", tally_by_weight(&totals->syncs), wait_columns);
 	html_entries(page, "device-memory-table", "Device memory",
 		     tally_by_weight(&totals->device_memory), memory_columns);
-	html_note(page, "All times are the host's. For a call that only enqueues work, that is "
-			"not how long the device took.");
+	html_note(page,
+		  "All times are the host's. For a call that only enqueues work, that is "
+		  "not how long the device took.%s",
+		  totals_lack_device_times(totals)
+			  ? " Device times need a job started with record --inject."
+			  : "");
 }
 
 static void write_ranges(struct html_page *page)
@@ -190,6 +197,7 @@ static void write_system_calls(struct html_page *page)
 
 void html_device_sections(struct html_page *page)
 {
+	html_device_work(page);
 	write_launches(page);
 	write_ranges(page);
 	html_collectives(page);

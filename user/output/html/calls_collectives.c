@@ -37,6 +37,8 @@ static const struct entry_column collective_columns[] = {
 	{ "Bytes", CELL_BYTES, .column = COL_BYTES },
 	{ "Host time", CELL_TIME, COL_HOST_TOTAL_NS, .has_bar = true },
 	{ "Longest", CELL_TIME, .column = COL_HOST_MAX_NS },
+	{ "Timed on a device", CELL_COUNT, .column = COL_DEVICE_CALLS },
+	{ "Device time, with waiting", CELL_TIME, COL_DEVICE_TOTAL_NS, .has_bar = true },
 	{ 0 },
 };
 
@@ -54,7 +56,7 @@ static const struct entry_column pending_columns[] = {
 
 static struct words rate_words(const struct bandwidth_line *line, double rate)
 {
-	return words_format("%s%s", line->timing == BANDWIDTH_LEAST_SUM ? ">" : "",
+	return words_format("%s%s", bandwidth_is_bound(line) ? ">" : "",
 			    scale_value_words(CHART_BYTE_RATE, rate).text);
 }
 
@@ -63,7 +65,7 @@ static void write_line(struct html_page *page, const struct bandwidth_line *line
 	double slow = bandwidth_quantile(line, 0.1) * line->bus_factor;
 
 	html_row(page);
-	html_cell(page, "%s", line->op);
+	html_cell(page, "%s%s", line->op, bandwidth_mark(line));
 	html_cell_as(page, CELL_COUNT, line->ranks);
 	html_cell_as(page, CELL_BYTES, line->bytes / (double)line->calls);
 	html_cell_as(page, CELL_COUNT, (double)line->calls);
@@ -78,13 +80,11 @@ static void write_line(struct html_page *page, const struct bandwidth_line *line
 static void write_lines(struct html_page *page, const struct bandwidths *bandwidths)
 {
 	size_t shown = MIN(bandwidths->count, MOST_LINES);
-	bool has_bounds = false;
+	char *basis = bandwidths_explain(bandwidths->lines, shown);
 	double fastest = 0;
 
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < shown; i++)
 		fastest = fmax(fastest, bandwidths->lines[i].bus_bytes_per_s);
-		has_bounds |= bandwidths->lines[i].timing == BANDWIDTH_LEAST_SUM;
-	}
 	html_table(page, "bandwidth-table",
 		   "Operation|>Ranks|>Size|>Calls|>Time|>Algorithm|>Bus|>Bus, 10th percentile");
 	for (size_t i = 0; i < shown; i++)
@@ -93,10 +93,8 @@ static void write_lines(struct html_page *page, const struct bandwidths *bandwid
 	html_note(page,
 		  "Means of a call, timed from the last rank's arrival, by the definitions of "
 		  "nccl-tests.%s%s",
-		  has_bounds ? " > marks times that may hold waiting: of calls that were timed "
-			       "together (--events times each), or matched by the wall clock."
-			     : "",
-		  shown < bandwidths->count ? " report -f json has further lines." : "");
+		  basis, shown < bandwidths->count ? " report -f json has further lines." : "");
+	free(basis);
 }
 
 static void write_bandwidth(struct html_page *page)

@@ -3,6 +3,7 @@
 
 #include "output/html/page.h"
 
+void html_device_work(struct html_page *page);
 void html_collectives(struct html_page *page);
 void html_ranks_and_clocks(struct html_page *page);
 void html_gpus(struct html_page *page);

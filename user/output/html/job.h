@@ -15,8 +15,14 @@ struct step_split {
 	} parts[CHART_COLORS];
 };
 
-#define STEP_SPLITS 2
+#define STEP_SPLITS 3
 extern const struct step_split step_splits[STEP_SPLITS];
+
+/*
+ * A step's counter as a split needs it. Device times overlap in a row; here compute and
+ * communication lack their overlap, and busy is what all three leave: copies and fills.
+ */
+int64_t html_step_part(const struct cluster_step *step, enum column_id column);
 
 /* Both return text to free(). */
 char *html_job_name(const struct totals *totals);

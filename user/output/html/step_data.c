@@ -20,6 +20,11 @@ const struct step_split step_splits[STEP_SPLITS] = {
 	{ "Thread", 3, { { COL_ON_CPU_NS, "on a CPU" },
 			 { COL_WAITING_FOR_CPU_NS, "waiting for a CPU" },
 			 { COL_BLOCKED_NS, "blocked" } } },
+	{ "Device", 5, { { COL_DEVICE_COMPUTE_NS, "compute alone" },
+			 { COL_DEVICE_COMMUNICATION_NS, "communication alone" },
+			 { COL_DEVICE_OVERLAP_NS, "both at once" },
+			 { COL_DEVICE_BUSY_NS, "copies and fills alone" },
+			 { COL_DEVICE_IDLE_NS, "idle" } } },
 };
 /* clang-format on */
 
@@ -63,6 +68,40 @@ struct candidate {
 	size_t place;
 	double duration_ns, own_ns;
 };
+
+typedef int64_t (*counter_reader)(const void *subject, enum column_id column);
+
+static int64_t part_of(counter_reader read, const void *subject, enum column_id column)
+{
+	int64_t amount = read(subject, column);
+
+	if (amount < 0 || (column != COL_DEVICE_COMPUTE_NS &&
+			   column != COL_DEVICE_COMMUNICATION_NS && column != COL_DEVICE_BUSY_NS))
+		return amount;
+
+	int64_t overlap = MAX(read(subject, COL_DEVICE_OVERLAP_NS), 0);
+
+	if (column != COL_DEVICE_BUSY_NS)
+		return MAX(amount - overlap, 0);
+	return MAX(amount + overlap - MAX(read(subject, COL_DEVICE_COMPUTE_NS), 0) -
+			   MAX(read(subject, COL_DEVICE_COMMUNICATION_NS), 0),
+		   0);
+}
+
+static int64_t read_step(const void *step, enum column_id column)
+{
+	return cluster_step_counter(step, column);
+}
+
+static int64_t read_baseline(const void *baseline, enum column_id column)
+{
+	return step_baseline_counter(baseline, column);
+}
+
+int64_t html_step_part(const struct cluster_step *step, enum column_id column)
+{
+	return part_of(read_step, step, column);
+}
 
 static json_t *amount_json(int64_t amount)
 {
@@ -126,7 +165,7 @@ static const struct step_baseline *baseline_of(struct writer *writer, size_t pla
 
 	for (size_t i = 0; baseline && i < writer->column_count; i++)
 		json_array_append_new(
-			values, amount_json(step_baseline_counter(baseline, writer->columns[i])));
+			values, amount_json(part_of(read_baseline, baseline, writer->columns[i])));
 	json_array_set_new(
 		writer->ranks, place,
 		json_pack("{so so so so}", "name", text_to_json(safe), "number",
@@ -162,7 +201,7 @@ static json_t *rank_step_json(struct writer *writer, size_t place, const struct 
 
 	for (size_t i = 0; i < writer->column_count; i++)
 		json_array_append_new(values,
-				      amount_json(cluster_step_counter(step, writer->columns[i])));
+				      amount_json(html_step_part(step, writer->columns[i])));
 	drop_last_nulls(values);
 	return json_pack("[IIIIoioo]", (json_int_t)place, (json_int_t)step->number,
 			 (json_int_t)step->steps, (json_int_t)step->duration_ns,

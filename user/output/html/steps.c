@@ -96,8 +96,10 @@ static bool split_columns(const struct step_grid *grid, const struct step_split 
 		bool is_known = false;
 
 		for (size_t i = 0; i < split->count; i++) {
-			values[i][column] =
-				has_step ? step_amount(&step, split->parts[i].column) : NAN;
+			int64_t amount =
+				has_step ? html_step_part(&step, split->parts[i].column) : -1;
+
+			values[i][column] = amount < 0 ? NAN : (double)amount / (double)step.steps;
 			is_known |= values[i][column] > 0;
 			if (values[i][column] > 0) {
 				series[i].name = split->parts[i].name;

@@ -219,10 +219,10 @@ addEventListener("DOMContentLoaded", () => {
 		const one = ranks.find((other) => other.place === place) ||
 			ranks.find((other) => other.time >= CLOSE_SHARE * longestOf(steps[index]));
 		const focused = panel.contains(document.activeElement) && document.activeElement.id;
-		const [phases, thread] = data.splits.map((split) => splitPart(split, one));
+		const [phases, thread, device] = data.splits.map((split) => splitPart(split, one));
 		const [few, many] = ranks.length <= FEW_RANKS ? [rankPart(index, ranks, one), []] :
 			[[], rankPart(index, ranks, one)];
-		const parts = [[...blamePart(one), ...few, ...counterPart(one)], [...phases, ...thread]]
+		const parts = [[...blamePart(one), ...few, ...counterPart(one)], [...phases, ...device, ...thread]]
 			.filter((part) => part.length).map((part) => parent("div", "", ...part));
 
 		shown = { index, place };

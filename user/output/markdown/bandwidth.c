@@ -19,7 +19,7 @@ static void write_bandwidth_data(FILE *out, const struct bandwidths *bandwidths)
 	struct csv csv = { .out = out };
 
 	csv_heading(&csv, "op,size_class_bytes,ranks,calls,bytes,duration_ns,algorithm_bytes_per_s,"
-			  "bus_bytes_per_s,lower_bound");
+			  "bus_bytes_per_s,lower_bound,timing");
 	for (size_t i = 0; i < bandwidths->count; i++) {
 		const struct bandwidth_line *line = &bandwidths->lines[i];
 
@@ -31,7 +31,8 @@ static void write_bandwidth_data(FILE *out, const struct bandwidths *bandwidths)
 		csv_real(&csv, line->duration_ns);
 		csv_real(&csv, line->algorithm_bytes_per_s);
 		csv_real(&csv, line->bus_bytes_per_s);
-		csv_text(&csv, line->timing == BANDWIDTH_LEAST_SUM ? "true" : "false");
+		csv_text(&csv, bandwidth_is_bound(line) ? "true" : "false");
+		csv_text(&csv, bandwidth_timing_name(line->timing));
 		csv_end_line(&csv);
 	}
 }
@@ -51,9 +52,9 @@ static void draw_bandwidth(FILE *out, const struct bandwidths *bandwidths)
 		if (longer == BARS_SHOWN)
 			continue;
 		names[count] = alloc_printf(
-			"%s, %s, %" PRIu32 " ranks%s", line->op,
+			"%s%s, %s, %" PRIu32 " ranks%s", line->op, bandwidth_mark(line),
 			scale_value_words(CHART_BYTES, line->bytes / (double)line->calls).text,
-			line->ranks, line->timing == BANDWIDTH_LEAST_SUM ? " (≥)" : "");
+			line->ranks, bandwidth_is_bound(line) ? " (≥)" : "");
 		bus[count] = line->bus_bytes_per_s;
 		low[count] =
 			line->sample_count ? bandwidth_quantile(line, 0.1) * line->bus_factor : NAN;

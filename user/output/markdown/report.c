@@ -91,10 +91,10 @@ static void write_recommendations(FILE *page, const struct findings *findings)
 static void other_sections(FILE *out, const struct totals *totals)
 {
 	static void (*const sections[])(FILE *, const struct totals *) = {
-		section_nodes,	  section_locality,    section_regions,	  section_touch_sites,
-		section_accesses, section_heap,	       section_cpu_sites, section_calls,
-		section_devices,  section_collectives, section_ranges,	  section_ioctls,
-		section_gpus,	  section_host,
+		section_nodes,	  section_locality,    section_regions,	    section_touch_sites,
+		section_accesses, section_heap,	       section_cpu_sites,   section_calls,
+		section_devices,  section_device_work, section_collectives, section_ranges,
+		section_ioctls,	  section_gpus,	       section_host,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++)

@@ -29,6 +29,8 @@ static const struct counter {
 	{ KIND_SYNC, COL_HOST_TOTAL_NS, WHOLE, RATE, MS_PER_SECOND, "ended waits, ms/s" },
 	{ KIND_COLLECTIVE, COL_CALLS, WHOLE, RATE, PER_SECOND, "collectives/s" },
 	{ KIND_COLLECTIVE, COL_BYTES, WHOLE, RATE, PER_SECOND, "collective bytes/s" },
+	{ KIND_DEVICE_WORK, COL_DEVICE_TOTAL_NS, COL_CATEGORY, RATE, MS_PER_SECOND,
+	  "device time, ms/s" },
 	{ KIND_IOCTL, COL_CALLS, WHOLE, RATE, PER_SECOND, "ioctls/s" },
 	{ KIND_RANGE, COL_BUSY_NS, COL_NAME, RATE, MS_PER_SECOND, "ended ranges, ms/s" },
 	{ KIND_FIRST_TOUCH, COL_BYTES, COL_PAGE_NODE, RATE, PER_SECOND, "first touch, bytes/s" },

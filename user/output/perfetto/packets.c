@@ -62,6 +62,29 @@ void label_integer(struct label *label, const char *name, int64_t value)
 	argument->int_value = value;
 }
 
+void label_start_flow(struct label *label, uint64_t flow)
+{
+	label->flow = flow;
+	label->event.flow_ids = &label->flow;
+	label->event.n_flow_ids = 1;
+}
+
+void label_end_flow(struct label *label, uint64_t flow)
+{
+	label->flow = flow;
+	label->event.terminating_flow_ids = &label->flow;
+	label->event.n_terminating_flow_ids = 1;
+}
+
+size_t packet_flow(uint8_t bytes[FLOW_BYTES], uint64_t flow)
+{
+	Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
+
+	event.flow_ids = &flow;
+	event.n_flow_ids = 1;
+	return perfetto__track_event__pack(&event, bytes);
+}
+
 static void add_field(struct label *label, const struct row *row, enum column_id column)
 {
 	const char *name = columns[column].name;
@@ -87,6 +110,9 @@ static void add_field(struct label *label, const struct row *row, enum column_id
 
 static bool is_told(const struct row *row, enum column_id column)
 {
+	if (row->kind == KIND_DEVICE_EVENT &&
+	    (column == COL_NAME || column == COL_LAUNCH_NS || column == COL_DURATION_NS))
+		return true;
 	if (row->kind == KIND_EVENT &&
 	    (column == COL_NAME || column == COL_TID || column == COL_DURATION_NS))
 		return true;

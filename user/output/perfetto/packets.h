@@ -12,6 +12,7 @@
 struct label {
 	Perfetto__TrackEvent event;
 	char *category;
+	uint64_t flow;
 	Perfetto__DebugAnnotation arguments[MOST_ARGUMENTS], *pointers[MOST_ARGUMENTS];
 };
 
@@ -21,6 +22,14 @@ void label_init(struct label *label, const char *category, const char *name_form
 void label_clear(struct label *label);
 void label_text(struct label *label, const char *name, const char *text);
 void label_integer(struct label *label, const char *name, int64_t value);
+
+/* An arrow leads from the label that starts a flow to the later one that ends it. */
+void label_start_flow(struct label *label, uint64_t flow);
+void label_end_flow(struct label *label, uint64_t flow);
+
+/* Packs what makes a packed label start a flow, when it is appended. Returns its size. */
+#define FLOW_BYTES 16
+size_t packet_flow(uint8_t bytes[FLOW_BYTES], uint64_t flow);
 
 /* An argument for each field, but for those that the slice's place tells. */
 void label_fields(struct label *label, const struct row *row);

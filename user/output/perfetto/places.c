@@ -9,7 +9,7 @@
 
 int32_t place_order(int64_t number)
 {
-	return (int32_t)MIN(MAX(number, 0), INT32_MAX - 1);
+	return (int32_t)MIN(MAX(number, 0), ORDER_DEVICES - 1);
 }
 
 static struct track *top_track(struct timeline *timeline, int32_t order, const char *name)
@@ -63,6 +63,12 @@ static __int128 own_start(const struct timeline *timeline, const struct row *row
 int64_t place_start(const struct timeline *timeline, const struct row *row)
 {
 	return common_time(timeline, own_start(timeline, row));
+}
+
+int64_t place_launch(const struct timeline *timeline, const struct row *row)
+{
+	return common_time(timeline, (__int128)timeline->replay.parts.origin_ns +
+					     row_integer(row, COL_LAUNCH_NS));
 }
 
 int64_t place_end(const struct timeline *timeline, const struct row *row, enum column_id length)

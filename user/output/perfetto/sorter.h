@@ -10,7 +10,8 @@ struct piece {
 	uint64_t arrival;
 	struct track *track;
 	uint32_t size;
-	uint32_t is_instant;
+	uint16_t is_instant;
+	uint16_t role; /* the owner's to define */
 };
 
 /* What exceeds `memory_bytes` goes to a nameless file in `folder`. */

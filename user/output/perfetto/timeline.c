@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/words.h"
 #include "model/alloc.h"
 #include "output/perfetto/counters.h"
 
@@ -129,13 +130,23 @@ static const char *call_name(const struct row *row, const char *category)
 		       !strcmp(category, "collective") ? text_or(row, COL_OP, api) : api);
 }
 
+static struct track *thread_track(struct timeline *timeline, struct track *process, int64_t tid)
+{
+	return tracks_child(timeline->tracks, process, NULL, TRACK_SLICES, place_order(tid),
+			    "thread %" PRId64, tid);
+}
+
+static bool may_launch(const char *category)
+{
+	return !strcmp(category, "launch") || !strcmp(category, "copy") ||
+	       !strcmp(category, "collective");
+}
+
 static void add_event(struct timeline *timeline, const struct row *row)
 {
 	const char *category = text_or(row, COL_CATEGORY, "call");
-	int64_t tid = row_integer(row, COL_TID);
 	struct track *process = place_owner(timeline, row);
-	struct track *thread = tracks_child(timeline->tracks, process, NULL, TRACK_SLICES,
-					    place_order(tid), "thread %" PRId64, tid);
+	struct track *thread = thread_track(timeline, process, row_integer(row, COL_TID));
 	bool is_timed = row_has(row, COL_DURATION_NS);
 	struct label label;
 
@@ -144,10 +155,54 @@ static void add_event(struct timeline *timeline, const struct row *row)
 		process->hides_summaries = true;
 	label_init(&label, category, "%s%s", is_timed ? enqueue_mark(timeline, row, category) : "",
 		   call_name(row, category));
-	if (is_timed)
+	if (may_launch(category)) {
+		label_row(&label, timeline, row);
+		tracks_launching_call(timeline->tracks, thread, place_start(timeline, row),
+				      place_end(timeline, row, COL_DURATION_NS), is_timed, &label);
+	} else if (is_timed) {
 		put_timed(timeline, thread, row, COL_DURATION_NS, &label);
-	else
+	} else {
 		put_untimed(timeline, thread, row, &label);
+	}
+}
+
+static struct track *stream_track(struct timeline *timeline, struct track *process,
+				  const struct row *row)
+{
+	struct words number = row_has(row, COL_GPU)
+				      ? words_format(" %" PRId64, row_integer(row, COL_GPU))
+				      : (struct words){ "" };
+	struct track *device = tracks_child(timeline->tracks, process, NULL, TRACK_SLICES,
+					    ORDER_DEVICES, "device%s (%s)", number.text,
+					    text_or(row, COL_RUNTIME, "unknown runtime"));
+	uint64_t stream = row_hex(row, COL_STREAM);
+
+	if (!row_has(row, COL_STREAM))
+		return device;
+	return tracks_child(timeline->tracks, device, NULL, TRACK_SLICES,
+			    place_order((int64_t)stream), "stream 0x%" PRIx64, stream);
+}
+
+static void add_device_event(struct timeline *timeline, const struct row *row)
+{
+	const char *category = text_or(row, COL_CATEGORY, "work");
+	const char *name = text_or(row, COL_NAME, text_or(row, COL_DIRECTION, category));
+	struct track *process = place_owner(timeline, row);
+	bool has_launch = row_has(row, COL_TID) && row_has(row, COL_LAUNCH_NS);
+	struct label label;
+
+	timeline->has_events = true;
+	if (has_launch) {
+		label_init(&label, "launch", "launch of %s", name);
+		label_start_flow(&label, ++timeline->flows);
+		tracks_flow(timeline->tracks,
+			    thread_track(timeline, process, row_integer(row, COL_TID)),
+			    place_launch(timeline, row), &label);
+	}
+	label_init(&label, words_format("device_%.16s", category).text, "%s", name);
+	if (has_launch)
+		label_end_flow(&label, timeline->flows);
+	put_timed(timeline, stream_track(timeline, process, row), row, COL_DURATION_NS, &label);
 }
 
 /* A row's time may be that of a call which began in an earlier interval of the same step. */
@@ -264,11 +319,17 @@ static void add_end(struct timeline *timeline, const struct row *row)
 void timeline_add(struct timeline *timeline, const struct row *row)
 {
 	static void (*const adders[KIND_COUNT])(struct timeline *, const struct row *) = {
-		[KIND_HEADER] = add_remark,   [KIND_NOTE] = add_remark,
-		[KIND_END] = add_end,	      [KIND_STEP] = add_step,
-		[KIND_EVENT] = add_event,     [KIND_COLLECTIVE] = add_collective,
-		[KIND_PENDING] = add_pending, [KIND_BLIND] = add_gap,
-		[KIND_THINNED] = add_gap,     [KIND_LOSS] = add_gap,
+		[KIND_HEADER] = add_remark,
+		[KIND_NOTE] = add_remark,
+		[KIND_END] = add_end,
+		[KIND_STEP] = add_step,
+		[KIND_EVENT] = add_event,
+		[KIND_COLLECTIVE] = add_collective,
+		[KIND_PENDING] = add_pending,
+		[KIND_BLIND] = add_gap,
+		[KIND_THINNED] = add_gap,
+		[KIND_LOSS] = add_gap,
+		[KIND_DEVICE_EVENT] = add_device_event,
 	};
 	struct row scoped;
 

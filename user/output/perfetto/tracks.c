@@ -16,6 +16,25 @@
 /* Intervals that follow each other miss by this share at most, as two clocks time them. */
 #define SEAM 0.01
 
+/* How long after its entry a call without a known end may still be under way. */
+#define LONGEST_CALL_NS 100000000
+#define MOST_CALL_BYTES ((size_t)1 << 20)
+
+enum piece_role {
+	PIECE_PLAIN,
+	PIECE_LAUNCHING_CALL,
+	PIECE_FLOW, /* its bytes are the flow's number, then a label */
+};
+
+/* A track's latest launching call. Its packet is held back for the flows that start from it. */
+struct held_call {
+	uint64_t lane;
+	int64_t start_ns, end_ns;
+	bool is_instant;
+	uint8_t *label;
+	size_t size, capacity;
+};
+
 struct open_slice {
 	int64_t start_ns, end_ns;
 };
@@ -122,6 +141,29 @@ void tracks_instant(struct tracks *tracks, struct track *track, int64_t time_ns,
 		     label);
 }
 
+void tracks_launching_call(struct tracks *tracks, struct track *track, int64_t start_ns,
+			   int64_t end_ns, bool is_timed, struct label *label)
+{
+	add_labelled(tracks,
+		     (struct piece){ start_ns, is_timed ? end_ns : start_ns, .track = track,
+				     .is_instant = !is_timed, .role = PIECE_LAUNCHING_CALL },
+		     label);
+}
+
+void tracks_flow(struct tracks *tracks, struct track *track, int64_t time_ns, struct label *label)
+{
+	size_t size = sizeof(label->flow) + perfetto__track_event__get_packed_size(&label->event);
+	uint8_t *room = add_piece(tracks, (struct piece){ time_ns, time_ns, .track = track,
+							  .size = (uint32_t)size,
+							  .is_instant = true, .role = PIECE_FLOW });
+
+	if (room) {
+		memcpy(room, &label->flow, sizeof(label->flow));
+		perfetto__track_event__pack(&label->event, room + sizeof(label->flow));
+	}
+	label_clear(label);
+}
+
 void tracks_value(struct tracks *tracks, struct track *track, int64_t start_ns, int64_t end_ns,
 		  double value)
 {
@@ -211,18 +253,82 @@ static struct lane *choose_lane(struct tracks *tracks, const struct piece *piece
 	return best ? best : add_lane(tracks, track);
 }
 
+static Perfetto__TrackEvent__Type opening(bool is_instant)
+{
+	return is_instant ? PERFETTO__TRACK_EVENT__TYPE__INSTANT
+			  : PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN;
+}
+
+static void release_call(struct tracks *tracks, struct track *track)
+{
+	struct held_call *call = track->held;
+
+	if (!call)
+		return;
+	packet_event(tracks->out, call->lane, call->start_ns, opening(call->is_instant),
+		     call->label, call->size);
+	free(call->label);
+	free(call);
+	track->held = NULL;
+}
+
+static void extend_label(struct held_call *call, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		*ARRAY_PUSH(call->label, call->size, call->capacity) = bytes[i];
+}
+
+static void hold_call(const struct piece *piece, uint64_t lane, const uint8_t *label, size_t size)
+{
+	struct held_call *call = alloc_zeroed(1, sizeof(*call));
+
+	*call = (struct held_call){ .lane = lane,
+				    .start_ns = piece->start_ns,
+				    .end_ns = piece->end_ns,
+				    .is_instant = piece->is_instant };
+	if (piece->role == PIECE_LAUNCHING_CALL && piece->is_instant)
+		call->end_ns += LONGEST_CALL_NS;
+	extend_label(call, label, size);
+	piece->track->held = call;
+}
+
+/* The work of one launch, as of a graph, has one time. Any later flow is another call's. */
+static bool join_call(const struct piece *flow)
+{
+	struct held_call *call = flow->track->held;
+	uint8_t bytes[FLOW_BYTES];
+
+	if (!call || flow->start_ns > call->end_ns || call->size > MOST_CALL_BYTES)
+		return false;
+	if (call->is_instant)
+		call->end_ns = flow->start_ns;
+	extend_label(call, bytes, packet_flow(bytes, *(const uint64_t *)(flow + 1)));
+	return true;
+}
+
+/* Perfetto sorts packets by time, so their order matters only among those of the same time. */
 static void write_slice(struct tracks *tracks, const struct piece *piece)
 {
+	struct track *track = piece->track;
+	size_t skipped = piece->role == PIECE_FLOW ? sizeof(uint64_t) : 0;
+	const uint8_t *label = (const uint8_t *)(piece + 1) + skipped;
+
+	if (piece->role == PIECE_FLOW && join_call(piece))
+		return;
+	if (piece->role != PIECE_PLAIN || (track->held && track->held->start_ns == piece->start_ns))
+		release_call(tracks, track);
+
 	struct lane *lane = choose_lane(tracks, piece);
 
 	if (!lane) {
 		tracks->left_out++;
 		return;
 	}
-	packet_event(tracks->out, lane->uuid, piece->start_ns,
-		     piece->is_instant ? PERFETTO__TRACK_EVENT__TYPE__INSTANT
-				       : PERFETTO__TRACK_EVENT__TYPE__SLICE_BEGIN,
-		     piece + 1, piece->size);
+	if (piece->role != PIECE_PLAIN && (piece->is_instant || piece->end_ns > piece->start_ns))
+		hold_call(piece, lane->uuid, label, piece->size - skipped);
+	else
+		packet_event(tracks->out, lane->uuid, piece->start_ns, opening(piece->is_instant),
+			     label, piece->size);
 	if (!piece->is_instant)
 		*ARRAY_PUSH(lane->open, lane->depth, lane->capacity) =
 			(struct open_slice){ piece->start_ns, piece->end_ns };
@@ -274,6 +380,7 @@ int tracks_write(struct tracks *tracks, FILE *out)
 	for (const struct interned *item = tracks->children.items; item; item = item->hh.next) {
 		struct track *track = item->value;
 
+		release_call(tracks, track);
 		end_interval(tracks, track, INT64_MAX);
 		for (size_t i = 0; i < track->lane_count; i++)
 			end_slices(tracks, &track->lanes[i], INT64_MAX);

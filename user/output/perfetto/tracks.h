@@ -26,6 +26,7 @@ struct track {
 	bool has_last;
 	int64_t last_start_ns, last_end_ns;
 	double sum;
+	struct held_call *held;
 };
 
 struct tracks *tracks_new(const char *scratch_folder, size_t memory_bytes);
@@ -48,6 +49,16 @@ void tracks_instant(struct tracks *tracks, struct track *track, int64_t time_ns,
 		    struct label *label);
 void tracks_value(struct tracks *tracks, struct track *track, int64_t start_ns, int64_t end_ns,
 		  double value);
+
+/* A call that may launch work on a device: an instant, unless it `is_timed`. */
+void tracks_launching_call(struct tracks *tracks, struct track *track, int64_t start_ns,
+			   int64_t end_ns, bool is_timed, struct label *label);
+
+/*
+ * Starts the flow of `label` at the launching call that was under way on the track at that time.
+ * Where there is none, the label becomes an instant of its own.
+ */
+void tracks_flow(struct tracks *tracks, struct track *track, int64_t time_ns, struct label *label);
 
 /* Once. Returns 0, or the -errno of the scratch file. */
 int tracks_write(struct tracks *tracks, FILE *out);

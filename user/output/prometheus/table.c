@@ -351,6 +351,17 @@ static const struct metric step[] = {
 	  .label = "state=\"waiting_for_cpu\"", .value = if_complete },
 	{ "stepscope_step_thread_seconds_total", METRIC_COUNTER, COL_BLOCKED_NS, SECOND,
 	  .label = "state=\"blocked\"", .value = if_complete },
+	{ "stepscope_step_device_seconds_total", METRIC_COUNTER, COL_DEVICE_BUSY_NS, SECOND,
+	  .help = "Time of steps in which a device of the process was busy or none was, by state",
+	  .label = "state=\"busy\"", .value = if_complete },
+	{ "stepscope_step_device_seconds_total", METRIC_COUNTER, COL_DEVICE_IDLE_NS, SECOND,
+	  .label = "state=\"idle\"", .value = if_complete },
+	{ "stepscope_step_device_communication_seconds_total", METRIC_COUNTER,
+	  COL_DEVICE_COMMUNICATION_NS, SECOND, .help = "The busy time in which a collective ran",
+	  .value = if_complete },
+	{ "stepscope_step_device_overlap_seconds_total", METRIC_COUNTER, COL_DEVICE_OVERLAP_NS,
+	  SECOND, .help = "The part of that in which another kernel ran too",
+	  .value = if_complete },
 	{ "stepscope_step_faults_total", METRIC_COUNTER, COL_FAULTS, 1,
 	  .help = "Page faults within steps" },
 	{ "stepscope_step_tokens_total", METRIC_COUNTER, COL_TOKENS, 1,
@@ -391,6 +402,17 @@ static const struct metric collective[] = {
 	  .help = "Their bytes, where known" },
 	{ "stepscope_collective_host_seconds_total", METRIC_COUNTER, COL_HOST_TOTAL_NS, SECOND,
 	  .help = "Their time on the host, not on a device" },
+	{ "stepscope_collective_device_seconds_total", METRIC_COUNTER, COL_DEVICE_TOTAL_NS, SECOND,
+	  .help = "Their time on a device, with the wait for other ranks" },
+	{ 0 },
+};
+
+static const struct metric device_work[] = {
+	{ "stepscope_device_work_total", METRIC_COUNTER, COL_CALLS, 1,
+	  .help = "Kernels, copies, fills and collectives timed on a device, by category and "
+		  "device_index" },
+	{ "stepscope_device_work_seconds_total", METRIC_COUNTER, COL_DEVICE_TOTAL_NS, SECOND,
+	  .help = "Their time on the device; concurrent work counts in full" },
 	{ 0 },
 };
 
@@ -527,6 +549,10 @@ static const struct label by_api[] = { PROCESS, COLUMN("api", API), SCALED, { 0 
 static const struct label by_direction[] = {
 	PROCESS, COLUMN("direction", DIRECTION), SCALED, { 0 }
 };
+/* Not `gpu`, which is NVML's index: a process may number its devices otherwise. */
+static const struct label by_work[] = {
+	PROCESS, COLUMN("category", CATEGORY), COLUMN("device_index", GPU), { 0 }
+};
 static const struct label by_name[] = { PROCESS, COLUMN("name", NAME), SCALED, { 0 } };
 static const struct label by_probe[] = {
 	PROCESS, COLUMN("source", SOURCE), COLUMN("name", NAME), { 0 }
@@ -564,6 +590,7 @@ const struct metric_group metric_groups[] = {
 	{ KIND_IOCTL, CADENCE_ACTIVITY, by_command, ioctl, NULL },
 	{ KIND_LAUNCH, CADENCE_ACTIVITY, by_api, launch, NULL },
 	{ KIND_COPY, CADENCE_ACTIVITY, by_direction, copy, NULL },
+	{ KIND_DEVICE_WORK, CADENCE_ACTIVITY, by_work, device_work, NULL },
 	{ KIND_SYNC, CADENCE_ACTIVITY, by_api, wait, NULL },
 	{ KIND_RANGE, CADENCE_ACTIVITY, by_name, range, NULL },
 	{ KIND_OVERHEAD, CADENCE_MOMENT, by_source, overhead, NULL },

@@ -75,6 +75,7 @@ static const struct top_column process_columns[] = {
 	{ "rate",        "STEP/S",   rate,     LIVE_STEP_RATE,       6, 14, false },
 	{ "time",        "TIME",     duration, LIVE_STEP_NS,         6, 13, false },
 	{ "cpu",         "CPU",      share,    LIVE_CPU_SHARE,       4,  3, false },
+	{ "device",      "DEVICE",   share,    LIVE_DEVICE_SHARE,    6, 11, false },
 	{ "faults",      "FAULT/S",  rate,     LIVE_FAULT_RATE,      7,  4, false },
 	{ "touch",       "TOUCH/S",  bytes,    LIVE_TOUCH_RATE,      7,  8, false },
 	{ "remote",      "REMOTE",   share,    LIVE_REMOTE_SHARE,    6,  9, false },

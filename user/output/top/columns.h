@@ -4,7 +4,7 @@
 #include "analysis/live.h"
 #include "analysis/words.h"
 
-#define TOP_MAX_COLUMNS 16
+#define TOP_MAX_COLUMNS 17
 
 struct top_column {
 	const char *name; /* for --sort */
