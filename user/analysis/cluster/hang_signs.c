@@ -13,6 +13,8 @@ static bool is_sign(const struct row *row)
 {
 	switch (row->kind) {
 	case KIND_COLLECTIVE:
+		/* Device times are reported long after the host's call. */
+		return !row_has(row, COL_DEVICE_CALLS) && !row_has(row, COL_DEVICE_SHARED_CALLS);
 	case KIND_SYNC:
 	case KIND_COPY:
 	case KIND_LAUNCH:
