@@ -126,8 +126,8 @@ BANDWIDTH='.bandwidth | [(.collectives[] | [.timing, .at_least, .calls, .algorit
 	job after transfer=20
 	"$STEPSCOPE" diff -f json before.jsonl after.jsonl >out
 	same "$(jq -c '[.measures[] | select(.name | test("device|bandwidth"))
-		| [.name, .before.value, .after.value]]' out)" \
-		'[["device_busy",52000000,62000000],["device_idle",48000000,38000000],["bandwidth",15000000000,7500000000]]'
+		| [.name, .before.value, .after.value, .verdict]]' out)" \
+		'[["device_busy",52000000,62000000,"higher"],["device_idle",48000000,38000000,"lower"],["bandwidth",15000000000,7500000000,"lower"]]'
 }
 
 @test "the page splits a step's device time into parts that add up, and lists the kernels" {
@@ -135,6 +135,7 @@ BANDWIDTH='.bandwidth | [(.collectives[] | [.timing, .at_least, .calls, .algorit
 	reports -f html even.jsonl
 	contains out 'id="kernel-table"'
 	contains out '<figure data-choice="Device">'
+	contains out '<figure data-choice="Extra device time">'
 	same "$(grep -o 'id="step-data"[^>]*>[^<]*' out | cut -d '>' -f 2- | jq -c '.steps[0].ranks[0][6] as $values
 		| [.splits[2].parts[] | $values[.at] / 1e6]')" '[40,6,4,2,48]'
 }

@@ -150,6 +150,15 @@ static bool is_summarised(const struct rank *rank, int64_t step)
 	return values[STEP_AT_STEPS] > 1 && step < values[STEP_AT_NUMBER] + values[STEP_AT_STEPS];
 }
 
+/* A row of device times tells only when it was written, which may be many steps later. */
+static void date_by_step(const struct rank *rank, int64_t *row)
+{
+	size_t index;
+
+	if (row[BATCH_STEP] != UNKNOWN && series_find(&rank->steps, row[BATCH_STEP], &index))
+		row[BATCH_START] = series_at(&rank->steps, index)[STEP_AT_START];
+}
+
 static void hand_out(struct rank *rank, int64_t *row)
 {
 	struct member *member = (struct member *)cluster_find_member(&rank->is, row[BATCH_GROUP]);
@@ -165,6 +174,8 @@ static void hand_out(struct rank *rank, int64_t *row)
 		return;
 	if (row[BATCH_CALLS] != row[BATCH_RETURNS] || row[BATCH_LONGEST] == UNKNOWN)
 		row[BATCH_FLAGS] &= ~BATCH_IS_TIMED;
+	if (is_on_device && !is_event)
+		date_by_step(rank, row);
 	if (is_summarised(rank, row[BATCH_STEP]))
 		row[BATCH_STEP] = UNKNOWN;
 	if (is_event && !is_on_device && row[BATCH_SEQUENCE] == member->is.last.sequence)

@@ -70,6 +70,8 @@ static bool add_step(struct step_grid *grid, struct step_parts *parts, size_t pl
 			continue;
 		grid->duration_ns[cell] = fmax(grid->duration_ns[cell], candidate.duration_ns);
 		grid->own_ns[cell] = fmax(grid->own_ns[cell], candidate.duration_ns - waiting_ns);
+		grid->compute_ns[cell] =
+			fmax(grid->compute_ns[cell], step_amount(step, COL_DEVICE_COMPUTE_NS));
 	}
 	return waiting_ns > 0;
 }
@@ -157,6 +159,7 @@ static void fill(struct step_grid *grid, const struct cluster_job *job, const in
 	if (job->rank_count > 1 && job->rank_count <= MOST_HEAT_RANKS) {
 		grid->duration_ns = unknown_cells(grid);
 		grid->own_ns = unknown_cells(grid);
+		grid->compute_ns = unknown_cells(grid);
 	}
 	for (size_t place = 0; place < job->rank_count; place++)
 		for (size_t i = 0; cluster_step_at(job->ranks[place], i, &step); i++)
@@ -192,6 +195,7 @@ void step_grid_clear(struct step_grid *grid)
 {
 	free(grid->duration_ns);
 	free(grid->own_ns);
+	free(grid->compute_ns);
 	free(grid->kept);
 	memset(grid, 0, sizeof(*grid));
 }

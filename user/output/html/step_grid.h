@@ -22,7 +22,8 @@ struct step_grid {
 
 	/* By rank and column, the greatest; NULL for one rank or too many. */
 	double *duration_ns;
-	double *own_ns; /* less the waits; also NULL where no step tells of any */
+	double *own_ns;	    /* less the waits; also NULL where no step tells of any */
+	double *compute_ns; /* on a device; NAN where that was not timed */
 
 	int64_t *kept; /* aligned numbers, ascending */
 	size_t kept_count;

@@ -199,8 +199,8 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Cells to free(): what each rank's time outside waits has over that of the median rank. */
-static double *excess_cells(const struct step_grid *grid)
+/* Cells to free(): what each rank's time has over that of the median rank. */
+static double *excess_cells(const struct step_grid *grid, const double *times)
 {
 	size_t ranks = grid->job->rank_count, width = grid->span.count;
 	double *cells = alloc_zeroed(ranks * width, sizeof(*cells));
@@ -210,13 +210,13 @@ static double *excess_cells(const struct step_grid *grid)
 		size_t count = 0;
 
 		for (size_t i = column; i < ranks * width; i += width)
-			if (!isnan(grid->own_ns[i]))
-				known[count++] = grid->own_ns[i];
+			if (!isnan(times[i]))
+				known[count++] = times[i];
 		qsort(known, count, sizeof(*known), by_value);
 		for (size_t i = column; i < ranks * width; i += width)
-			cells[i] = count < 2 || isnan(grid->own_ns[i])
+			cells[i] = count < 2 || isnan(times[i])
 					   ? NAN
-					   : fmax(grid->own_ns[i] - known[(count - 1) / 2], 0);
+					   : fmax(times[i] - known[(count - 1) / 2], 0);
 	}
 	free(known);
 	return cells;
@@ -263,12 +263,19 @@ static void draw_ranks(struct html_page *page, const struct step_grid *grid)
 
 	fputs("<div class=\"choices\" id=\"rank-steps\">\n", page->out);
 	if (grid->own_ns) {
-		double *excess = excess_cells(grid);
+		double *excess = excess_cells(grid, grid->own_ns);
 
 		draw_heat(page, grid, "Extra time", excess, mean_ns / 4,
 			  "Time outside waits, beyond the median rank's. ");
 		draw_heat(page, grid, "Time outside waits", grid->own_ns, 2 * mean_ns,
 			  "Without communication and waits for a device. ");
+		free(excess);
+	}
+	if (mean_of(grid, grid->compute_ns) > 0) {
+		double *excess = excess_cells(grid, grid->compute_ns);
+
+		draw_heat(page, grid, "Extra device time", excess, mean_ns / 4,
+			  "Time in kernels other than collectives, beyond the median rank's. ");
 		free(excess);
 	}
 	draw_heat(page, grid, "Step time", grid->duration_ns, 2 * mean_ns, "");
