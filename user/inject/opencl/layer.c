@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@ INJECT_EXPORT int32_t clInitLayer(uint32_t length, const union opencl_table *tar
 				  uint32_t *length_out, const union opencl_table **table_out);
 
 union opencl_table opencl_next;
+static atomic_bool is_layer;
 
 int32_t opencl_answer(const void *answer, size_t answer_size, size_t size, void *value,
 		      size_t *size_out)
@@ -50,12 +52,11 @@ static void keep_loaded(const void *code)
 int32_t clInitLayer(uint32_t length, const union opencl_table *target, uint32_t *length_out,
 		    const union opencl_table **table_out)
 {
-	static atomic_flag is_taken = ATOMIC_FLAG_INIT;
 	static union opencl_table table;
 
 	if (length < OPENCL_TABLE_LENGTH || !target || !length_out || !table_out)
 		return OPENCL_INVALID_VALUE;
-	if (atomic_flag_test_and_set(&is_taken)) {
+	if (atomic_exchange(&is_layer, true)) {
 		inject_note(TOPIC_DEVICE, "the process has two OpenCL loaders; only work that goes "
 					  "through the first has device times");
 		return OPENCL_INVALID_VALUE;
@@ -68,4 +69,32 @@ int32_t clInitLayer(uint32_t length, const union opencl_table *target, uint32_t 
 	*length_out = OPENCL_TABLE_LENGTH;
 	*table_out = &table;
 	return OPENCL_SUCCESS;
+}
+
+static int is_loader_without_layers(struct dl_phdr_info *file, size_t size, void *unused)
+{
+	static const char variable[] = "OPENCL_LAYERS";
+
+	(void)size;
+	(void)unused;
+	if (!file->dlpi_name || !strstr(file->dlpi_name, "/libOpenCL."))
+		return false;
+	for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
+	     part++)
+		if (part->p_type == PT_LOAD && part->p_flags & PF_R &&
+		    memmem((const void *)(file->dlpi_addr + part->p_vaddr), part->p_filesz,
+			   variable, sizeof(variable)))
+			return false;
+	return true;
+}
+
+/* Such a loader never calls the library, so that exit is the one chance to say so. */
+__attribute__((destructor)) static void explain_absence(void)
+{
+	if (!is_layer && inject_wants(TOPIC_DEVICE) &&
+	    dl_iterate_phdr(is_loader_without_layers, NULL))
+		inject_note(TOPIC_DEVICE,
+			    "the process's libOpenCL has no layers, so OpenCL work has no device "
+			    "times; "
+			    "put that of ocl-icd 2.3 or later first in LD_LIBRARY_PATH");
 }
