@@ -1,5 +1,6 @@
 /* The one program behind every uprobe. */
 #include "bpf/calls_fetch.bpf.h"
+#include "bpf/calls_served.bpf.h"
 #include "bpf/code.bpf.h"
 #include "bpf/steps.bpf.h"
 
@@ -173,6 +174,12 @@ static __always_inline void record_hit(struct pt_regs *regs, struct traced_threa
 		lose(hit.unit, CAUSE_NO_MEMORY, 1);
 		return;
 	}
+
+	struct workspace *space = fetching.space;
+	__u8 marker = cookie.action == ACTION_CALL ? fetching.recipe->marker : 0;
+
+	if (marker && is_superseded(thread, marker))
+		return;
 	if (cookie.action == ACTION_RETURN_SITE)
 		fetching.stack -= 8;
 	else
@@ -189,9 +196,23 @@ static __always_inline void record_hit(struct pt_regs *regs, struct traced_threa
 		read_return(regs, thread, &fetching, cookie.probe);
 	if (boundary.rank == RANK_NEVER)
 		boundary.rank = RANK_NONE;
-	if (!repeats_boundary(thread, &fetching, &boundary) && boundary.rank &&
-	    step_boundary(thread, &boundary))
+
+	bool follows_vendor =
+		marker & MARKER_OF_LIBRARY && space->vendor.family == (marker & MARKER_FAMILY);
+	bool repeats = repeats_boundary(thread, &fetching, &boundary);
+
+	if ((follows_vendor && space->vendor.began_step) ||
+	    (!repeats && boundary.rank && step_boundary(thread, &boundary)))
 		hit.flags |= HIT_BEGAN_STEP;
+	if (follows_vendor) {
+		space->vendor.family = 0;
+		if (!vendor_hit_take_back(thread, space))
+			return;
+	} else if (marker & MARKER_OF_VENDOR) {
+		space->vendor.family = marker & MARKER_FAMILY;
+		space->vendor.began_step = hit.flags & HIT_BEGAN_STEP;
+		space->vendor.total = 0;
+	}
 
 	struct traced_process *process =
 		cookie.action == ACTION_STEP ? NULL : process_for(thread, hit.unit, 1);
@@ -202,7 +223,9 @@ static __always_inline void record_hit(struct pt_regs *regs, struct traced_threa
 	hit.small = HIT_SMALL(cookie.probe, return_address);
 	hit.first = fetching.stack;
 	hit.second = bpf_ktime_get_ns();
-	hit_record(thread, &hit, &fetching.space->values);
+	hit_record(thread, &hit, &space->values);
+	if (marker & MARKER_OF_VENDOR)
+		vendor_hit_recorded(thread, space);
 }
 
 static __always_inline int probe_hit(struct pt_regs *ctx)

@@ -15,6 +15,11 @@ struct workspace {
 	__u64 registers[8];
 	struct values values;
 	struct text_record text;
+	/* The latest hit on a vendor's marker function, until one in the library follows. */
+	struct {
+		__u32 family, began_step;
+		__u32 serial, total, entry; /* its place in the journal; `total` is 0 without one */
+	} vendor;
 };
 
 struct {

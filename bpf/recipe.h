@@ -42,6 +42,15 @@ enum opening {
 	OPENS_OVERLAPPING,
 };
 
+/* The part that a function has where the in-process library is a vendor's tool. */
+enum marker {
+	MARKER_NVTX = 1,
+	MARKER_MSTX,
+	MARKER_FAMILY = 3,
+	MARKER_OF_VENDOR = 4,
+	MARKER_OF_LIBRARY = 8, /* with neither, it only says that the library is the tool */
+};
+
 /* Fields that name a value hold its index plus 1, so that 0 is none. */
 struct recipe {
 	struct fetch values[MAX_VALUES];
@@ -51,6 +60,7 @@ struct recipe {
 	__u8 text;    /* this value points to a C string, and is replaced by its hash */
 	__u8 text_if; /* but only if this value is `text_if_equals` */
 	__u8 result;  /* this value points to a word that is read at the return */
+	__u8 marker;  /* of enum marker */
 
 	/* Filled in from the function's role. */
 	__u8 value_count;
@@ -58,7 +68,6 @@ struct recipe {
 	__u8 opens_range;  /* an enum opening: the text is a range's name, and may be the step
 			      boundary */
 	__u8 step_rank;
-	__u8 unused;
 };
 _Static_assert(sizeof(struct recipe) == 8 * MAX_VALUES + 48, "shared with BPF");
 

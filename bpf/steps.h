@@ -10,6 +10,7 @@ enum step_rank {
 	RANK_FALLBACK, /* stands in while no better one is passed */
 	RANK_TRAINING,
 	RANK_SERVING,
+	RANK_MARKED, /* by the program itself */
 	RANK_USER,
 	RANK_NEVER, /* for a prefix that makes an exception to a later one */
 };

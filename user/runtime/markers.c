@@ -1,7 +1,7 @@
 /* The marks and ranges that programs set through NVTX, mstx and roctx. */
 #include <inttypes.h>
 
-#include "runtime/runtime.h"
+#include "runtime/hooks.h"
 
 enum slot {
 	SLOT_TEXT,
@@ -146,11 +146,13 @@ static void started(struct subject *subject, const struct arguments *arguments, 
 
 /* clang-format off */
 
-#define MARK .role = CALL_MARK, .decode = decode
-#define PUSH .role = CALL_PUSH, .decode = decode
-#define POP .role = CALL_POP, .decode = decode
-#define START .role = CALL_START, .decode = decode, .returned = started
-#define STOP(number) .role = CALL_STOP, .decode = decode, .recipe.values[SLOT_ID] = ARGUMENT(number, 8)
+/* Each table defines FAMILY. */
+#define VENDORS .decode = decode, .recipe.marker = FAMILY ? FAMILY | MARKER_OF_VENDOR : 0
+#define MARK .role = CALL_MARK, VENDORS
+#define PUSH .role = CALL_PUSH, VENDORS
+#define POP .role = CALL_POP, VENDORS
+#define START .role = CALL_START, VENDORS, .returned = started
+#define STOP(number) .role = CALL_STOP, VENDORS, .recipe.values[SLOT_ID] = ARGUMENT(number, 8)
 
 #define IN_DOMAIN .recipe.values[SLOT_DOMAIN] = ARGUMENT(1, 8)
 #define TEXT(number) .recipe.values[SLOT_TEXT] = ARGUMENT(number, 8), .recipe.text = VALUE(SLOT_TEXT)
@@ -166,8 +168,17 @@ static void started(struct subject *subject, const struct arguments *arguments, 
 #define NVTX(name, its_role, ...) { .symbol = name, .detail = INITIALISES_ITSELF, __VA_ARGS__ }, \
 	{ .symbol = name "_impl_init_v3", .detail = its_role, .decode = initialising, .returned = initialised }
 
+/* The library's share a table with the vendor's, so that either can end a range of the other. */
+#define LIBRARYS(its_role) .role = its_role, .decode = hook_decode, .recipe.marker = FAMILY | MARKER_OF_LIBRARY
+#define HOOKS(prefix) \
+	{ .symbol = "stepscope_" prefix "_served", .recipe.marker = FAMILY }, \
+	{ .symbol = "stepscope_" prefix "_mark", .api = prefix "Mark", LIBRARYS(CALL_MARK), HOOK_NAME(1), HOOK_IN_DOMAIN(2) }, \
+	{ .symbol = "stepscope_" prefix "_start", .api = prefix "RangeStart", LIBRARYS(CALL_START), HOOK_NAME(1), HOOK_IN_DOMAIN(2), HOOK_RANGE_ID(3) }, \
+	{ .symbol = "stepscope_" prefix "_stop", LIBRARYS(CALL_STOP), HOOK_RANGE_ID(1) }
+
 #define FUNCTIONS(table) .functions = (table), .function_count = sizeof(table) / sizeof((table)[0])
 
+#define FAMILY MARKER_NVTX
 /* Wide strings are not read, but their ranges must be seen for the pops to match. */
 static const struct runtime_function nvtx_functions[] = {
 	NVTX("nvtxMarkA", CALL_MARK, MARK, TEXT(1)),
@@ -188,8 +199,13 @@ static const struct runtime_function nvtx_functions[] = {
 	{ .symbol = "nvtxDomainRangeEnd", STOP(2) },
 	{ .symbol = "nvtxDomainCreateA", TEXT(1), .returned = domain_created },
 	{ .symbol = "nvtxDomainRegisterStringA", TEXT(2), .returned = string_registered },
+	{ .symbol = "stepscope_nvtx_push", .api = "nvtxRangePush", LIBRARYS(CALL_PUSH), HOOK_NAME(1), HOOK_IN_DOMAIN(2) },
+	{ .symbol = "stepscope_nvtx_pop", LIBRARYS(CALL_POP), HOOK_IN_DOMAIN(1) },
+	HOOKS("nvtx"),
 };
+#undef FAMILY
 
+#define FAMILY MARKER_MSTX
 static const struct runtime_function mstx_functions[] = {
 	{ .symbol = "mstxMarkA", MARK, TEXT(1) },
 	{ .symbol = "mstxDomainMarkA", MARK, IN_DOMAIN, TEXT(2) },
@@ -198,8 +214,11 @@ static const struct runtime_function mstx_functions[] = {
 	{ .symbol = "mstxRangeEnd", STOP(1) },
 	{ .symbol = "mstxDomainRangeEnd", STOP(2) },
 	{ .symbol = "mstxDomainCreateA", TEXT(1), .returned = domain_created },
+	HOOKS("mstx"),
 };
+#undef FAMILY
 
+#define FAMILY 0
 static const struct runtime_function roctx_functions[] = {
 	{ .symbol = "roctxMarkA", MARK, TEXT(1) },
 	{ .symbol = "roctxRangePushA", PUSH, TEXT(1) },

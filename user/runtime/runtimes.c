@@ -16,6 +16,7 @@ extern const struct runtime runtime_opencl;
 extern const struct runtime runtime_pytorch;
 extern const struct runtime runtime_pytorch_operators;
 extern const struct runtime runtime_roctx;
+extern const struct runtime runtime_stepscope;
 
 /* clang-format off */
 const struct runtime *const runtimes[] = {
@@ -34,6 +35,7 @@ const struct runtime *const runtimes[] = {
 	&runtime_pytorch,
 	&runtime_pytorch_operators,
 	&runtime_roctx,
+	&runtime_stepscope,
 	NULL,
 };
 /* clang-format on */
