@@ -99,8 +99,9 @@ __attribute__((weak)) void stepscope_pop(void)
 namespace stepscope
 {
 /* A range that ends with its scope. */
-class range {
-public:
+class range
+{
+      public:
 	explicit range(const char *name)
 	{
 		stepscope_push(name);

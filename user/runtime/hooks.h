@@ -15,9 +15,9 @@ enum hook_slot {
 #define HOOK_RANGE_ID(number) .recipe.values[HOOK_ID] = ARGUMENT(number, 8)
 #define HOOK_WORD(number, word) \
 	.recipe.values[HOOK_DOMAIN + (word)] = AT_ARGUMENT(number, 8 * (word), 8)
-#define HOOK_IN_DOMAIN(number)                                                    \
-	HOOK_WORD(number, 0), HOOK_WORD(number, 1), HOOK_WORD(number, 2),         \
-		HOOK_WORD(number, 3), HOOK_WORD(number, 4), HOOK_WORD(number, 5), \
-		HOOK_WORD(number, 6), HOOK_WORD(number, 7)
+#define HOOK_IN_DOMAIN(number)                                                                  \
+	HOOK_WORD(number, 0), HOOK_WORD(number, 1), HOOK_WORD(number, 2), HOOK_WORD(number, 3), \
+		HOOK_WORD(number, 4), HOOK_WORD(number, 5), HOOK_WORD(number, 6),               \
+		HOOK_WORD(number, 7)
 
 void hook_decode(struct subject *subject, const struct arguments *arguments, struct call *call);

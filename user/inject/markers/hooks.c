@@ -11,10 +11,10 @@
  * The kernel emulates a probed nop, which saves a second trap. The line's number keeps a linker
  * from folding two of the functions into one.
  */
-#define TAKE(...)                                                          \
-	do {                                                               \
-		__asm__ volatile("nop" : : __VA_ARGS__ : "memory");        \
-		__asm__ volatile("" : : "r"(__LINE__));                    \
+#define TAKE(...)                                                   \
+	do {                                                        \
+		__asm__ volatile("nop" : : __VA_ARGS__ : "memory"); \
+		__asm__ volatile("" : : "r"(__LINE__));             \
 	} while (0)
 
 /* clang-format off */

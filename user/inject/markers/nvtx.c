@@ -165,16 +165,11 @@ static const void *create_w(const wchar_t *name)
 
 /* NVTX makes no-ops of those that are left out. */
 static const marker_function core_functions[] = {
-	[NVTX_MARK_EX] = (marker_function)mark_ex,
-	[NVTX_MARK_A] = (marker_function)mark_a,
-	[NVTX_MARK_W] = (marker_function)mark_w,
-	[NVTX_START_EX] = (marker_function)start_ex,
-	[NVTX_START_A] = (marker_function)start_a,
-	[NVTX_START_W] = (marker_function)start_w,
-	[NVTX_END] = (marker_function)end,
-	[NVTX_PUSH_EX] = (marker_function)push_ex,
-	[NVTX_PUSH_A] = (marker_function)push_a,
-	[NVTX_PUSH_W] = (marker_function)push_w,
+	[NVTX_MARK_EX] = (marker_function)mark_ex, [NVTX_MARK_A] = (marker_function)mark_a,
+	[NVTX_MARK_W] = (marker_function)mark_w,   [NVTX_START_EX] = (marker_function)start_ex,
+	[NVTX_START_A] = (marker_function)start_a, [NVTX_START_W] = (marker_function)start_w,
+	[NVTX_END] = (marker_function)end,	   [NVTX_PUSH_EX] = (marker_function)push_ex,
+	[NVTX_PUSH_A] = (marker_function)push_a,   [NVTX_PUSH_W] = (marker_function)push_w,
 	[NVTX_POP] = (marker_function)pop,
 };
 
