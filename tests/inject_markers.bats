@@ -18,11 +18,21 @@ build() {
 	g++ -pthread -o "$program" "$program.o" "$WORKLOADS/workload.o" "${libraries[@]}" -ldl
 }
 
+NVCC=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc) || true
+
 build_inlined() {
-	local nvcc libraries
-	nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc) || skip 'nvcc is not installed'
-	libraries=(-L "${nvcc%/*}/../lib64" -lcudart_static -lrt)
-	build inlined "$nvcc" -O2 -x cu
+	local libraries=(-L "${NVCC%/*}/../lib64" -lcudart_static -lrt)
+	[[ $NVCC ]] || skip 'nvcc is not installed'
+	{
+		flock 9
+		build inlined "$NVCC" -O2 -x cu
+	} 9>"$BATS_FILE_TMPDIR/nvcc.lock"
+}
+
+# nvcc takes seconds, so it works while the tests that do not need it run.
+setup_file() {
+	[[ $NVCC ]] || return 0
+	build_inlined &>/dev/null 3>&- &
 }
 
 # trace_later COMMAND...: attaches to it between its gates.
@@ -42,31 +52,6 @@ agrees() {
 # has_steps COUNT BOUNDARY
 has_steps() {
 	check trace - "step_rows | (sum(.steps) | equals($1)), (map(.boundary) | unique | equals([\"$2\"]))"
-}
-
-@test "nvcc: inlined NVTX arrives with --inject, and not without" {
-	build_inlined
-	record --inject --events --step range:round -- "$program"
-	agrees trace
-	agrees trace 'rows("event") | length | equals($truth | sum(.calls // 1))'
-	has_steps 5 range:round
-	record -- "$program"
-	agrees trace 'device_rows | equals([])'
-}
-
-@test "nvcc: a later attach knows earlier handles, ignores open ranges, and filters" {
-	build_inlined
-	spawn_injected job "$program" early
-	await_line job 'waiting: ready'
-	attach filtered -p "${pid[job]}" --domain 's*' --include 'reg*' --include turn
-	attach trace -p "${pid[job]}" --step range:registered
-	play job
-	detach trace filtered
-	finish job
-	agrees job
-	has_steps 1 range:registered
-	mv filtered.jsonl trace.jsonl
-	agrees job 'calls_agree($truth | map(select(.name | IN("registered", "turn"))))'
 }
 
 @test "NVTX with symbols counts once, from its first call and from a later one" {
@@ -126,4 +111,29 @@ has_steps() {
 	contains trace.out '"available": true'
 	/usr/bin/python3 "$SOURCES/own.py" >alone.out
 	contains alone.out '"available": false'
+}
+
+@test "nvcc: inlined NVTX arrives with --inject, and not without" {
+	build_inlined
+	record --inject --events --step range:round -- "$program"
+	agrees trace
+	agrees trace 'rows("event") | length | equals($truth | sum(.calls // 1))'
+	has_steps 5 range:round
+	record -- "$program"
+	agrees trace 'device_rows | equals([])'
+}
+
+@test "nvcc: a later attach knows earlier handles, ignores open ranges, and filters" {
+	build_inlined
+	spawn_injected job "$program" early
+	await_line job 'waiting: ready'
+	attach filtered -p "${pid[job]}" --domain 's*' --include 'reg*' --include turn
+	attach trace -p "${pid[job]}" --step range:registered
+	play job
+	detach trace filtered
+	finish job
+	agrees job
+	has_steps 1 range:registered
+	mv filtered.jsonl trace.jsonl
+	agrees job 'calls_agree($truth | map(select(.name | IN("registered", "turn"))))'
 }
