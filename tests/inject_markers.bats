@@ -81,6 +81,9 @@ has_steps() {
 
 @test "mstx's stand-in, and one with shorter tables" {
 	start_injected markers_mstx
+	"$STEPSCOPE" check -p "${pid[markers_mstx]}" >check.out || true
+	contains check.out '^ +runtimes '
+	same "$(grep -E 'nvtx|stepscope_step' check.out)" ''
 	trace markers_mstx
 	agrees markers_mstx
 	injected "$WORKLOADS/markers_mstx" old

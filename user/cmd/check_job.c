@@ -12,6 +12,7 @@
 #include "model/text.h"
 #include "output/screen.h"
 #include "python/objects.h"
+#include "runtime/hooks.h"
 #include "runtime/vllm.h"
 #include "source/calls/bindings.h"
 #include "source/calls/plans.h"
@@ -62,6 +63,8 @@ static void note_binding(struct job *job, const struct binding *binding)
 {
 	const struct runtime *runtime = binding->runtime;
 
+	if (hook_is_of_library(binding->function))
+		return;
 	set_add(job->runtimes, runtime->name);
 	add_boundary(job, binding->function->step_rank, alloc_string(binding->name));
 	for (const struct step_prefix *each = runtime->step_prefixes; each && each->prefix; each++)

@@ -7,6 +7,12 @@
 
 _Static_assert(DOMAIN_BYTES == 8 * sizeof(uint64_t), "HOOK_IN_DOMAIN reads eight words");
 
+bool hook_is_of_library(const struct runtime_function *function)
+{
+	return strstr(function->symbol, "stepscope_") == function->symbol &&
+	       !strstr(function->symbol, "stepscope_own_");
+}
+
 void hook_decode(struct subject *subject, const struct arguments *arguments, struct call *call)
 {
 	char domain[DOMAIN_BYTES + 1] = "";

@@ -20,4 +20,7 @@ enum hook_slot {
 		HOOK_WORD(number, 4), HOOK_WORD(number, 5), HOOK_WORD(number, 6),               \
 		HOOK_WORD(number, 7)
 
+/* Every job with the library has these, so they do not show what it uses. */
+bool hook_is_of_library(const struct runtime_function *function);
+
 void hook_decode(struct subject *subject, const struct arguments *arguments, struct call *call);
