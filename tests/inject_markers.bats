@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Markers through the in-process library: NVTX's real headers, a stand-in for mstx, and our own.
-# shellcheck disable=SC2016,SC2154 # jq expands the filters; the helpers set the variables
+# shellcheck disable=SC2016,SC2034,SC2154 # jq expands the filters; the helpers share the variables
 
 load helpers
 load inject

@@ -169,7 +169,7 @@ static void started(struct subject *subject, const struct arguments *arguments, 
 	{ .symbol = name "_impl_init_v3", .detail = its_role, .decode = initialising, .returned = initialised }
 
 /* The library's share a table with the vendor's, so that either can end a range of the other. */
-#define LIBRARYS(its_role) .role = its_role, .decode = hook_decode, .recipe.marker = FAMILY | MARKER_OF_LIBRARY
+#define LIBRARYS(its_role) .role = (its_role), .decode = hook_decode, .recipe.marker = FAMILY | MARKER_OF_LIBRARY
 #define HOOKS(prefix) \
 	{ .symbol = "stepscope_" prefix "_served", .recipe.marker = FAMILY }, \
 	{ .symbol = "stepscope_" prefix "_mark", .api = prefix "Mark", LIBRARYS(CALL_MARK), HOOK_NAME(1), HOOK_IN_DOMAIN(2) }, \
