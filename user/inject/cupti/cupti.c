@@ -1,5 +1,6 @@
 /* Collects the work of NVIDIA's GPUs through CUPTI's activity records. */
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 #include "inject/activity/libraries.h"
@@ -219,6 +220,7 @@ static bool load(void)
 static bool succeeds(const char *function, int result)
 {
 	const char *text = NULL;
+	char path[PATH_MAX];
 
 	if (result == CUPTI_OK)
 		return true;
@@ -228,8 +230,9 @@ static bool succeeds(const char *function, int result)
 		return false;
 	}
 	cupti.get_result_string(result, &text);
-	watcher_note("no device times: %s failed with %s (error %d)", function,
-		     text ? text : "an unknown result", result);
+	watcher_note("no device times: %s failed with %s (error %d) in %s", function,
+		     text ? text : "an unknown result", result,
+		     library_path("libcupti", path) ? path : "CUPTI");
 	return false;
 }
 
