@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Device times from CUPTI and MSPTI: the real headers and libraries without a device, and stand-ins.
-# shellcheck disable=SC2016,SC2154 # jq expands the filters; the helpers set the variables
+# shellcheck disable=SC2016,SC2034,SC2154 # jq expands the filters; the helpers share the variables
 
 load helpers
+load inject
 
 COMMON_OPTIONS=(-s 'calls,device' --events --step train)
-LIBRARY=$BUILD/libstepscope.so
 MSPTI=$WORKLOADS/mspti/libmspti.so:$WORKLOADS/mspti/libascendcl.so
 export CUDA_VISIBLE_DEVICES=-1
 
@@ -49,7 +49,7 @@ agrees() {
 
 @test "each offset and constant is that of CUPTI's headers" {
 	with_headers
-	gcc -fsyntax-only -I "$TESTS/../user" "${headers[@]}" "$TESTS/workloads/cupti_layout.c"
+	gcc -fsyntax-only -I "$TESTS/../user" "${headers[@]}" "$TESTS/workloads/devices/cupti_layout.c"
 }
 
 @test "the real libcuda starts the library, which finds the real libcupti as pip lays it out" {
@@ -61,11 +61,11 @@ agrees() {
 	ln -sf "/proc/self/fd/9/$(basename "$(realpath "$cupti/lib/libcupti.so")")" site/nvidia/cuda_cupti/lib/libcupti.so.13
 	chmod -R a+rX site
 	local own=/proc/self/fd/7 driver=LD_LIBRARY_PATH=/proc/self/fd/8
-	local job=(setpriv --reuid 65534 --regid 65534 --clear-groups "$own/cuda_starts" "$own/nvidia/nccl/lib/libnccl.so.2")
+	local command=(setpriv --reuid 65534 --regid 65534 --clear-groups "$own/cuda_starts" "$own/nvidia/nccl/lib/libnccl.so.2")
 	{
-		spawn alone env "$driver" "${job[@]}"
+		spawn alone env "$driver" "${command[@]}"
 		spawn trace "$STEPSCOPE" record -o trace.jsonl -s device --inject -- \
-			env "$driver" {LD_PRELOAD,CUDA_INJECTION64_PATH}="$own/libstepscope.so" "${job[@]}"
+			env "$driver" {LD_PRELOAD,CUDA_INJECTION64_PATH}="$own/libstepscope.so" "${command[@]}"
 	} 7<site 8<"$cuda/cuda-compat" 9<"$cupti/targets/x86_64-linux/lib"
 	reap alone 7
 	reap trace 7
@@ -92,7 +92,7 @@ agrees() {
 }
 
 @test "CUPTI is untouched until a tracer attaches and after it has gone, and serves the next" {
-	spawn job env {LD_PRELOAD,CUDA_INJECTION64_PATH}="$LIBRARY" "$WORKLOADS/device_steps" 2 enabled again
+	spawn_injected job "$WORKLOADS/device_steps" 2 enabled again
 	await_line job 'waiting: ready'
 	attach first -p "${pid[job]}"
 	play job
