@@ -49,7 +49,7 @@ agrees() {
 
 @test "each offset and constant is that of CUPTI's headers" {
 	with_headers
-	gcc -fsyntax-only -I "$TESTS/../user" "${headers[@]}" "$TESTS/workloads/devices/cupti_layout.c"
+	g++ -fsyntax-only -I "$TESTS/../user" "${headers[@]}" "$TESTS/workloads/devices/cupti_layout.cpp"
 }
 
 @test "the real libcuda starts the library, which finds the real libcupti as pip lays it out" {

@@ -1,6 +1,6 @@
 /*
  * What is used of CUPTI's interface: the beginning of each record, which is the same from CUDA 11.0
- * on. Members have NVIDIA's names. tests/workloads/devices/cupti_layout.c compares all with the
+ * on. Members have NVIDIA's names. tests/workloads/devices/cupti_layout.cpp compares all with the
  * real headers.
  */
 #pragma once

@@ -5,7 +5,7 @@
 #include <cupti_version.h>
 #include <stddef.h>
 
-#define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is " #theirs)
+#define SAME(ours, theirs) static_assert((long)(ours) == (long)(theirs), #ours " is " #theirs)
 
 #define MEMBER(ours, theirs, member)                                   \
 	SAME(offsetof(struct ours, member), offsetof(theirs, member)); \
