@@ -5,7 +5,7 @@
 load helpers
 load inject
 
-COMMON_OPTIONS=(-s 'calls,device' --events --step train)
+COMMON_OPTIONS=(-s 'calls,device' --events)
 MSPTI=$WORKLOADS/mspti/libmspti.so:$WORKLOADS/mspti/libascendcl.so
 export CUDA_VISIBLE_DEVICES=-1
 
@@ -20,7 +20,7 @@ with_headers() {
 
 # stood_in PART ARGUMENT...: records device_steps, whose stand-in plays PART.
 stood_in() {
-	record --inject -- env "STAND_IN=$1" "$WORKLOADS/device_steps" "${@:2}"
+	STAND_IN=$1 record --inject --step train -- "$WORKLOADS/device_steps" "${@:2}"
 }
 
 # on_npu COMMAND...
@@ -79,7 +79,7 @@ agrees() {
 	mkdir real
 	gcc -D_GNU_SOURCE -DREAL_HEADERS -shared -fPIC "${headers[@]}" -o real/libcupti.so.13 \
 		"$TESTS/workloads/cupti_stand_in.c"
-	record --inject -- env LD_LIBRARY_PATH="$PWD/real" "$WORKLOADS/device_steps" 20 fork
+	LD_LIBRARY_PATH=$PWD/real record --inject --step train -- "$WORKLOADS/device_steps" 20 fork
 	agrees trace 'same_work($planned), same_times($planned), same_launches($planned),
 		(lost("device_work") | equals(0)),
 		($events[:7] | map([.name, .direction, .graph // false]) | equals([
@@ -87,6 +87,7 @@ agrees() {
 			[$events[2].name, null, false], [null, null, false],
 			[null, "device_to_device", false], ["norm", null, true], ["update", null, true]])),
 		($events[2].name | matches("^ncclDevKernel_AllReduce")),
+		(rows("step") | map([.device_busy_ns, .device_overlap_ns]) | equals([range(20) | [9e6, 2e6]])),
 		($events | map(.runtime) | unique | equals(["cupti"]))'
 	check_schema trace.jsonl
 }
@@ -102,7 +103,8 @@ agrees() {
 	attach trace -p "${pid[job]}"
 	finish job
 	reap trace
-	agrees job '$truth[0].untouched_at_start, same_work($planned[14:]), same_launches($planned[14:])'
+	agrees job '$truth[0].untouched_at_start, same_launches($planned[14:]),
+		($events | map(.duration_ns) | equals($planned[14:] | map(.duration_ns)))'
 }
 
 @test "another subscriber is left alone, and an unknown version is refused" {
