@@ -1,4 +1,5 @@
-# Builds build/stepscope. Needs no network, no root and no BTF; tools/setup installs the packages.
+# Builds build/stepscope and build/libstepscope.so. Needs no network, no root and no BTF;
+# tools/setup installs the packages.
 
 VERSION := 0.1.0
 BUILD ?= build
@@ -36,7 +37,9 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) 
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
-OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/*.c user/*/*.c user/*/*/*.c))
+ALL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard user/*.c user/*/*.c user/*/*/*.c))
+INJECT_OBJECTS := $(filter $(BUILD)/user/inject/%,$(ALL_OBJECTS))
+OBJECTS := $(filter-out $(INJECT_OBJECTS),$(ALL_OBJECTS))
 PPROF := $(BUILD)/proto/pprof.pb-c
 LIBRARY := $(BUILD)/libinternal.a
 
@@ -44,7 +47,7 @@ LIBRARY := $(BUILD)/libinternal.a
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/stepscope
+all: $(BUILD)/stepscope $(BUILD)/libstepscope.so
 
 $(BUILD)/stepscope: $(BUILD)/user/main.o $(LIBRARY)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -56,6 +59,19 @@ $(LIBRARY): $(filter-out $(BUILD)/user/main.o,$(OBJECTS)) $(PPROF).o
 $(BUILD)/user/%.o: user/%.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
+
+# It runs inside jobs, so it needs libc alone, and no sanitizer's runtime. Binding at load keeps the
+# loader out of malloc.
+INJECT_CFLAGS := $(filter-out -fsanitize% -fno-sanitize% --coverage,$(ALL_CFLAGS)) -fPIC \
+	-fvisibility=hidden -ftls-model=initial-exec -fasynchronous-unwind-tables
+$(BUILD)/libstepscope.so: $(INJECT_OBJECTS)
+	$(CC) $(INJECT_CFLAGS) $(filter-out -fsanitize% --coverage,$(LDFLAGS)) -shared -static-libgcc \
+		-Wl,-soname,$(@F),-z,defs,-z,now,-z,nodelete,--as-needed -o $@ $^ -ldl
+
+$(BUILD)/user/inject/heap/%.o: INJECT_CFLAGS += -fno-builtin
+$(INJECT_OBJECTS): $(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -Iuser -I. $(CPPFLAGS) $(INJECT_CFLAGS) -MD -MP -c -o $@ $<
 
 # Only its header is needed: the daemon loads the library for --listen.
 $(BUILD)/user/cmd/http_server.o: ALL_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags libmicrohttpd)
@@ -123,4 +139,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include tests/build.mk
--include $(OBJECTS:.o=.d) $(SKELETONS:.skel.h=.bpf.d)
+-include $(ALL_OBJECTS:.o=.d) $(SKELETONS:.skel.h=.bpf.d)

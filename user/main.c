@@ -23,6 +23,7 @@ static const struct verb {
 	{ "check", check_main, "Say what works here and for a job, what does not, and the remedy" },
 	{ "daemon", daemon_main, "Record continuously, serve metrics, and run traces on demand" },
 	{ "ctl", ctl_main, "Start, stop and list the daemon's on-demand traces" },
+	{ "env", env_main, "Print the variables that load the in-process library into a job" },
 	{ "schema", schema_main, "Print the JSON Schema of a recording's line" },
 };
 

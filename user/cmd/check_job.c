@@ -16,6 +16,7 @@
 #include "runtime/vllm.h"
 #include "source/calls/bindings.h"
 #include "source/calls/plans.h"
+#include "source/inject/channels.h"
 #include "target/mapped_files.h"
 
 #define PRIVILEGE_ADVICE "run it as root, with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
@@ -228,6 +229,25 @@ static void check_steps(struct job *job)
 	free(hints);
 }
 
+static void check_library(struct job *job)
+{
+	size_t count = 0;
+	json_t *item;
+
+	for (size_t i = 0; i < job->files.process_count; i++)
+		count += process_has_library(job->files.threads[i]);
+	if (count)
+		item = checklist_add(job->list->job, "library", CHECK_OK,
+				     "libstepscope.so is in %zu of %zu processes", count,
+				     job->files.process_count);
+	else
+		item = checklist_add(
+			job->list->job, "library", CHECK_OFF,
+			"libstepscope.so is not loaded; for device times and inlined "
+			"markers, start the job with the variables of 'stepscope env'");
+	json_object_set_new(item, "count", json_integer((json_int_t)count));
+}
+
 static void check_processes(struct job *job, const struct target *target)
 {
 	const struct mapped_files *files = &job->files;
@@ -269,6 +289,7 @@ void check_job(struct checklist *list, const struct record_options *options)
 		check_python(&job);
 		check_runtimes(&job);
 		check_steps(&job);
+		check_library(&job);
 		check_files_sum_up(list);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(job.boundaries); i++)

@@ -40,6 +40,7 @@ enum {
 	OPTION_START_STEP,
 	OPTION_STEPS,
 	OPTION_EVENTS,
+	OPTION_INJECT,
 	OPTION_TIME_LAUNCHES,
 	OPTION_SAMPLE_RATE,
 	OPTION_NO_RUNTIMES,
@@ -85,6 +86,7 @@ static const struct argp_option option_table[] = {
 	{ "start-step", OPTION_START_STEP, "N", 0, "Record from step N on, counted from 0 at the attach; -1 is the next", 0 },
 	{ "steps", OPTION_STEPS, "N", 0, "Record N steps, then stop", 0 },
 	{ "events", OPTION_EVENTS, NULL, 0, "Also write a row per launch, copy, collective, range and ioctl", 0 },
+	{ "inject", OPTION_INJECT, NULL, 0, "Load libstepscope.so into the COMMAND, for device times, inlined markers and a cheap heap profile", 0 },
 	{ "time-launches", OPTION_TIME_LAUNCHES, NULL, 0, "Also time the calls that only enqueue, on the host", 0 },
 	{ "sample-rate", OPTION_SAMPLE_RATE, "HZ", 0, "With -s +cpu, samples a second of each running thread (99)", 0 },
 	{ "no-runtimes", OPTION_NO_RUNTIMES, NULL, 0, "Probe only the functions that are named", 0 },
@@ -164,12 +166,15 @@ static void choose_sources(struct argp_state *state, struct record_options *opti
 	char *copy = alloc_string(list), *rest = copy;
 
 	/* Stacks come with the sources that take them, unless they are removed. */
-	if (*list != '+' && *list != '-')
+	if (*list != '+' && *list != '-') {
 		*chosen &= 1U << SOURCE_stacks;
+		options->decided_sources = ~0U;
+	}
 	for (char *word; (word = strsep(&rest, ","));) {
 		unsigned int bit = source_bit(state, word + (*word == '+' || *word == '-'));
 
 		*chosen = *word == '-' ? *chosen & ~bit : *chosen | bit;
+		options->decided_sources |= bit;
 		options->settings.named_sources = (options->settings.named_sources | bit) & *chosen;
 	}
 	free(copy);
@@ -290,6 +295,11 @@ static void check_together(struct argp_state *state, const struct record_options
 			state, "--start-step, --steps and ops need the calls source; add it to -s");
 	if (options->target.command && options->output && strcmp(options->output, "-") == 0)
 		arguments_error(state, "standard output is the command's; give -o a file");
+	if (settings->inject && !options->target.command)
+		arguments_error(state,
+				"--inject is for -- COMMAND, since nothing is put into a running "
+				"process; start the job with the variables of 'stepscope env', and "
+				"attach without --inject");
 	if (options->start_at_ns && options->target.command)
 		arguments_error(state,
 				"--start-at would hold the command back; start it, and give -p");
@@ -399,6 +409,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_EVENTS:
 		settings->events = true;
 		break;
+	case OPTION_INJECT:
+		settings->inject = true;
+		break;
 	case OPTION_TIME_LAUNCHES:
 		settings->time_launches = true;
 		break;
@@ -469,8 +482,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->next = state->argc;
 		break;
 	case ARGP_KEY_END:
-		if (!options->target.mode)
+		if (!options->target.mode && !settings->inject)
 			go_without_target(state, options);
+		if (settings->inject)
+			options->sources |= 1U << SOURCE_heap & ~options->decided_sources;
 		if (!takes_stacks(options->sources))
 			options->sources &= ~(1U << SOURCE_stacks);
 		settings->operators = options->sources & OPERATORS_BIT;

@@ -12,10 +12,11 @@ struct record_options {
 	char **argv; /* from the verb on */
 	struct target target;
 	struct trace_settings settings;
-	unsigned int sources; /* a bit for each */
-	int64_t duration_ns;  /* 0 for no limit */
-	int64_t start_at_ns;  /* since the Unix epoch; 0 for at once */
-	const char *output;   /* or NULL */
+	unsigned int sources;	      /* a bit for each */
+	unsigned int decided_sources; /* put in or left out by -s */
+	int64_t duration_ns;	      /* 0 for no limit */
+	int64_t start_at_ns;	      /* since the Unix epoch; 0 for at once */
+	const char *output;	      /* or NULL */
 	struct kind_choice kinds;
 	struct thresholds thresholds;
 	bool is_on_demand; /* a daemon runs it for ctl */

@@ -14,10 +14,12 @@
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "model/message.h"
+#include "source/inject/channels.h"
 #include "source/ledger.h"
 #include "source/losses.h"
 #include "source/node/job_labels.h"
 #include "source/overhead/governor.h"
+#include "target/injection.h"
 
 #define MAX_TICK_NS NS_PER_S
 /* Probes cost the job also while nothing is counted, so they come only this long before the start.
@@ -33,7 +35,7 @@ struct recorder {
 	struct source_set sources;
 	struct losses losses;
 	struct loop *loop;
-	struct watch signals, ring;
+	struct watch signals, ring, arrivals;
 	struct running_jobs *jobs; /* NULL while no source of the node runs */
 	struct watch new_cgroups;
 	int64_t started_ns;
@@ -209,6 +211,33 @@ static void start_counting(struct recorder *recorder)
 	if (recorder->trace.tracker)
 		tracker_start(recorder->trace.tracker);
 	SOURCES_CALL(&recorder->sources, begin);
+	channels_begin(recorder->trace.channels);
+}
+
+static void note_injection(void *context, const char *text)
+{
+	trace_note(context, "inject", "%s", text);
+}
+
+static bool inject(struct recorder *recorder)
+{
+	char *library = injection_find_library(NULL);
+
+	if (!library)
+		return false;
+
+	char **variables = injection_variables(library, true, note_injection, &recorder->trace);
+	char *tracer = channels_variable(recorder->trace.channels);
+	bool fits = !tracer || command_set_variable(recorder->command, tracer);
+
+	injection_check_command(recorder->options->target.command[0], note_injection,
+				&recorder->trace);
+	for (char **variable = variables; *variable && fits; variable++)
+		fits = command_set_variable(recorder->command, *variable);
+	injection_variables_free(variables);
+	free(tracer);
+	free(library);
+	return fits;
 }
 
 static bool take_command(struct recorder *recorder, int *status)
@@ -220,6 +249,8 @@ static bool take_command(struct recorder *recorder, int *status)
 		return false;
 	}
 	start_counting(recorder);
+	if (recorder->options->settings.inject && !inject(recorder))
+		return false;
 
 	int failure = command_release(
 		recorder->command,
@@ -290,11 +321,15 @@ static bool attach(struct recorder *recorder, int *status)
 		if (!trace->tracker)
 			return false;
 		recorder->ring.fd = tracker_fd(trace->tracker);
+		trace->channels = channels_new(trace);
+		recorder->arrivals.fd = channels_fd(trace->channels);
 		if (options->settings.max_overhead)
 			trace->governor = governor_new(trace);
 	}
 	if (trace->tracker)
 		error = loop_watch(recorder->loop, &recorder->ring, EPOLLIN);
+	if (!error && recorder->arrivals.fd >= 0)
+		error = loop_watch(recorder->loop, &recorder->arrivals, EPOLLIN);
 	if (error) {
 		cannot_wait(-error);
 		return false;
@@ -317,7 +352,7 @@ struct recorder *recorder_start(const struct record_options *options, struct com
 	recorder->command = command;
 	recorder->output = output;
 	recorder->loop = loop;
-	recorder->signals.fd = recorder->ring.fd = -1;
+	recorder->signals.fd = recorder->ring.fd = recorder->arrivals.fd = -1;
 	recorder->sources.trace = trace;
 	trace->settings = &options->settings;
 	trace->target = &options->target;
@@ -351,6 +386,7 @@ static bool sweep(struct recorder *recorder)
 			"and "
 			"open files",
 			strerror(-error));
+	channels_sweep(recorder->trace.channels);
 	pass_on_swept(recorder, began_ns);
 	if (recorder->trace.governor)
 		governor_decide(recorder->trace.governor, began_ns);
@@ -376,6 +412,7 @@ static void collect(struct recorder *recorder)
 		governor_collect(governor);
 	if (recorder->trace.tracker)
 		losses_collect(&recorder->losses, &recorder->sources);
+	recorder->losses.total += channels_collect(recorder->trace.channels);
 }
 
 /* Sweeps come at least once a second, which bounds what waits for one; rows come each interval. */
@@ -419,6 +456,7 @@ static const char *follow(struct recorder *recorder)
 		if (target_is_gone(recorder))
 			return "target_exited";
 
+		int64_t serve_ns = channels_serve(recorder->trace.channels);
 		int64_t now = monotonic_ns(), due = (now - base_ns) / tick_ns;
 
 		if (now >= end_ns)
@@ -431,7 +469,7 @@ static const char *follow(struct recorder *recorder)
 			continue;
 		}
 
-		int64_t next_ns = base_ns + (ticks + 1) * tick_ns;
+		int64_t next_ns = MIN(base_ns + (ticks + 1) * tick_ns, MAX(serve_ns, now));
 
 		if (governor && governor_wants_sweep(governor, now)) {
 			if (!sweep(recorder))
@@ -453,6 +491,7 @@ bool recorder_run(struct recorder *recorder)
 	struct ending ending = { .reason = reason, .duration_ns = end_ns - recorder->started_ns };
 
 	close_interval(trace, end_ns);
+	channels_finish(trace->channels);
 	SOURCES_CALL(&recorder->sources, finish);
 	if (trace->tracker)
 		tracker_end_all(trace->tracker);
@@ -501,13 +540,17 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	channels_finish(recorder->trace.channels);
 	sources_stop(&recorder->sources);
+	if (recorder->arrivals.fd >= 0)
+		loop_unwatch(recorder->loop, &recorder->arrivals);
 	loop_unwatch(recorder->loop, &recorder->ring);
 	if (recorder->jobs)
 		loop_unwatch(recorder->loop, &recorder->new_cgroups);
 	job_labels_free(recorder->trace.job_labels);
 	running_jobs_free(recorder->jobs);
 	tracker_close(recorder->trace.tracker);
+	channels_free(recorder->trace.channels);
 	governor_free(recorder->trace.governor);
 	ledger_free(recorder->trace.ledger);
 	nodes_clear(&recorder->trace.nodes);

@@ -12,4 +12,5 @@ int diff_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int daemon_main(int argc, char **argv);
 int ctl_main(int argc, char **argv);
+int env_main(int argc, char **argv);
 int schema_main(int argc, char **argv);

@@ -11,6 +11,8 @@ enum inject_topic {
 	TOPIC_COUNT
 };
 
+#define INJECT_HEAP_AREA_SIZE (2 << 20)
+
 enum inject_record_type {
 	RECORD_DEVICE_WORK = 1,
 	RECORD_DEVICE_SETTLED,

@@ -7,6 +7,7 @@
 
 #include "model/alloc.h"
 #include "model/message.h"
+#include "source/inject/channels.h"
 
 #define SOURCE_ADDRESS(name) &name##_source,
 const struct source *const sources[SOURCE_COUNT] = { SOURCES(SOURCE_ADDRESS) };
@@ -28,11 +29,15 @@ static void on_began(void *context, struct process *process)
 	if (set->trace->target->mode != TARGET_ALL)
 		trace_label(set->trace, process);
 	SOURCES_CALL(set, process_began, process);
+	channels_process_began(set->trace->channels, process);
 }
 
 static void on_ended(void *context, struct process *process)
 {
-	SOURCES_CALL((struct source_set *)context, process_ended, process);
+	struct source_set *set = context;
+
+	channels_process_ended(set->trace->channels, process);
+	SOURCES_CALL(set, process_ended, process);
 }
 
 static void on_forgotten(void *context, struct process *process)
@@ -237,5 +242,10 @@ json_t *sources_describe(const struct source_set *set)
 		json_array_append_new(list, json_pack("{ssssso}", "name", name, "method",
 						      item->status.method, "blind", blind));
 	}
+	if (channels_expected(set->trace->channels))
+		json_array_append_new(list,
+				      json_pack("{sssss[]}", "name", "inject", "method",
+						set->trace->settings->inject ? "preload" : "attach",
+						"blind"));
 	return list;
 }

@@ -42,6 +42,7 @@ struct trace_settings {
 	uint32_t fabric_rate;	 /* queries a second; 0 for the default */
 	bool only_with_job;
 	bool runtimes; /* recognise them */
+	bool inject;   /* the command gets libstepscope.so */
 	struct name_filter filter;
 	struct probe *probes;
 	size_t probe_count, probe_capacity;
@@ -52,10 +53,12 @@ struct trace {
 	const struct target *target;
 	struct tracker *tracker; /* NULL without a target */
 	struct ledger *ledger;
-	struct governor *governor; /* NULL without --max-overhead or a target */
-	struct bindings *bindings; /* NULL while the calls source is off */
-	struct spaces *spaces;	   /* NULL while the memory source is off */
-	struct stacks *stacks;	   /* NULL while the stacks source is off */
+	struct governor *governor;	   /* NULL without --max-overhead or a target */
+	struct bindings *bindings;	   /* NULL while the calls source is off */
+	struct spaces *spaces;		   /* NULL while the memory source is off */
+	struct stacks *stacks;		   /* NULL while the stacks source is off */
+	struct channels *channels;	   /* NULL without a target */
+	struct device_times *device_times; /* NULL while the device source is off */
 	char *refusal; /* left by a start() that can explain its failure; the caller takes it */
 	struct open_devices *open_devices; /* NULL while the numa source is off */
 	struct job_labels *job_labels;	   /* NULL while no source of the node runs */

@@ -29,7 +29,15 @@
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define PATIENCE_NS (50 * NS_PER_MS)
 
+/* Shared with the child, which has been forked long before they are known. */
+struct variables {
+	size_t size;
+	bool are_final;
+	char text[1 << 20];
+};
+
 struct command {
+	struct variables *variables;
 	char **argv;
 	pid_t pid;
 	int release_fd, error_fd;
@@ -38,12 +46,16 @@ struct command {
 };
 
 /* The end of the pipe releases it, so that it also runs if stepscope has been killed. */
-static _Noreturn void run_child(char **argv, int release_fd, int error_fd)
+static _Noreturn void run_child(char **argv, struct variables *variables, int release_fd,
+				int error_fd)
 {
 	char unused;
 
 	while (read(release_fd, &unused, 1) < 0 && errno == EINTR)
 		;
+	for (size_t at = 0; variables->are_final && at < variables->size;
+	     at += strlen(variables->text + at) + 1)
+		putenv(variables->text + at);
 	execvp(argv[0], argv);
 
 	int error = errno;
@@ -55,8 +67,11 @@ struct command *command_fork(char **argv, const int *streams)
 {
 	int release[2], errors[2];
 	pid_t pid = -1;
+	struct variables *variables = mmap(NULL, sizeof(*variables), PROT_READ | PROT_WRITE,
+					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-	if (pipe2(release, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0 || (pid = fork()) < 0) {
+	if (variables == MAP_FAILED || pipe2(release, O_CLOEXEC) < 0 ||
+	    pipe2(errors, O_CLOEXEC) < 0 || (pid = fork()) < 0) {
 		message("cannot start %s: %s; check the limits on processes and open files",
 			argv[0], strerror(errno));
 		return NULL;
@@ -66,7 +81,7 @@ struct command *command_fork(char **argv, const int *streams)
 		for (int fd = 0; streams && fd <= STDERR_FILENO; fd++)
 			if (streams[fd] >= 0)
 				dup2(streams[fd], fd);
-		run_child(argv, release[0], errors[1]);
+		run_child(argv, variables, release[0], errors[1]);
 	}
 	close(release[0]);
 	close(errors[1]);
@@ -75,9 +90,11 @@ struct command *command_fork(char **argv, const int *streams)
 
 	struct command *command = alloc_zeroed(1, sizeof(*command));
 
-	*command = (struct command){
-		.argv = argv, .pid = pid, .release_fd = release[1], .error_fd = errors[0]
-	};
+	*command = (struct command){ .variables = variables,
+				     .argv = argv,
+				     .pid = pid,
+				     .release_fd = release[1],
+				     .error_fd = errors[0] };
 	return command;
 }
 
@@ -90,7 +107,23 @@ void command_free(struct command *command)
 		close(command->release_fd);
 	}
 	close(command->error_fd);
+	munmap(command->variables, sizeof(*command->variables));
 	free(command);
+}
+
+bool command_set_variable(struct command *command, const char *assignment)
+{
+	struct variables *variables = command->variables;
+	size_t size = strlen(assignment) + 1;
+
+	if (size > sizeof(variables->text) - variables->size) {
+		message("the command's %.*s is too long; shorten it", (int)strcspn(assignment, "="),
+			assignment);
+		return false;
+	}
+	memcpy(variables->text + variables->size, assignment, size);
+	variables->size += size;
+	return true;
 }
 
 pid_t command_pid(const struct command *command)
@@ -199,6 +232,7 @@ int command_release(struct command *command, void (*on_code)(void *context), voi
 			command->argv[0], strerror(errno));
 		on_code = NULL;
 	}
+	command->variables->are_final = true;
 	close(command->release_fd);
 	command->release_fd = -1;
 	if (on_code) {

@@ -16,6 +16,9 @@ void command_free(struct command *command);
 
 pid_t command_pid(const struct command *command);
 
+/* Before its release, adds NAME=VALUE to its environment. Prints why not on failure. */
+bool command_set_variable(struct command *command, const char *assignment);
+
 /*
  * Lets the child exec. With `on_code`, it is then stopped each time its loader has mapped code, for
  * that call, and is left stopped at the end of its start-up, before it has had any effect.
