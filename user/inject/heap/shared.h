@@ -97,7 +97,9 @@ enum heap_release {
 /*
  * Called after a block is obtained, and before it is given up: so the events of one address come in
  * their true order. A call that failed is always told, with the address 0. The stack's innermost
- * frames are the library's. Each function starts with a one-byte nop, which kernels emulate.
+ * frames are the library's, and `caller` is where the interposed function returns to. Each function
+ * starts with a one-byte nop, which kernels emulate.
  */
-void stepscope_heap_sampled(uint64_t address, uint64_t bytes, uint64_t weight, uint64_t flags);
+void stepscope_heap_sampled(uint64_t address, uint64_t bytes, uint64_t weight, uint64_t flags,
+			    uint64_t caller);
 void stepscope_heap_released(uint64_t address, uint64_t release);
