@@ -40,8 +40,10 @@ new_function *runtime_find_new(const char *symbol)
 	for (size_t index = 0; object.to_skip = index, dl_iterate_phdr(copy_path, &object); index++) {
 		void *handle = *object.path ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 
-		if (!handle)
+		if (!handle) {
+			dlerror();
 			continue;
+		}
 
 		new_function *function = next_lookup(handle, symbol);
 		void *get_handler = next_lookup(handle, "_ZSt15get_new_handlerv");
