@@ -28,11 +28,11 @@ static void call(struct run *run, struct site *site, int64_t after_ns)
 {
 	run->now_ns += after_ns;
 	site->calls++;
-	if (!sampler_takes(&run->sampler, site->size))
-		return;
-	site->estimate += (double)sampler_weigh(&run->sampler, site->size) / HEAP_WEIGHT_ONE;
-	run->samples++;
-	if (sampler_needs_fit(&run->sampler))
+	if (sampler_takes(&run->sampler, site->size)) {
+		site->estimate += (double)sampler_weigh(&run->sampler, site->size) / HEAP_WEIGHT_ONE;
+		run->samples++;
+	}
+	if (sampler_may_need_fit(&run->sampler) && sampler_needs_fit(&run->sampler, run->now_ns))
 		sampler_fit(&run->sampler, &run->settings, run->now_ns);
 }
 
@@ -81,12 +81,8 @@ static void periods_follow_the_rate(void **state)
 	sampler_start(&run.sampler, &run.settings, 3, 0);
 	for (int i = 0; i < 10000000; i++)
 		call(&run, i % 1000 ? &tiny : &big, 200);
-	for (int i = 0; i < 2000; i++) {
-		call(&run, &slow, 750000);
-		/* As a tracer's revision does. */
-		if (i % 100 == 0)
-			sampler_fit(&run.sampler, &run.settings, run.now_ns);
-	}
+	for (int i = 0; i < 75000; i++)
+		call(&run, &slow, 20000);
 	for (int i = 0; i < 5000000; i++)
 		call(&run, &burst, 100);
 

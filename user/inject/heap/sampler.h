@@ -15,6 +15,9 @@
 /* The hazard of one mean distance. */
 #define HAZARD_BITS 40
 
+#define SAMPLES_PER_FIT 64
+#define LONGEST_FIT_NS 20000000
+
 struct sampler {
 	int64_t distance;
 	uint64_t per_byte, per_call;
@@ -46,7 +49,13 @@ static inline bool sampler_takes(struct sampler *sampler, uint64_t bytes)
 /* Must follow each call that was taken. Returns its weight. */
 uint64_t sampler_weigh(struct sampler *sampler, uint64_t bytes);
 
-static inline bool sampler_needs_fit(const struct sampler *sampler)
+/* Whether to look at the clock: the calls may have become more frequent, or much rarer. */
+static inline bool sampler_may_need_fit(const struct sampler *sampler)
 {
-	return sampler->samples >= 64;
+	return sampler->samples >= SAMPLES_PER_FIT || (sampler->calls & 1023) == 1023;
+}
+
+static inline bool sampler_needs_fit(const struct sampler *sampler, int64_t now_ns)
+{
+	return sampler->samples >= SAMPLES_PER_FIT || now_ns - sampler->fitted_ns > LONGEST_FIT_NS;
 }

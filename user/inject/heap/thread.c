@@ -153,9 +153,14 @@ void thread_sample(const void *block, size_t bytes, uint64_t flags, const void *
 	}
 	thread_add(&this_thread.slot->samples, 1);
 	stepscope_heap_sampled((uintptr_t)block, bytes, weight, flags, (uintptr_t)caller);
+}
 
-	if (sampler_needs_fit(sampler)) {
-		sampler_fit(sampler, &this_thread.area->settings, inject_now_ns());
+void thread_check_periods(void)
+{
+	int64_t now_ns = inject_now_ns();
+
+	if (sampler_needs_fit(&this_thread.sampler, now_ns)) {
+		sampler_fit(&this_thread.sampler, &this_thread.area->settings, now_ns);
 		/* If the tracer has died, this makes the next call an idle one. */
 		inject_still_wants(TOPIC_HEAP);
 	}

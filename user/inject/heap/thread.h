@@ -37,6 +37,7 @@ INLINE bool heap_is_idle(void)
 
 bool thread_prepare(void);
 void thread_sample(const void *block, size_t bytes, uint64_t flags, const void *caller);
+void thread_check_periods(void);
 void thread_fail(size_t bytes, uint64_t flags, const void *caller);
 /* Returns whether the block was followed. */
 bool thread_release(const void *block, enum heap_release release);
@@ -87,6 +88,8 @@ INLINE void thread_count_allocation(const void *block, size_t bytes, uint64_t fl
 	this_thread.last_block = block;
 	if (UNLIKELY(sampler_takes(&this_thread.sampler, bytes)))
 		thread_sample(block, bytes, flags, caller);
+	if (UNLIKELY(sampler_may_need_fit(&this_thread.sampler)))
+		thread_check_periods();
 }
 
 /* Comes before the free itself, after which another thread may get the address. */
