@@ -10,7 +10,8 @@
 #include "inject/heap/followed.c" /* NOLINT(bugprone-suspicious-include) */
 #include "inject/heap/sampler.c"  /* NOLINT(bugprone-suspicious-include) */
 
-#define assert_near(value, expected, share) assert_true(fabs((double)(value) / (expected) - 1) < (share))
+#define assert_near(value, expected, share) \
+	assert_true(fabs((double)(value) / (expected)-1) < (share))
 
 struct site {
 	uint64_t size;
@@ -29,7 +30,8 @@ static void call(struct run *run, struct site *site, int64_t after_ns)
 	run->now_ns += after_ns;
 	site->calls++;
 	if (sampler_takes(&run->sampler, site->size)) {
-		site->estimate += (double)sampler_weigh(&run->sampler, site->size) / HEAP_WEIGHT_ONE;
+		site->estimate +=
+			(double)sampler_weigh(&run->sampler, site->size) / HEAP_WEIGHT_ONE;
 		run->samples++;
 	}
 	if (sampler_may_need_fit(&run->sampler) && sampler_needs_fit(&run->sampler, run->now_ns))
@@ -40,7 +42,8 @@ static void weights_follow_the_formula(void **state)
 {
 	(void)state;
 	for (uint64_t period = 2; period <= 1 << 24; period *= 8) {
-		struct heap_settings settings = { .period_bytes = 100 * period, .period_calls = period };
+		struct heap_settings settings = { .period_bytes = 100 * period,
+						  .period_calls = period };
 		struct sampler sampler;
 
 		sampler_start(&sampler, &settings, 1, 0);
@@ -48,7 +51,8 @@ static void weights_follow_the_formula(void **state)
 			assert_near(sampler_weigh(&sampler, bytes),
 				    HEAP_WEIGHT_ONE / -expm1(-(bytes / 100.0 + 1) / period), 0.002);
 		assert_true(sampler_takes(&sampler, HEAP_DEFAULT_ALWAYS_BYTES));
-		assert_int_equal(sampler_weigh(&sampler, HEAP_DEFAULT_ALWAYS_BYTES), HEAP_WEIGHT_ONE);
+		assert_int_equal(sampler_weigh(&sampler, HEAP_DEFAULT_ALWAYS_BYTES),
+				 HEAP_WEIGHT_ONE);
 	}
 }
 

@@ -67,8 +67,8 @@ static void untouched_state()
 	errno = EDOM;
 	for (int i = 0; i < 20000; i++)
 		free(sink = malloc(i % 200));
-	printf("errno %d, floating-point flags %d, dlerror %s\n", errno, fetestexcept(FE_ALL_EXCEPT),
-	       message ? message : "none");
+	printf("errno %d, floating-point flags %d, dlerror %s\n", errno,
+	       fetestexcept(FE_ALL_EXCEPT), message ? message : "none");
 }
 
 static void sizes_and_alignments()
@@ -98,8 +98,9 @@ static void failures()
 				std::set_new_handler(nullptr);
 		});
 		try {
-			sink = form == 0 ? operator new(too_much) :
-			       form == 1 ? operator new[](too_much) :
+			sink = form == 0   ? operator new(too_much)
+			       : form == 1 ? operator new[](too_much)
+					   :
 					   operator new(too_much, std::align_val_t(64));
 		} catch (const std::bad_alloc &) {
 			caught++;

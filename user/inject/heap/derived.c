@@ -2,6 +2,7 @@
  * The functions that only some allocators define. They call the job's realloc and free, which are
  * another allocator's where that comes first; in malloc.c a compiler might bind them to its own.
  */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "inject/heap/thread.h"
@@ -11,7 +12,17 @@ void free_aligned_sized(void *block, size_t alignment, size_t bytes);
 
 INJECT_EXPORT void *reallocarray(void *block, size_t count, size_t bytes)
 {
-	return realloc(block, saturated_product(count, bytes));
+	size_t product;
+
+	if (!__builtin_mul_overflow(count, bytes, &product))
+		return realloc(block, product);
+
+	if (!heap_is_idle() && thread_enter()) {
+		thread_fail(SIZE_MAX, block ? SAMPLE_RESIZED : 0, CALLER);
+		thread_leave();
+	}
+	errno = ENOMEM;
+	return NULL;
 }
 
 INJECT_EXPORT void free_sized(void *block, size_t bytes)

@@ -34,7 +34,8 @@ static inline uint8_t followed_tag(const void *block)
 static inline bool followed_may_have(const void *block)
 {
 	const uint64_t ones = 0x0101010101010101;
-	uint64_t tags = __atomic_load_n(&followed_tags[followed_bucket(block)].all, __ATOMIC_RELAXED);
+	uint64_t tags =
+		__atomic_load_n(&followed_tags[followed_bucket(block)].all, __ATOMIC_RELAXED);
 	uint64_t differences = tags ^ followed_tag(block) * ones;
 
 	return (differences - ones) & ~differences & ones << 7;

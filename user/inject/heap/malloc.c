@@ -11,24 +11,24 @@
 #define COUNTING static __attribute__((noinline))
 #define LIST(...) __VA_ARGS__
 
-#define ALLOCATING(name, parameters, arguments, requested)                 \
+#define ALLOCATING(name, parameters, arguments, requested)                  \
 	COUNTING void *counting_##name(LIST parameters, const void *caller) \
-	{                                                                  \
-		if (!thread_enter())                                       \
-			return next.name arguments;                        \
-                                                                           \
-		void *block = next.name arguments;                         \
-                                                                           \
-		thread_count_allocation(block, requested, 0, caller);      \
-		thread_leave();                                            \
-		return block;                                              \
-	}                                                                  \
-                                                                           \
-	INJECT_EXPORT void *name parameters                                \
-	{                                                                  \
-		if (heap_is_idle())                                        \
-			return next.name arguments;                        \
-		return counting_##name(LIST arguments, CALLER);            \
+	{                                                                   \
+		if (!thread_enter())                                        \
+			return next.name arguments;                         \
+                                                                            \
+		void *block = next.name arguments;                          \
+                                                                            \
+		thread_count_allocation(block, requested, 0, caller);       \
+		thread_leave();                                             \
+		return block;                                               \
+	}                                                                   \
+                                                                            \
+	INJECT_EXPORT void *name parameters                                 \
+	{                                                                   \
+		if (heap_is_idle())                                         \
+			return next.name arguments;                         \
+		return counting_##name(LIST arguments, CALLER);             \
 	}
 
 /* clang-format off */

@@ -115,8 +115,8 @@ static void first_free(void *block)
 
 static void *first_calloc(size_t count, size_t bytes)
 {
-	return find_allocator() ? next.calloc(count, bytes) :
-				  early_allocate(0, saturated_product(count, bytes));
+	return find_allocator() ? next.calloc(count, bytes)
+				: early_allocate(0, saturated_product(count, bytes));
 }
 
 static void *first_realloc(void *block, size_t bytes)
@@ -130,14 +130,14 @@ static void *first_realloc(void *block, size_t bytes)
 
 static void *first_memalign(size_t alignment, size_t bytes)
 {
-	return find_allocator() ? next.memalign(alignment, bytes) :
-				  early_allocate(alignment, bytes);
+	return find_allocator() ? next.memalign(alignment, bytes)
+				: early_allocate(alignment, bytes);
 }
 
 static void *first_aligned_alloc(size_t alignment, size_t bytes)
 {
-	return find_allocator() ? next.aligned_alloc(alignment, bytes) :
-				  early_allocate(alignment, bytes);
+	return find_allocator() ? next.aligned_alloc(alignment, bytes)
+				: early_allocate(alignment, bytes);
 }
 
 static int first_posix_memalign(void **block, size_t alignment, size_t bytes)

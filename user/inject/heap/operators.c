@@ -17,7 +17,9 @@
 #include "inject/heap/thread.h"
 
 #define AS_INDEX(symbol, base, traits) FORM##symbol,
-enum { NEW_FORMS(AS_INDEX) DELETE_FORMS(AS_INDEX) FORM_COUNT };
+enum {
+	NEW_FORMS(AS_INDEX) DELETE_FORMS(AS_INDEX) FORM_COUNT
+};
 
 #define AS_FORM(symbol, base, traits) { #symbol, FORM##base, traits },
 static const struct form {
@@ -131,7 +133,8 @@ static __attribute__((noinline)) void *slow_new(size_t bytes, size_t second, siz
 	return block;
 }
 
-static __attribute__((noinline)) void slow_delete(void *block, size_t second, size_t third, int form)
+static __attribute__((noinline)) void slow_delete(void *block, size_t second, size_t third,
+						  int form)
 {
 	if (UNLIKELY(!__atomic_load_n(&has_routes, __ATOMIC_ACQUIRE)))
 		find_routes();
@@ -157,27 +160,29 @@ INLINE bool is_jump(const void *function, int form)
 	return LIKELY(function) && (!routes[form].is_counted || heap_is_idle());
 }
 
-#define DEFINE_NEW(symbol, base, traits)                                                          \
-	new_function symbol;                                                                      \
-	INJECT_EXPORT void *symbol(size_t bytes, size_t second, size_t third)                     \
-	{                                                                                         \
-		new_function *function = __atomic_load_n(&routes[FORM##symbol].next, __ATOMIC_ACQUIRE); \
-                                                                                                  \
-		if (is_jump(function, FORM##symbol))                                              \
-			return function(bytes, second, third);                                    \
-		return slow_new(bytes, second, third, FORM##symbol, CALLER);                      \
+#define DEFINE_NEW(symbol, base, traits)                                               \
+	new_function symbol;                                                           \
+	INJECT_EXPORT void *symbol(size_t bytes, size_t second, size_t third)          \
+	{                                                                              \
+		new_function *function =                                               \
+			__atomic_load_n(&routes[FORM##symbol].next, __ATOMIC_ACQUIRE); \
+                                                                                       \
+		if (is_jump(function, FORM##symbol))                                   \
+			return function(bytes, second, third);                         \
+		return slow_new(bytes, second, third, FORM##symbol, CALLER);           \
 	}
 
-#define DEFINE_DELETE(symbol, base, traits)                                                       \
-	delete_function symbol;                                                                   \
-	INJECT_EXPORT void symbol(void *block, size_t second, size_t third)                       \
-	{                                                                                         \
-		delete_function *function = __atomic_load_n(&routes[FORM##symbol].next, __ATOMIC_ACQUIRE); \
-                                                                                                  \
-		if (is_jump(function, FORM##symbol))                                              \
-			function(block, second, third);                                           \
-		else                                                                              \
-			slow_delete(block, second, third, FORM##symbol);                          \
+#define DEFINE_DELETE(symbol, base, traits)                                            \
+	delete_function symbol;                                                        \
+	INJECT_EXPORT void symbol(void *block, size_t second, size_t third)            \
+	{                                                                              \
+		delete_function *function =                                            \
+			__atomic_load_n(&routes[FORM##symbol].next, __ATOMIC_ACQUIRE); \
+                                                                                       \
+		if (is_jump(function, FORM##symbol))                                   \
+			function(block, second, third);                                \
+		else                                                                   \
+			slow_delete(block, second, third, FORM##symbol);               \
 	}
 
 NEW_FORMS(DEFINE_NEW)

@@ -37,7 +37,8 @@ new_function *runtime_find_new(const char *symbol)
 	new_function *any = NULL;
 	struct wanted_object object;
 
-	for (size_t index = 0; object.to_skip = index, dl_iterate_phdr(copy_path, &object); index++) {
+	for (size_t index = 0; object.to_skip = index, dl_iterate_phdr(copy_path, &object);
+	     index++) {
 		void *handle = *object.path ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 
 		if (!handle) {

@@ -84,8 +84,8 @@ uint64_t sampler_weigh(struct sampler *sampler, uint64_t bytes)
 	}
 	sampler->distance = draw_distance(sampler);
 
-	uint64_t chance = probability(bytes * sampler->per_byte + sampler->per_call) >>
-			  (FRACTION_BITS - 47);
+	uint64_t chance =
+		probability(bytes * sampler->per_byte + sampler->per_call) >> (FRACTION_BITS - 47);
 
 	return (((uint64_t)HEAP_WEIGHT_ONE << 47) + chance / 2) / chance;
 }

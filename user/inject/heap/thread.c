@@ -1,4 +1,5 @@
-/* The rare parts of a counted call: a thread's slot from its first call to its exit, and samples. */
+/* The rare parts of a counted call: a thread's slot from its first call to its exit, and samples.
+ */
 #include "inject/heap/thread.h"
 
 #include <errno.h>
@@ -94,7 +95,8 @@ static void publish_reach(void)
 		__atomic_store_n(&area->reach, reach, __ATOMIC_RELAXED);
 	if (reach == REACH_BYPASSED)
 		inject_note(TOPIC_HEAP,
-			    "its malloc does not pass through libstepscope.so: the program has an allocator of its own, or the library is not first in LD_PRELOAD");
+			    "its malloc does not pass through libstepscope.so: the program has an "
+			    "allocator of its own, or the library is not first in LD_PRELOAD");
 }
 
 static bool follow_settings(void)

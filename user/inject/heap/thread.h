@@ -5,7 +5,8 @@
 #include "inject/heap/sampler.h"
 #include "inject/inject.h"
 
-/* Small, since a library that is loaded late gets initial-exec storage from a reserve of 1.6 KiB. */
+/* Small, since a library that is loaded late gets initial-exec storage from a reserve of 1.6 KiB.
+ */
 struct heap_thread {
 	struct heap_area *area;
 	struct heap_slot *slot;
@@ -32,7 +33,8 @@ INLINE bool heap_is_idle(void)
 {
 	const uint32_t *wanted = __atomic_load_n(&inject_page.wanted, __ATOMIC_ACQUIRE);
 
-	return LIKELY(wanted) && LIKELY(!(__atomic_load_n(wanted, __ATOMIC_RELAXED) & 1 << TOPIC_HEAP));
+	return LIKELY(wanted) &&
+	       LIKELY(!(__atomic_load_n(wanted, __ATOMIC_RELAXED) & 1 << TOPIC_HEAP));
 }
 
 bool thread_prepare(void);
@@ -51,8 +53,8 @@ INLINE bool thread_enter(void)
 	this_thread.is_inside = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	if (LIKELY(this_thread.slot && this_thread.generation == inject_generation() &&
-		   this_thread.revision == __atomic_load_n(&this_thread.area->settings.revision,
-							   __ATOMIC_ACQUIRE)))
+		   this_thread.revision ==
+			   __atomic_load_n(&this_thread.area->settings.revision, __ATOMIC_ACQUIRE)))
 		return true;
 	return thread_prepare();
 }
