@@ -94,7 +94,7 @@ forms_are_counted() {
 @test "behind another allocator it does no harm, counts nothing, and says so" {
 	local allocator
 	for allocator in $JEMALLOC $TCMALLOC; do
-		outcome plain env LD_PRELOAD=$allocator "$WORKLOADS/churn"
+		outcome plain env LD_PRELOAD="$allocator" "$WORKLOADS/churn"
 		outcome behind env LD_PRELOAD="$allocator $LIBRARY" "$WORKLOADS/churn"
 		diff plain.said behind.said
 
