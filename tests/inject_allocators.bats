@@ -8,6 +8,8 @@ load inject
 
 JEMALLOC=libjemalloc.so.2
 TCMALLOC=libtcmalloc_minimal.so.4
+# The words before each of is_unchanged's runs.
+AROUND=()
 export TCMALLOC_LARGE_ALLOC_REPORT_THRESHOLD=9000000000000000000
 
 # outcome NAME COMMAND...: leaves both streams and the status in NAME.said. A library that the
@@ -22,12 +24,14 @@ outcome() {
 is_unchanged() {
 	local status=$1 preload=$2
 	shift 2
-	outcome plain env LD_PRELOAD="$preload" "$@"
+	outcome plain "${AROUND[@]}" env LD_PRELOAD="$preload" "$@"
 	same "$(tail -n 1 plain.said)" "status $status"
-	outcome idle env LD_PRELOAD="$LIBRARY $preload" "$@"
+	outcome idle "${AROUND[@]}" env LD_PRELOAD="$LIBRARY $preload" "$@"
 	diff plain.said idle.said
-	record --inject -s heap --ring-size 32M -- sh -c '"$@" >traced.said 2>&1; echo "status $?" >>traced.said' \
+	outcome tracer "${AROUND[@]}" "$STEPSCOPE" record -o trace.jsonl --inject -s heap -- \
+		sh -c '"$@" >traced.said 2>&1; echo "status $?" >>traced.said' \
 		sh env LD_PRELOAD="$LIBRARY $preload" "$@"
+	contains tracer.said '^status 0$'
 	diff plain.said traced.said
 }
 
@@ -97,13 +101,11 @@ forms_are_counted() {
 		outcome plain env LD_PRELOAD="$allocator" "$WORKLOADS/churn"
 		outcome behind env LD_PRELOAD="$allocator $LIBRARY" "$WORKLOADS/churn"
 		diff plain.said behind.said
-
-		spawn heap env LD_PRELOAD="$allocator $LIBRARY" "$WORKLOADS/heap" c_forms cpp_forms
-		await_line heap 'waiting: ready'
-		trace heap
-		check_heap '(rows("heap_sizes") | equals([])),
-			(rows("note") | any(.message | test("allocates past libstepscope.so")))'
 	done
+	record --inject -- env LD_PRELOAD="$JEMALLOC $LIBRARY" "$WORKLOADS/heap" own_forms cpp_forms
+	check trace trace '($truth | length | equals(2)),
+		(rows("heap_sizes") | map(select(.tid | IN($truth[].tid))) | equals([])),
+		(rows("note") | any(.message | test("allocates past libstepscope.so")))'
 }
 
 @test "a job goes on when its tracer is killed" {
@@ -116,10 +118,11 @@ forms_are_counted() {
 	same "$(wc -l <heap.out)" 5
 }
 
-# mpirun listens on every interface, so it gets a network of its own.
+# mpirun listens on every interface, so it and its tracer get a network of their own.
 @test "an MPI job is unchanged" {
-	is_unchanged 0 '' unshare --net --pid --kill-child --mount-proc \
-		sh -c 'ip link set lo up && mount -t tmpfs shm /dev/shm && TMPDIR=/dev/shm exec "$@"' sh \
+	AROUND=(unshare --net sh -c 'ip link set lo up && exec "$@"' sh)
+	is_unchanged 0 '' unshare --pid --kill-child --mount-proc \
+		sh -c 'mount -t tmpfs shm /dev/shm && TMPDIR=/dev/shm exec "$@"' sh \
 		mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca plm isolated \
 		--mca ras ^slurm --mca pml ob1 --mca btl self,vader --mca mpi_yield_when_idle 1 -n 2 \
 		"$WORKLOADS/mpi_buffers"

@@ -21,7 +21,7 @@ struct site {
 struct run {
 	struct heap_settings settings;
 	struct sampler sampler;
-	int64_t now_ns;
+	int64_t now_ns, cost_ns;
 	long samples;
 };
 
@@ -33,6 +33,8 @@ static void call(struct run *run, struct site *site, int64_t after_ns)
 		site->estimate +=
 			(double)sampler_weigh(&run->sampler, site->size) / HEAP_WEIGHT_ONE;
 		run->samples++;
+		run->now_ns += run->cost_ns;
+		sampler_charge(&run->sampler, run->cost_ns);
 	}
 	if (sampler_may_need_fit(&run->sampler) && sampler_needs_fit(&run->sampler, run->now_ns))
 		sampler_fit(&run->sampler, &run->settings, run->now_ns);
@@ -98,6 +100,19 @@ static void periods_follow_the_rate(void **state)
 			5 * HEAP_DEFAULT_SAMPLES_PER_SECOND);
 }
 
+static void dear_samples_get_a_tenth_of_the_time(void **state)
+{
+	struct run run = { .cost_ns = 200000 };
+	struct site site = { .size = 100 };
+
+	(void)state;
+	sampler_start(&run.sampler, &run.settings, 4, 0);
+	for (int i = 0; i < 4000000; i++)
+		call(&run, &site, 5000);
+	assert_in_range(100 * run.samples * run.cost_ns / run.now_ns, 9, 11);
+	assert_near(site.estimate, site.calls, 0.05);
+}
+
 static const void *block_at(uintptr_t index)
 {
 	return (const void *)(0x7f0000000000 + 48 * index);
@@ -139,6 +154,7 @@ int main(void)
 		cmocka_unit_test(weights_follow_the_formula),
 		cmocka_unit_test(a_periodic_pattern_is_estimated_without_bias),
 		cmocka_unit_test(periods_follow_the_rate),
+		cmocka_unit_test(dear_samples_get_a_tenth_of_the_time),
 		cmocka_unit_test(a_block_is_followed_once_and_within_its_epoch),
 		cmocka_unit_test(a_full_set_keeps_room_for_large_blocks),
 	};

@@ -15,6 +15,10 @@
 #define MOST_CREDIT_NS SECOND_NS
 #define SPENDING_NS (SECOND_NS / 4)
 
+/* Where samples are dear, as with a deep Python stack, they get this part of the time. */
+#define TIME_PARTS 10
+#define HIGHEST_COST_NS 10000000
+
 #define FRACTION_BITS 60
 
 static uint64_t multiply(uint64_t a, uint64_t b)
@@ -90,6 +94,14 @@ uint64_t sampler_weigh(struct sampler *sampler, uint64_t bytes)
 	return (((uint64_t)HEAP_WEIGHT_ONE << 47) + chance / 2) / chance;
 }
 
+/* A moving mean, on which a preemption has little effect. */
+void sampler_charge(struct sampler *sampler, int64_t elapsed_ns)
+{
+	uint64_t most_ns = clamp(8ULL * sampler->cost_ns, 100000, HIGHEST_COST_NS);
+
+	sampler->cost_ns = (31ULL * sampler->cost_ns + clamp(elapsed_ns, 0, most_ns)) / 32;
+}
+
 static uint64_t setting(const uint64_t *shared, uint64_t otherwise)
 {
 	uint64_t value = __atomic_load_n(shared, __ATOMIC_RELAXED);
@@ -129,7 +141,8 @@ void sampler_fit(struct sampler *sampler, const struct heap_settings *settings, 
 	if (rate > MOST_SAMPLES_PER_SECOND) {
 		set_periods(sampler, settings, 0, 0);
 	} else {
-		int64_t gap_ns = SECOND_NS / rate;
+		int64_t gap_ns =
+			clamp(SECOND_NS / rate, (uint64_t)TIME_PARTS * sampler->cost_ns, SECOND_NS);
 		int64_t credit_ns = sampler->credit_ns + elapsed_ns - sampler->samples * gap_ns;
 
 		sampler->credit_ns = credit_ns < 0 ? 0 : clamp(credit_ns, 0, MOST_CREDIT_NS);

@@ -28,6 +28,7 @@ struct sampler {
 	int64_t fitted_ns;
 	int64_t credit_ns; /* time whose samples were not taken */
 	uint32_t samples;  /* since fitted_ns */
+	uint32_t cost_ns;  /* of a sample, lately */
 };
 
 void sampler_start(struct sampler *sampler, const struct heap_settings *settings, uint64_t seed,
@@ -48,6 +49,9 @@ static inline bool sampler_takes(struct sampler *sampler, uint64_t bytes)
 
 /* Must follow each call that was taken. Returns its weight. */
 uint64_t sampler_weigh(struct sampler *sampler, uint64_t bytes);
+
+/* Tells how long a sample held the thread up. */
+void sampler_charge(struct sampler *sampler, int64_t elapsed_ns);
 
 /* Whether to look at the clock: the calls may have become more frequent, or much rarer. */
 static inline bool sampler_may_need_fit(const struct sampler *sampler)

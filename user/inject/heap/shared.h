@@ -42,7 +42,8 @@ struct heap_slot {
  *	1 - exp(-(S / period_bytes + 1 / period_calls))
  *
  * whatever came before it, and with probability 1 from `always_bytes` on or if period_calls is 1.
- * Each thread lengthens its periods from these until it takes about `samples_per_second`.
+ * Each thread lengthens its periods from these until it takes about `samples_per_second`, or
+ * fewer where those would take more than a tenth of its time.
  */
 struct heap_settings {
 	/* After any change, threads read the settings again and fit their periods to their recent

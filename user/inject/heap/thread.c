@@ -154,7 +154,11 @@ void thread_sample(const void *block, size_t bytes, uint64_t flags, const void *
 		thread_add(&this_thread.slot->unfollowed, 1);
 	}
 	thread_add(&this_thread.slot->samples, 1);
+
+	int64_t start_ns = inject_now_ns();
+
 	stepscope_heap_sampled((uintptr_t)block, bytes, weight, flags, (uintptr_t)caller);
+	sampler_charge(sampler, inject_now_ns() - start_ns);
 }
 
 void thread_check_periods(void)
