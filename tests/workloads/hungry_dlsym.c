@@ -11,7 +11,7 @@ void *dlsym(void *handle, const char *name)
 
 	free(realloc(malloc(10), 20));
 	if (!kept && (kept = calloc(1, 32)))
-		strcpy(kept, "early");
+		memcpy(kept, "early", sizeof("early"));
 	/* As a jump, so that RTLD_NEXT is still that of the caller. */
 	return real(handle, name);
 }

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "inject/heap/thread.h"
@@ -69,6 +70,16 @@ void *next_lookup(void *handle, const char *name)
 	return symbol;
 }
 
+/* Nothing is next where libc comes before the library. The first is then libc's, or its like. */
+static void *find(const char *name)
+{
+	void *function = next_lookup(RTLD_NEXT, name);
+
+	if (!function && !(function = next_lookup(RTLD_DEFAULT, name)))
+		abort();
+	return function;
+}
+
 /* False within the search itself. Threads that race here find, and store, the same. */
 static bool find_allocator(void)
 {
@@ -78,7 +89,7 @@ static bool find_allocator(void)
 		return true;
 
 	this_thread.is_searching = true;
-#define FIND(name) found.name = next_lookup(RTLD_NEXT, #name)
+#define FIND(name) found.name = find(#name)
 	FIND(malloc);
 	FIND(free);
 	FIND(calloc);

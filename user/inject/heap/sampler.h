@@ -22,8 +22,11 @@ struct sampler {
 	int64_t distance;
 	uint64_t per_byte, per_call;
 	uint64_t certain_bytes; /* from which every call is sampled */
-	uint64_t calls, bytes;	/* since fitted_ns, without those that are always sampled */
+	/* Since fitted_ns, without those that are always sampled. Neighbours would be added as a
+	 * vector, which is slower. */
+	uint64_t calls;
 	uint64_t always_bytes;
+	uint64_t bytes;
 	uint64_t random;
 	int64_t fitted_ns;
 	int64_t credit_ns; /* time whose samples were not taken */
