@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "model/alloc.h"
+#include "source/device/device.h"
 #include "source/overhead/governor.h"
 
 #define IOCTL_THREADS 16
@@ -189,6 +190,7 @@ static void put(struct ledger *ledger, struct step *step)
 			row_set_integer(&row, counter_columns[i], (int64_t)step->counters[i]);
 	if (step->counted[STEP_FORWARD_INFERRED])
 		row_set_boolean(&row, COL_FORWARD_INFERRED, true);
+	device_times_fill(ledger->trace->device_times, step->process, span, &row);
 	trace_put_at(ledger->trace, &row, span->end_ns);
 	step->process->written_epoch = span->epoch;
 }
@@ -205,6 +207,9 @@ void ledger_tick(struct ledger *ledger)
 	HASH_SRT(hh, ledger->table, earlier_first);
 	HASH_ITER(hh, ledger->table, step, next) {
 		if (step->due) {
+			if (device_times_are_due(ledger->trace->device_times, step->process,
+						 &step->span))
+				continue;
 			put(ledger, step);
 			drop(ledger, step);
 		} else if (step->process) {

@@ -1,6 +1,7 @@
 /*
  * Gathers what the sources saw in each step, in whatever order it arrives, and writes the step's
- * row one sweep after its end, when every thread's journal has been read.
+ * row one sweep after its end, when every thread's journal has been read; later where the device's
+ * work in it is still due.
  */
 #pragma once
 

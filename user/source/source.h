@@ -86,6 +86,7 @@ struct source {
 	X(access) \
 	X(ioctl) \
 	X(calls) \
+	X(device) \
 	X(python) \
 	X(cpu) \
 	X(heap) \

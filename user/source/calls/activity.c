@@ -7,6 +7,7 @@
 #include "model/alloc.h"
 #include "source/calls/bindings.h"
 #include "source/calls/phases.h"
+#include "source/device/device.h"
 #include "source/ledger.h"
 
 #define MAX_OPEN_MARKERS 4096 /* of a process; beyond that the oldest is given up */
@@ -137,6 +138,8 @@ static void finish_span(struct activities *activities, struct span *span,
 		ledger_count(activities->trace->ledger, span->process, span->epoch, STEP_RETURNS,
 			     1);
 	}
+	device_times_leave(activities->trace->device_times, span,
+			   end && end->end == END_RETURNED ? (int64_t)end->duration_ns : -1);
 	call_rows_end(activities->rows, span, end);
 	free(span);
 }
@@ -359,6 +362,8 @@ static bool enter(struct activities *activities, struct activity *activity, stru
 	if (span->hidden && span->is_marker)
 		role = span->call.role = CALL_NONE;
 	call_rows_begin(activities->rows, span);
+	if (timed || role == CALL_PUSH || role == CALL_START)
+		device_times_enter(activities->trace->device_times, span);
 	count_round_trip(activities, activity, span);
 	if (role == CALL_POP)
 		pop(activities, activity, thread, span);
@@ -449,6 +454,7 @@ bool activities_take(struct activities *activities, const struct hit *hit)
 		phases_open(&activity->phases, hit->epoch, hit->tid, phase_of(thread),
 			    hit->time_ns);
 		activity->step = hit->epoch ? (int64_t)hit->stack : NO_STEP;
+		device_times_boundary(activities->trace->device_times, hit);
 	} else if (hit->action <= ACTION_CALL) {
 		return enter(activities, activity, thread, hit);
 	} else {
