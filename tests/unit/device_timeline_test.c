@@ -82,7 +82,7 @@ static struct host_span *span(enum host_role role, int tid, int start, int end, 
 
 static const struct timed_step *step_between(int start, int end)
 {
-	return step_times_known(&timeline.steps, start * TICK, end * TICK);
+	return step_shares_known(&timeline.steps, start * TICK, end * TICK);
 }
 
 static int below(int limit)

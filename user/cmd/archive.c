@@ -235,6 +235,9 @@ static int write_row(struct archive *archive, const struct row *row)
 	if (row_has(row, COL_START_NS))
 		row_set_integer(&own, COL_START_NS,
 				row_integer(row, COL_START_NS) - part->start_ns);
+	if (row_has(row, COL_LAUNCH_NS))
+		row_set_integer(&own, COL_LAUNCH_NS,
+				row_integer(row, COL_LAUNCH_NS) - part->start_ns);
 	if (row->kind == KIND_END) {
 		row_set_integer(&own, COL_DURATION_NS,
 				MAX(row_integer(row, COL_DURATION_NS) - part->start_ns, 0));

@@ -768,7 +768,7 @@ static const struct field note[] = {
 
 static const struct field loss[] = {
 	ALWAYS(SOURCE, LABEL, "The source that lost something"),
-	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, disk_full, write_failed, no_memory, return_unseen, mapping_changed, recursion or malformed"),
+	ALWAYS(CAUSE, LABEL, "ring_full, process_table_full, disk_full, write_failed, no_memory, return_unseen, mapping_changed, recursion, channel_full, dropped_in_job or unfinished"),
 	ALWAYS(UNIT, LABEL, "What was lost: first_touch_bytes, mapped_existing_bytes, mappings, ioctls, "
 			    "migrated_bytes, policy_changes, samples, rows, "
 			    "launches, range_calls, runtime_calls, timings, steps, processes, threads, layout_changes, probe_hits, device_work or heap_records"),

@@ -144,7 +144,7 @@ int sources_try(struct source_set *set, unsigned int wanted)
 		if (!item->error) {
 			/* A target that nothing traces is a failure, whatever else is recorded. */
 			running += i != SOURCE_stacks &&
-				   (!sources[i]->of_node ||
+				   ((!sources[i]->of_node && i != SOURCE_device) ||
 				    (trace->settings->named_sources >> i & 1) || !trace->tracker);
 		} else if (trace->refusal) {
 			item->off = trace->refusal;

@@ -94,7 +94,7 @@ static bool is_recorded(const struct client *client, const struct work *work,
 static void put_work(void *context, const struct work *work, const struct host_span *call)
 {
 	struct client *client = context;
-	const struct timed_step *step = step_times_at(&client->timeline.steps, work_origin_ns(work));
+	const struct timed_step *step = step_shares_at(&client->timeline.steps, work_origin_ns(work));
 
 	if (is_recorded(client, work, step))
 		device_rows_add_work(&client->times->rows, label_of(client), work,
@@ -345,7 +345,7 @@ void device_times_fill(const struct device_times *times, const struct process *p
 	const struct client *client = client_of(times, process);
 	const struct timed_step *step =
 		client && span->end_ns > client->began_ns
-			? step_times_known(&client->timeline.steps, span->start_ns, span->end_ns)
+			? step_shares_known(&client->timeline.steps, span->start_ns, span->end_ns)
 			: NULL;
 
 	if (!step)

@@ -23,7 +23,7 @@ static void free_spans(struct host_span *span)
 
 void device_timeline_clear(struct device_timeline *timeline)
 {
-	step_times_clear(&timeline->steps);
+	step_shares_clear(&timeline->steps);
 	joiner_clear(&timeline->joiner);
 	works_clear(&timeline->waiting);
 	works_clear(&timeline->gathered);
@@ -51,7 +51,7 @@ void device_timeline_spoil(struct device_timeline *timeline, int64_t since_ns, i
 	if (since_ns >= until_ns)
 		return;
 	add_gap(timeline, (struct device_gap){ since_ns, until_ns, true });
-	step_times_spoil(&timeline->steps, since_ns, until_ns);
+	step_shares_spoil(&timeline->steps, since_ns, until_ns);
 }
 
 void device_timeline_add(struct device_timeline *timeline, const struct work *work)
@@ -81,9 +81,9 @@ void device_timeline_add(struct device_timeline *timeline, const struct work *wo
 void device_timeline_begin_step(struct device_timeline *timeline, uint32_t epoch, int64_t number,
 				int64_t time_ns)
 {
-	step_times_begin(&timeline->steps, epoch, number, time_ns);
+	step_shares_begin(&timeline->steps, epoch, number, time_ns);
 	if (time_ns < timeline->horizon_ns)
-		step_times_spoil(&timeline->steps, time_ns - 1, timeline->horizon_ns);
+		step_shares_spoil(&timeline->steps, time_ns - 1, timeline->horizon_ns);
 }
 
 struct host_span *device_timeline_open(struct device_timeline *timeline, enum host_role role,
@@ -217,11 +217,11 @@ static void advance_steps(struct device_timeline *timeline, int64_t horizon_ns)
 	for (; done < works->count && works->items[done].start_ns < horizon_ns; done++) {
 		const struct work *work = &works->items[done];
 
-		step_times_add(&timeline->steps, work, MAX(work->start_ns, timeline->horizon_ns));
+		step_shares_add(&timeline->steps, work, MAX(work->start_ns, timeline->horizon_ns));
 		if (work->category != DEVICE_COLLECTIVE)
 			timeline->output.work(timeline->output.context, work, NULL);
 	}
-	step_times_reach(&timeline->steps, horizon_ns);
+	step_shares_reach(&timeline->steps, horizon_ns);
 	works->count -= done;
 	if (done)
 		memmove(works->items, works->items + done, works->count * sizeof(*works->items));
@@ -236,7 +236,7 @@ static void pass_gaps(struct device_timeline *timeline, int64_t horizon_ns)
 		struct device_gap gap = timeline->gaps[i];
 
 		if (gap.spoils_steps)
-			step_times_spoil(&timeline->steps, gap.since_ns, gap.until_ns);
+			step_shares_spoil(&timeline->steps, gap.since_ns, gap.until_ns);
 		if (gap.until_ns > horizon_ns)
 			timeline->gaps[kept++] = gap;
 	}
@@ -257,7 +257,7 @@ void device_timeline_advance(struct device_timeline *timeline, int64_t horizon_n
 
 void device_timeline_end(struct device_timeline *timeline, int64_t settled_ns, int64_t end_ns)
 {
-	const struct timed_step *last = step_times_at(&timeline->steps, end_ns);
+	const struct timed_step *last = step_shares_at(&timeline->steps, end_ns);
 
 	if (!last || settled_ns < last->start_ns || settled_ns < end_ns - MAX_DOUBTFUL_NS)
 		device_timeline_spoil(timeline, settled_ns, end_ns);

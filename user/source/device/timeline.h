@@ -5,7 +5,7 @@
 #pragma once
 
 #include "source/device/joiner.h"
-#include "source/device/step_times.h"
+#include "source/device/step_shares.h"
 
 #define MAX_GAPS 32
 
@@ -13,7 +13,7 @@
 struct device_timeline {
 	struct device_output output;
 	int64_t horizon_ns;
-	struct step_times steps;
+	struct step_shares steps;
 	struct joiner joiner;
 	struct works waiting, gathered;
 	struct host_span *ranges, *backwards, *calls; /* each in order of start */

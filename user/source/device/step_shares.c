@@ -1,5 +1,5 @@
 /* Cuts the time for which a process's devices were busy at the boundaries of its steps. */
-#include "source/device/step_times.h"
+#include "source/device/step_shares.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,13 +11,13 @@
 #define MAX_STEPS (1 << 17)
 #define KEPT_NS (60 * NS_PER_S)
 
-void step_times_clear(struct step_times *steps)
+void step_shares_clear(struct step_shares *steps)
 {
 	free(steps->items);
 }
 
 /* Half at a time, which keeps the cost of each step constant. */
-static void forget_old(struct step_times *steps, int64_t now_ns)
+static void forget_old(struct step_shares *steps, int64_t now_ns)
 {
 	size_t half = steps->count / 2;
 
@@ -29,7 +29,7 @@ static void forget_old(struct step_times *steps, int64_t now_ns)
 	memmove(steps->items, steps->items + half, steps->count * sizeof(*steps->items));
 }
 
-void step_times_begin(struct step_times *steps, uint32_t epoch, int64_t number, int64_t time_ns)
+void step_shares_begin(struct step_shares *steps, uint32_t epoch, int64_t number, int64_t time_ns)
 {
 	if (steps->count) {
 		struct timed_step *last = &steps->items[steps->count - 1];
@@ -43,7 +43,7 @@ void step_times_begin(struct step_times *steps, uint32_t epoch, int64_t number, 
 	};
 }
 
-static void measure(const struct step_times *steps, struct timed_step *step,
+static void measure(const struct step_shares *steps, struct timed_step *step,
 		    const struct device_figures *at_end)
 {
 	const struct device_figures *at_start = &steps->at_boundary;
@@ -58,7 +58,7 @@ static void measure(const struct step_times *steps, struct timed_step *step,
 		step->devices += steps->devices[i].reach_ns > step->start_ns;
 }
 
-void step_times_reach(struct step_times *steps, int64_t time_ns)
+void step_shares_reach(struct step_shares *steps, int64_t time_ns)
 {
 	for (; steps->reached < steps->count && steps->items[steps->reached].start_ns <= time_ns;
 	     steps->reached++) {
@@ -71,11 +71,11 @@ void step_times_reach(struct step_times *steps, int64_t time_ns)
 	}
 }
 
-void step_times_add(struct step_times *steps, const struct work *work, int64_t start_ns)
+void step_shares_add(struct step_shares *steps, const struct work *work, int64_t start_ns)
 {
 	size_t i = 0;
 
-	step_times_reach(steps, start_ns);
+	step_shares_reach(steps, start_ns);
 	occupancy_add(&steps->occupancy, work, start_ns);
 	while (i < steps->device_count && steps->devices[i].number != work->device)
 		i++;
@@ -87,7 +87,7 @@ void step_times_add(struct step_times *steps, const struct work *work, int64_t s
 }
 
 /* How many began at that time or before. */
-static size_t begun_by(const struct step_times *steps, int64_t time_ns)
+static size_t begun_by(const struct step_shares *steps, int64_t time_ns)
 {
 	size_t low = 0, high = steps->count;
 
@@ -102,20 +102,20 @@ static size_t begun_by(const struct step_times *steps, int64_t time_ns)
 	return low;
 }
 
-void step_times_spoil(struct step_times *steps, int64_t since_ns, int64_t until_ns)
+void step_shares_spoil(struct step_shares *steps, int64_t since_ns, int64_t until_ns)
 {
 	for (size_t i = begun_by(steps, until_ns - 1); i-- && steps->items[i].end_ns > since_ns;)
 		steps->items[i].is_spoilt = true;
 }
 
-const struct timed_step *step_times_at(const struct step_times *steps, int64_t time_ns)
+const struct timed_step *step_shares_at(const struct step_shares *steps, int64_t time_ns)
 {
 	size_t count = begun_by(steps, time_ns);
 
 	return count ? &steps->items[count - 1] : NULL;
 }
 
-const struct timed_step *step_times_known(const struct step_times *steps, int64_t start_ns,
+const struct timed_step *step_shares_known(const struct step_shares *steps, int64_t start_ns,
 					  int64_t end_ns)
 {
 	size_t count = begun_by(steps, start_ns);

@@ -16,7 +16,7 @@ struct timed_step {
 };
 
 /* Start from zeroes. */
-struct step_times {
+struct step_shares {
 	struct timed_step *items; /* in order of time; the last has no end yet */
 	size_t count, capacity;
 	size_t reached; /* those whose start has been passed; all but the last have figures */
@@ -29,19 +29,19 @@ struct step_times {
 	size_t device_count;
 };
 
-void step_times_clear(struct step_times *steps);
+void step_shares_clear(struct step_shares *steps);
 
-void step_times_begin(struct step_times *steps, uint32_t epoch, int64_t number, int64_t time_ns);
+void step_shares_begin(struct step_shares *steps, uint32_t epoch, int64_t number, int64_t time_ns);
 
 /* Work comes in order of `start_ns`, and after the boundaries before it. */
-void step_times_add(struct step_times *steps, const struct work *work, int64_t start_ns);
+void step_shares_add(struct step_shares *steps, const struct work *work, int64_t start_ns);
 /* All work that started before this time has been added. */
-void step_times_reach(struct step_times *steps, int64_t time_ns);
+void step_shares_reach(struct step_shares *steps, int64_t time_ns);
 /* Work may be missing between these times. */
-void step_times_spoil(struct step_times *steps, int64_t since_ns, int64_t until_ns);
+void step_shares_spoil(struct step_shares *steps, int64_t since_ns, int64_t until_ns);
 
 /* NULL before the first that is still kept. */
-const struct timed_step *step_times_at(const struct step_times *steps, int64_t time_ns);
+const struct timed_step *step_shares_at(const struct step_shares *steps, int64_t time_ns);
 /* NULL unless the figures of exactly this step are known. */
-const struct timed_step *step_times_known(const struct step_times *steps, int64_t start_ns,
+const struct timed_step *step_shares_known(const struct step_shares *steps, int64_t start_ns,
 					  int64_t end_ns);
