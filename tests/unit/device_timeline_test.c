@@ -58,8 +58,12 @@ static int reset(void **state)
 
 static struct work work_of(int category, int tid, int launch, int start, int end)
 {
-	return (struct work){ .runtime = DEVICE_CUPTI, .category = (uint8_t)category, .tid = tid,
-			      .launch_ns = launch * TICK, .start_ns = start * TICK, .end_ns = end * TICK };
+	return (struct work){ .runtime = DEVICE_CUPTI,
+			      .category = (uint8_t)category,
+			      .tid = tid,
+			      .launch_ns = launch * TICK,
+			      .start_ns = start * TICK,
+			      .end_ns = end * TICK };
 }
 
 static void run(int category, int tid, int launch, int start, int end, uint64_t stream)
@@ -102,7 +106,8 @@ static struct device_figures count_moments(const struct work *works, const struc
 
 		for (const struct work *work = works; work < works + WORKS; work++)
 			if (work->start_ns <= now && now < work->end_ns &&
-			    (!range || (work->tid == range->tid && host_span_holds(range, work->launch_ns))))
+			    (!range ||
+			     (work->tid == range->tid && host_span_holds(range, work->launch_ns))))
 				runs[0] = runs[work->category] = true;
 		gap_ns += !runs[0] && (sum.busy_ns || !range) ? TICK : 0;
 		if (runs[0] || !range)
@@ -124,10 +129,12 @@ static void play_at_random(void)
 	for (int i = 0; i < WORKS; i++) {
 		int launch = 1 + below(500), start = launch + below(90);
 
-		works[i] = work_of(1 + below(4), 1 + below(2), launch, start, start + 1 + below(30));
+		works[i] =
+			work_of(1 + below(4), 1 + below(2), launch, start, start + 1 + below(30));
 	}
 	for (int i = 0, start = 1; i < RANGES; i++, start += below(40))
-		ranges[i] = (struct host_span){ .tid = 1 + below(2), .start_ns = start * TICK,
+		ranges[i] = (struct host_span){ .tid = 1 + below(2),
+						.start_ns = start * TICK,
 						.end_ns = (start + below(200)) * TICK };
 	for (int now = 1; now < MOMENTS; now++) {
 		if (now % STEP_TICKS == 1)
@@ -157,7 +164,8 @@ static void play_at_random(void)
 	assert_int_equal(seen.works, WORKS);
 	assert_int_equal(seen.ranges, RANGES);
 	for (int start = 1; start < STEPS * STEP_TICKS; start += STEP_TICKS) {
-		struct device_figures counted = count_moments(works, NULL, start, start + STEP_TICKS);
+		struct device_figures counted =
+			count_moments(works, NULL, start, start + STEP_TICKS);
 		const struct timed_step *step = step_between(start, start + STEP_TICKS);
 
 		assert_non_null(step);
@@ -289,7 +297,8 @@ static void grouped_calls_with_a_kernel_each_are_told_apart_by_stream(void **sta
 static void impossible_work_is_refused(void **state)
 {
 	struct work works[] = { work_of(DEVICE_KERNEL, 1, 1, 3, 2), work_of(9, 1, 1, 2, 3),
-				work_of(DEVICE_KERNEL, 1, 1, -2, 3), work_of(DEVICE_KERNEL, 1, 1, 2, 9000) };
+				work_of(DEVICE_KERNEL, 1, 1, -2, 3),
+				work_of(DEVICE_KERNEL, 1, 1, 2, 9000) };
 	struct work sound = work_of(DEVICE_KERNEL, 1, 1, 2, 3);
 
 	(void)state;

@@ -36,5 +36,5 @@ struct span {
 	const struct runtime *family; /* a range is closed by the runtime that opened it */
 	enum step_phase phase;	      /* its own, or that of the span around it */
 	struct host_span *device_range, *device_call; /* the device source's */
-	struct span *prev, *next;     /* its thread's, outermost first */
+	struct span *prev, *next;		      /* its thread's, outermost first */
 };

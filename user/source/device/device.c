@@ -94,7 +94,8 @@ static bool is_recorded(const struct client *client, const struct work *work,
 static void put_work(void *context, const struct work *work, const struct host_span *call)
 {
 	struct client *client = context;
-	const struct timed_step *step = step_shares_at(&client->timeline.steps, work_origin_ns(work));
+	const struct timed_step *step =
+		step_shares_at(&client->timeline.steps, work_origin_ns(work));
 
 	if (is_recorded(client, work, step))
 		device_rows_add_work(&client->times->rows, label_of(client), work,
@@ -221,11 +222,12 @@ static void on_record(void *context, struct channel *channel, unsigned int type,
 /* What was lost since the last sweep had not been settled then, and has ended by now. */
 static void notice_losses(struct client *client)
 {
-	uint64_t drops = client->channel ? channel_drops(client->channel, TOPIC_DEVICE)
-					 : client->drops;
+	uint64_t drops =
+		client->channel ? channel_drops(client->channel, TOPIC_DEVICE) : client->drops;
 
 	if (drops != client->drops || client->has_malformed)
-		device_timeline_spoil(&client->timeline, client->timeline.horizon_ns, monotonic_ns());
+		device_timeline_spoil(&client->timeline, client->timeline.horizon_ns,
+				      monotonic_ns());
 	client->drops = drops;
 	client->has_malformed = false;
 }
@@ -260,7 +262,8 @@ void device_times_boundary(struct device_times *times, const struct hit *hit)
 	times->window_until_ns = hit->epoch ? INT64_MAX : hit->time_ns;
 	if (client)
 		device_timeline_begin_step(&client->timeline, hit->epoch,
-					   hit->epoch ? (int64_t)hit->stack : NO_STEP, hit->time_ns);
+					   hit->epoch ? (int64_t)hit->stack : NO_STEP,
+					   hit->time_ns);
 }
 
 static struct host_span *open_span(struct client *client, enum host_role role,

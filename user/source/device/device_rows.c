@@ -197,7 +197,8 @@ static void put_collective(void *trace, const void *key_bytes, const void *value
 	row_set_integer(&row, COL_CALLS, 0);
 	if (sum->calls) {
 		row_set_integer(&row, COL_DEVICE_CALLS, sum->calls);
-		row_set_known(&row, COL_DEVICE_BYTES, sum->sized_calls == sum->calls ? sum->bytes : -1);
+		row_set_known(&row, COL_DEVICE_BYTES,
+			      sum->sized_calls == sum->calls ? sum->bytes : -1);
 		row_set_integer(&row, COL_DEVICE_TOTAL_NS, sum->total_ns);
 		row_set_integer(&row, COL_DEVICE_MAX_NS, sum->max_ns);
 	}

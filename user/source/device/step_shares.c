@@ -116,7 +116,7 @@ const struct timed_step *step_shares_at(const struct step_shares *steps, int64_t
 }
 
 const struct timed_step *step_shares_known(const struct step_shares *steps, int64_t start_ns,
-					  int64_t end_ns)
+					   int64_t end_ns)
 {
 	size_t count = begun_by(steps, start_ns);
 	const struct timed_step *step =

@@ -44,4 +44,4 @@ void step_shares_spoil(struct step_shares *steps, int64_t since_ns, int64_t unti
 const struct timed_step *step_shares_at(const struct step_shares *steps, int64_t time_ns);
 /* NULL unless the figures of exactly this step are known. */
 const struct timed_step *step_shares_known(const struct step_shares *steps, int64_t start_ns,
-					  int64_t end_ns);
+					   int64_t end_ns);

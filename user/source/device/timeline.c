@@ -34,7 +34,8 @@ void device_timeline_clear(struct device_timeline *timeline)
 
 static void add_gap(struct device_timeline *timeline, struct device_gap gap)
 {
-	struct device_gap *last = timeline->gap_count ? &timeline->gaps[timeline->gap_count - 1] : NULL;
+	struct device_gap *last =
+		timeline->gap_count ? &timeline->gaps[timeline->gap_count - 1] : NULL;
 
 	if (last && (timeline->gap_count == MAX_GAPS ||
 		     (last->spoils_steps == gap.spoils_steps && gap.since_ns <= last->until_ns &&
@@ -89,7 +90,7 @@ void device_timeline_begin_step(struct device_timeline *timeline, uint32_t epoch
 struct host_span *device_timeline_open(struct device_timeline *timeline, enum host_role role,
 				       int tid, int64_t start_ns)
 {
-	struct host_span **list = role == HOST_RANGE	? &timeline->ranges
+	struct host_span **list = role == HOST_RANGE	  ? &timeline->ranges
 				  : role == HOST_BACKWARD ? &timeline->backwards
 							  : &timeline->calls;
 
@@ -133,7 +134,8 @@ static void gather(struct device_timeline *timeline, const struct host_span *spa
 }
 
 /* Work that has yet to start waits, unless the range has ended and so all of it is here. */
-static void fill_range(struct device_timeline *timeline, struct host_span *range, int64_t horizon_ns)
+static void fill_range(struct device_timeline *timeline, struct host_span *range,
+		       int64_t horizon_ns)
 {
 	int64_t before_ns = range->end_ns < horizon_ns ? INT64_MAX : horizon_ns;
 	struct works *gathered = &timeline->gathered;

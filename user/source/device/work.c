@@ -23,7 +23,8 @@ bool work_check(struct work *work, int64_t now_ns)
 		work->start_ns += shift_ns;
 		work->end_ns += shift_ns;
 		if (shift_ns > work->clock_error_ns)
-			work->clock_error_ns = shift_ns > UINT32_MAX ? UINT32_MAX : (uint32_t)shift_ns;
+			work->clock_error_ns =
+				shift_ns > UINT32_MAX ? UINT32_MAX : (uint32_t)shift_ns;
 	}
 	return true;
 }

@@ -18,6 +18,7 @@ struct channel {
 	int64_t clock_offset_ns;
 	uint32_t notes_read; /* a bit for each */
 	bool is_whole;
+	uint64_t drops[TOPIC_COUNT], lapses;
 	void *slots[TOPIC_COUNT];
 };
 
@@ -29,6 +30,11 @@ struct process *channel_process(const struct channel *channel)
 bool channel_is_whole(const struct channel *channel)
 {
 	return channel->is_whole;
+}
+
+uint64_t channel_drops(const struct channel *channel, enum inject_topic topic)
+{
+	return channel->drops[topic] + channel->lapses + channel->reader.is_damaged;
 }
 
 volatile void *channel_heap_area(const struct channel *channel)
@@ -70,6 +76,7 @@ static void check_lapse(struct channel *channel, int64_t until_ns)
 
 	if (!since_ns || channel->reader.is_damaged)
 		return;
+	channel->lapses++;
 	trace_put_blind(trace, channel->process->key, LIBRARY_NAME ".so", since_ns, until_ns);
 	if (mark_said(channel->audience, "lapsed"))
 		trace_remark(trace, "inject",
@@ -166,12 +173,21 @@ size_t channel_drain(struct channel *channel)
 	return ring_reader_drain(&channel->reader, pass_on, channel);
 }
 
+static uint64_t sum_of(const struct ring_losses *losses)
+{
+	return losses->ring_full + losses->reported + losses->unfinished;
+}
+
 static void read_all(struct channel *channel, bool is_last)
 {
 	channel_drain(channel);
-	for (int topic = 0; topic < TOPIC_COUNT; topic++)
-		ring_reader_count(&channel->reader, topic, is_last,
-				  &channel->audience->losses[topic]);
+	for (int topic = 0; topic < TOPIC_COUNT; topic++) {
+		struct ring_losses *losses = &channel->audience->losses[topic];
+		uint64_t before = sum_of(losses);
+
+		ring_reader_count(&channel->reader, topic, is_last, losses);
+		channel->drops[topic] += sum_of(losses) - before;
+	}
 	if (!channel->reader.is_damaged)
 		read_notes(channel);
 }

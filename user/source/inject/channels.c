@@ -19,6 +19,7 @@
 /* A job cannot wake the tracer, so rings are polled: often, while records come. */
 #define BUSY_POLL_NS (10 * NS_PER_MS)
 #define QUIET_POLL_NS (50 * NS_PER_MS)
+#define LAST_WAIT_NS NS_PER_S
 
 /* A traced process that has not ended. */
 struct member {
@@ -313,10 +314,32 @@ void channels_sweep(struct channels *channels)
 			close_member(channels, member);
 }
 
+static bool is_anything_owed(const struct channels *channels)
+{
+	for (const struct member *member = channels->members; member; member = member->hh.next) {
+		if (!member->channel || !is_live(member->process))
+			continue;
+		for (int topic = 0; topic < TOPIC_COUNT; topic++) {
+			const struct channel_listener *listener =
+				&channels->audience.listeners[topic];
+
+			if (listener->is_owed &&
+			    listener->is_owed(listener->context, member->channel))
+				return true;
+		}
+	}
+	return false;
+}
+
 void channels_finish(struct channels *channels)
 {
 	if (!channels)
 		return;
+	for (int64_t until_ns = monotonic_ns() + LAST_WAIT_NS;
+	     is_anything_owed(channels) && monotonic_ns() < until_ns;) {
+		sleep_ns(BUSY_POLL_NS);
+		channels_sweep(channels);
+	}
 	for (struct member *member = channels->members; member; member = member->hh.next)
 		close_member(channels, member);
 	channels->is_running = false;

@@ -22,6 +22,8 @@ struct channel_listener {
 	 */
 	void (*record)(void *context, struct channel *channel, unsigned int type,
 		       const void *record, size_t size);
+	/* Whether the end of the trace should wait for more records; it does so for up to 1 s. */
+	bool (*is_owed)(void *context, struct channel *channel);
 	/*
 	 * The last call, with all records passed on and the heap's area still readable: before the
 	 * source's process_ended(), or at the end of a trace before its finish().
@@ -47,6 +49,9 @@ struct process *channel_process(const struct channel *channel);
 /* Whether it has been recording for this trace since the process began, so has no earlier counts.
  */
 bool channel_is_whole(const struct channel *channel);
+
+/* Grows whenever records of the topic were lost. Up to date in swept() and closed(). */
+uint64_t channel_drops(const struct channel *channel, enum inject_topic topic);
 
 /* INJECT_HEAP_AREA_SIZE bytes, writable, which the job can change at any moment. */
 volatile void *channel_heap_area(const struct channel *channel);
