@@ -29,7 +29,7 @@ FIGURES='[.device_busy_ns, .device_compute_ns, .device_communication_ns, .device
 
 @test "device_work rows add up to the program's work, under demangled names" {
 	check planned planned 'rows("device_work")
-		| ([sum(.calls), sum(.device_total_ns)] | equals($truth | [length, sum(.duration_ns)])),
+		| ([sum(.calls), sum(.device_total_ns)] | equals($truth | map(select(.category)) | [length, sum(.duration_ns)])),
 		  (map(select(.name == "gemm(float*)")) | sum(.device_total_ns) | equals(12 * 4e6))'
 }
 
