@@ -4,6 +4,8 @@
 load helpers
 
 POCL=/etc/OpenCL/vendors/pocl.icd
+# shellcheck disable=SC2034
+COMMON_OPTIONS=(-s "calls,device")
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "model/alloc.h"
-#include "source/device/device.h"
+#include "source/device/host_side.h"
 #include "source/overhead/governor.h"
 
 #define IOCTL_THREADS 16

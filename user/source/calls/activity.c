@@ -7,7 +7,7 @@
 #include "model/alloc.h"
 #include "source/calls/bindings.h"
 #include "source/calls/phases.h"
-#include "source/device/device.h"
+#include "source/device/host_side.h"
 #include "source/ledger.h"
 
 #define MAX_OPEN_MARKERS 4096 /* of a process; beyond that the oldest is given up */
