@@ -1,6 +1,8 @@
 /* A stretch of a thread's time, to which the work that it launches is attributed. */
 #pragma once
 
+#include <utlist.h>
+
 #include "source/device/occupancy.h"
 
 #define STILL_OPEN INT64_MAX
@@ -33,4 +35,14 @@ struct host_span {
 static inline bool host_span_holds(const struct host_span *span, int64_t time_ns)
 {
 	return span->start_ns <= time_ns && time_ns <= span->end_ns;
+}
+
+/* DL_DELETE, with what static analysis cannot work out: only the head's `prev` may be itself. */
+static inline void host_spans_remove(struct host_span **list, struct host_span *span)
+{
+	if (!*list || (span == *list && !span->next) != (span->prev == span))
+		__builtin_unreachable();
+	DL_DELETE(*list, span);
+	if (*list == span)
+		__builtin_unreachable();
 }

@@ -14,7 +14,7 @@
 
 static void drop_noted(struct joiner *joiner, struct host_span *call)
 {
-	DL_DELETE(joiner->noted, call);
+	host_spans_remove(&joiner->noted, call);
 	joiner->noted_count--;
 	free(call);
 }

@@ -171,7 +171,7 @@ static void advance_ranges(struct device_timeline *timeline, int64_t horizon_ns)
 
 		if (!range->is_spoilt)
 			timeline->output.range(timeline->output.context, range, &figures);
-		DL_DELETE(timeline->ranges, range);
+		host_spans_remove(&timeline->ranges, range);
 		timeline->span_count--;
 		free(range);
 	}
@@ -188,7 +188,7 @@ static void drop_backwards(struct device_timeline *timeline, int64_t horizon_ns)
 	DL_FOREACH_SAFE(timeline->backwards, pass, next) {
 		if (pass->end_ns >= needed_ns)
 			continue;
-		DL_DELETE(timeline->backwards, pass);
+		host_spans_remove(&timeline->backwards, pass);
 		timeline->span_count--;
 		free(pass);
 	}
@@ -203,7 +203,7 @@ static void advance_calls(struct device_timeline *timeline, int64_t horizon_ns)
 		check_gaps(timeline, call, horizon_ns);
 		if (call->end_ns >= horizon_ns)
 			continue;
-		DL_DELETE(timeline->calls, call);
+		host_spans_remove(&timeline->calls, call);
 		timeline->span_count--;
 		joiner_take(&timeline->joiner, call, &timeline->output);
 	}
