@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The device source: steps, ranges and collectives against a stand-in's plan, and against PoCL.
+# shellcheck disable=SC2016 # jq has variables of its own
 
 load helpers
 
