@@ -167,3 +167,28 @@ drawn() {
 		'[["device 1 (cupti)","stream 0x7"],500]'
 	same "$(jq -c 'select(.name == "within") | .parents' drawn.jsonl)" '["enqueue timed"]'
 }
+
+@test "on PoCL, each command is on its queue's track, with a flow from its own launch" {
+	export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd POCL_CACHE_DIR=$BUILD/pocl-cache
+	record --inject --events --step advance -- "$WORKLOADS/opencl_steps" --profile
+	drawn trace.jsonl
+	check drawn trace '. as $all | ($truth | rows("command")) as $commands
+		| rows("slice") | map(select(.category | startswith("device_")))
+		| (map({name, duration_ns}) | sort | equals($commands | map({name, duration_ns}) | sort)),
+		  (map(.path[-2]) | unique | equals(["device 0 (opencl)"])),
+		  (map(.path[-1]) | unique | length | equals(2)),
+		  (map(select(.category == "device_kernel")) | (length | equals(15)), (.[] | . as $kernel
+			| $all | map(select(.starts_flows // [] | index($kernel.ends_flows[0])))
+			| map([.category, IN(.name; $kernel.name, "clEnqueueNDRangeKernel"),
+				(.starts_flows | length), .start_us <= $kernel.start_us])
+			| equals([["launch", true, 1, true]])))'
+	reports -f json trace.jsonl
+	check trace trace '($truth | rows("command") | map(select(.name == "lengthy")) | sum(.duration_ns))
+		| equals('"$(jq '.device_kernels[] | select(.name == "lengthy").device_total_ns' out)"')'
+}
+
+@test "one recorded rank's kernels of 4 ms give a lower bound, call by call with --events" {
+	record --inject --events --step train -s calls,device -- "$WORKLOADS/device_steps" 5
+	shows trace '.bandwidth.collectives | map([.timing, .calls, .mean_ns, .bus_bytes_per_s])' \
+		"[[\"device_least\",5,4000000,$((4 * MIB * 250 * 3 / 2))]]"
+}
