@@ -97,7 +97,9 @@ __verified_once int heap_send(struct traced_thread *thread, struct heap_record *
 	if (!thread || !event)
 		return 0;
 
-	enum unit unit = event->op <= HEAP_FAILED ? UNIT_ALLOCATIONS : UNIT_FREES;
+	enum unit unit = event->op <= HEAP_FAILED    ? UNIT_ALLOCATIONS
+			 : event->op == HEAP_SAMPLED ? UNIT_HEAP_SAMPLES
+						     : UNIT_FREES;
 	struct traced_process *process = process_for(thread, unit, 1);
 
 	if (!process)
@@ -109,7 +111,8 @@ __verified_once int heap_send(struct traced_thread *thread, struct heap_record *
 	    event->op == HEAP_FAILED)
 		return 0;
 	lose(unit, CAUSE_RING_FULL, 1);
-	lose(UNIT_ALLOCATED_BYTES, CAUSE_RING_FULL, event->bytes);
+	if (unit == UNIT_ALLOCATIONS)
+		lose(UNIT_ALLOCATED_BYTES, CAUSE_RING_FULL, event->bytes);
 	return 0;
 }
 
@@ -311,6 +314,55 @@ static __always_inline void on_free(struct traced_thread *thread, __u64 block)
 	heap_send(thread, &(struct heap_record){ .op = HEAP_FREED, .address = block });
 }
 
+struct sample {
+	__u64 block, bytes, weight;
+	__u32 flags, ticket;
+};
+
+/* These two have frames of their own, which stack_identify()'s need not lie on. */
+__verified_once int heap_report_sample(struct traced_thread *thread, const struct sample *sample)
+{
+	if (!thread || !sample)
+		return 0;
+	if (sample->block)
+		region_begin(thread, sample->block,
+			     (struct large_block){ sample->bytes, sample->ticket });
+	return heap_send(thread, &(struct heap_record){ .op = HEAP_SAMPLED,
+							.address = sample->block,
+							.bytes = sample->bytes,
+							.weight = sample->weight,
+							.flags = sample->flags,
+							.ticket = sample->ticket });
+}
+
+__verified_once int heap_report_release(struct traced_thread *thread, __u64 block, __u32 how)
+{
+	if (!thread)
+		return 0;
+
+	struct heap_state *own = heap_of(thread);
+
+	if (how == HEAP_RELEASE_UNDONE)
+		region_begin(thread, block, own->resized);
+	else if (how == HEAP_RELEASE_RESIZED)
+		own->resized = region_end(thread, block);
+	else
+		region_end(thread, block);
+	return heap_send(thread, &(struct heap_record){
+					 .op = HEAP_RELEASED, .address = block, .flags = how });
+}
+
+static __always_inline void on_sample(struct pt_regs *regs, struct traced_thread *thread)
+{
+	__u64 block = argument1(regs), bytes = argument2(regs);
+	__u32 ticket = 0;
+
+	if (is_recorded(process_at(thread->identity)))
+		ticket = stack_identify(thread, STACK_FOR_HEAP, argument5(regs));
+	heap_report_sample(thread, &(struct sample){ block, bytes, argument3(regs),
+						     function_argument4(regs), ticket });
+}
+
 /* A call that was under way when the probes came off is no loss, and pairs with nothing. */
 static __always_inline void notice_opening(struct traced_thread *thread, __u32 opening)
 {
@@ -330,6 +382,12 @@ static __always_inline int probe_hit(struct pt_regs *regs)
 	/* A probe outlives exec for a moment, while the new image may have its own already. */
 	if (!thread || cookie.key != thread->identity >> 32)
 		return 0;
+	if (cookie.probe == FORM_SAMPLED) {
+		on_sample(regs, thread);
+		return 0;
+	}
+	if (cookie.probe == FORM_RELEASED)
+		return heap_report_release(thread, argument1(regs), argument2(regs));
 	notice_opening(thread, cookie.probe >> FORM_BITS);
 	if (cookie.action == ACTION_CALL) {
 		on_free(thread, argument1(regs));

@@ -50,6 +50,7 @@
 #define argument3(regs) ((regs)->dx)
 #define argument4(regs) ((regs)->r10)
 #define argument5(regs) ((regs)->r8)
+#define function_argument4(regs) ((regs)->cx)
 #define instruction_pointer(regs) ((regs)->ip)
 #define stack_pointer(regs) ((regs)->sp)
 #define status_flags(regs) ((regs)->flags)
@@ -78,6 +79,7 @@
 #define argument3(r) ((r)->regs[2])
 #define argument4(r) ((r)->regs[3])
 #define argument5(r) ((r)->regs[4])
+#define function_argument4 argument4
 #define instruction_pointer(r) ((r)->pc)
 #define stack_pointer(r) ((r)->sp)
 #define status_flags(r) ((r)->pstate)

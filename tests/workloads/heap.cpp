@@ -288,6 +288,31 @@ static void pooled()
 	ALL_FREED(1, 5);
 }
 
+/* Too many for each to be sampled. The three lines differ in count and in bytes. */
+static void *churn(void *scale)
+{
+	int rounds = 50000 * (int)(intptr_t)scale;
+
+	for (int i = 0; i < rounds; i++) {
+		for (int j = 0; j < 7; j++)
+			free(kept(malloc(1))); /* many of one byte */
+		free(kept(malloc(100)));       /* fewer of a hundred */
+		if (i % 5 == 0)
+			kept(malloc(600)); /* few that leak */
+	}
+	EXPECT("\"1\":[%d,%d],\"64\":[%d,%d],\"512\":[%d,%d]", 7 * rounds, 7 * rounds, rounds,
+	       100 * rounds, rounds / 5, 120 * rounds);
+	return nullptr;
+}
+
+static void churns()
+{
+	pthread_t other = start_thread(churn, (void *)2);
+
+	churn((void *)1);
+	join_thread(other);
+}
+
 static void *play(void *name)
 {
 #define SCENE(scene)                           \
@@ -308,6 +333,7 @@ static void *play(void *name)
 	SCENE(steps);
 	SCENE(large);
 	SCENE(pooled);
+	SCENE(churns);
 	give_up(__FILE__, __LINE__, "a known scene");
 }
 

@@ -6,6 +6,7 @@
 
 #include "analysis/cluster/lateness.h"
 #include "analysis/cluster/overview.h"
+#include "analysis/heap_totals.h"
 #include "analysis/steps.h"
 #include "analysis/words.h"
 
@@ -75,7 +76,10 @@ json_t *caveats_estimates(const struct totals *totals)
 	if (has_inferred_sites(&totals->profile))
 		json_array_append_new(list,
 				      json_string("some sites are inferred from sampled stacks"));
-	if (figures_estimate(&totals->profile.total, MEASURE_PEAK))
+	if (heap_totals_of(totals).sites_are_sampled)
+		json_array_append_new(
+			list, json_string("the heap's lines, steps and live bytes are sampled"));
+	else if (figures_estimate(&totals->profile.total, MEASURE_PEAK))
 		json_array_append_new(
 			list,
 			json_string("live heap bytes miss blocks that were lost or not followed"));

@@ -56,8 +56,28 @@ static void add_lifetimes(struct heap_shapes *fold, const struct row *row)
 	fold->lifetimes_estimated |= row_boolean(row, COL_ESTIMATED);
 }
 
+static uint64_t added(uint64_t sum, const struct row *row, enum column_id column)
+{
+	return amount_sum(sum, MAX(0, row_integer(row, column)));
+}
+
+static void add_counts(struct heap_totals *counted, const struct row *row)
+{
+	counted->sites_are_sampled |= kind_counted_as(row) != row->kind;
+	if (row->kind == KIND_HEAP)
+		counted->samples = added(counted->samples, row, COL_SAMPLES);
+	if (kind_counted_as(row) != KIND_HEAP)
+		return;
+	counted->are_known = true;
+	counted->are_estimates |= row_boolean(row, COL_ESTIMATED);
+	counted->allocations = added(counted->allocations, row, COL_ALLOCATIONS);
+	counted->bytes = added(counted->bytes, row, COL_BYTES);
+}
+
 void heap_shapes_add(struct heap_shapes *fold, const struct totals *totals, const struct row *row)
 {
+	if (row->kind == KIND_HEAP || row->kind == KIND_HEAP_SIZES)
+		add_counts(&fold->counted, row);
 	if (row->kind == KIND_HEAP)
 		add_lifetimes(fold, row);
 	else if (row->kind == KIND_FIRST_TOUCH && totals->current)

@@ -1,7 +1,7 @@
 /* How long heap blocks lived, and when memory was first touched. */
 #pragma once
 
-#include "analysis/totals.h"
+#include "analysis/heap_totals.h"
 
 #define TOUCH_SPANS 256
 
@@ -13,6 +13,7 @@ struct touch_span {
 
 /* Times count from the start of each row's recording. */
 struct heap_shapes {
+	struct heap_totals counted; /* see heap_totals_of() */
 	struct histogram lifetimes; /* of the blocks that were freed */
 	bool lifetimes_estimated;
 	struct touch_span touches[TOUCH_SPANS];

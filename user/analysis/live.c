@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/heap_totals.h"
 #include "analysis/live_devices.h"
 #include "analysis/words.h"
 #include "model/alloc.h"
@@ -280,7 +281,7 @@ void live_add(struct live *live, const struct row *row)
 		break;
 	default:
 		for (size_t i = 0; i < COUNTERS; i++)
-			if (row->kind == counters[i].kind)
+			if (kind_counted_as(row) == counters[i].kind)
 				add_count(live, row, i);
 	}
 }

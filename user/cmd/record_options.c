@@ -60,6 +60,7 @@ enum {
 	OPTION_MAX_STEP_RATE,
 	OPTION_MAX_STACKS,
 	OPTION_MAX_BLOCKS,
+	OPTION_HEAP_PERIOD,
 	OPTION_MAX_OVERHEAD,
 };
 
@@ -108,6 +109,7 @@ static const struct argp_option option_table[] = {
 	{ "max-step-rate", OPTION_MAX_STEP_RATE, "N", 0, "Steps a second, beyond which they are summarised (1000)", 0 },
 	{ "max-stacks", OPTION_MAX_STACKS, "N", 0, "Stacks copied a second for each purpose, beyond which sites are estimated (1000)", 0 },
 	{ "max-blocks", OPTION_MAX_BLOCKS, "N", 0, "Live blocks that the heap source follows, beyond which it only counts (3000000)", 0 },
+	{ "heap-period", OPTION_HEAP_PERIOD, "N", 0, "Have the library sample one allocation in N, and one in 64 N bytes (fitted to each thread)", 0 },
 	{ "max-overhead", OPTION_MAX_OVERHEAD, "PERCENT", 0, "What probes may cost a process, beyond which the dearest are thinned and their counts estimated; or off (off; 1 in the daemon)", 0 },
 	{ "verbose", 'v', NULL, 0, "Show why the kernel rejects a program", 0 },
 	{ 0 },
@@ -461,6 +463,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_MAX_STEP_RATE:
 		settings->max_step_rate = count_of(state, "--max-step-rate", text, MAX_STEP_RATE);
+		break;
+	case OPTION_HEAP_PERIOD:
+		settings->heap_period = count_of(state, "--heap-period", text, MAX_BLOCKS);
 		break;
 	case OPTION_MAX_BLOCKS:
 		settings->max_blocks = count_of(state, "--max-blocks", text, MAX_BLOCKS);

@@ -40,23 +40,15 @@ static const char *const runtime_functions[] = {
 };
 
 /* Without their folders. */
-static const char *const runtime_modules[] = { "libc.so*",	   "libc-2.*",
-					       "ld-*.so*",	   "libm.so*",
-					       "libm-2.*",	   "libmvec[.-]*",
-					       "libpthread[.-]*",  "libdl[.-]*",
-					       "librt[.-]*",	   "libgcc_s[.-]*",
-					       "libstdc++*",	   "libc++*",
-					       "libgfortran*",	   "libquadmath*",
-					       "libifcore*",	   "libintlc*",
-					       "libirc*",	   "libflang*",
-					       "libgomp*",	   "libomp[.-]*",
-					       "libiomp*",	   "libnvomp*",
-					       "libjemalloc*",	   "libtcmalloc*",
-					       "libmimalloc*",	   "libtbbmalloc*",
-					       "lib[altm]san.so*", "libstd-*.so",
-					       "libpython[23]*",   "python",
-					       "python[23]",	   "python[23].*",
-					       "*\\[vdso\\]*",	   NULL };
+static const char *const runtime_modules[] = {
+	"libc.so*",	 "libc-2.*",	    "ld-*.so*",		"libm.so*",	"libm-2.*",
+	"libmvec[.-]*",	 "libpthread[.-]*", "libdl[.-]*",	"librt[.-]*",	"libgcc_s[.-]*",
+	"libstdc++*",	 "libc++*",	    "libgfortran*",	"libquadmath*", "libifcore*",
+	"libintlc*",	 "libirc*",	    "libflang*",	"libgomp*",	"libomp[.-]*",
+	"libiomp*",	 "libnvomp*",	    "libjemalloc*",	"libtcmalloc*", "libmimalloc*",
+	"libtbbmalloc*", "libstepscope*",   "lib[altm]san.so*", "libstd-*.so",	"libpython[23]*",
+	"python",	 "python[23]",	    "python[23].*",	"*\\[vdso\\]*", NULL
+};
 
 static const char *const runtime_sources[] = { "*/include/c++/*",
 					       "*/lib/gcc/*",
@@ -201,4 +193,11 @@ enum code_rank code_rank(const struct code *frame, struct code_environment envir
 bool code_is_allocator(const struct code *frame)
 {
 	return matches(frame->function, allocator_functions);
+}
+
+bool code_is_stepscope(const char *module)
+{
+	const char *slash = module ? strrchr(module, '/') : NULL;
+
+	return module && fnmatch("libstepscope*.so*", slash ? slash + 1 : module, 0) == 0;
 }

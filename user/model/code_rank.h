@@ -35,3 +35,6 @@ struct code_environment code_environment(const struct code *frame);
 
 enum code_rank code_rank(const struct code *frame, struct code_environment environment);
 bool code_is_allocator(const struct code *frame);
+
+/* Whether the path, which may be NULL, is the in-process library's. */
+bool code_is_stepscope(const char *module);

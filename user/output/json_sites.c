@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "analysis/footprints.h"
+#include "analysis/heap_totals.h"
 #include "analysis/top_sites.h"
 
 #define SITES_LISTED 20
@@ -56,6 +57,19 @@ static json_t *convert_site(const struct top_site *site, enum measure_id measure
 	return object;
 }
 
+static void describe_sampled_heap(json_t *object, const struct totals *totals, enum measure_id id)
+{
+	struct heap_totals heap = heap_totals_of(totals);
+
+	if (!heap.sites_are_sampled)
+		return;
+	set_amount(object, "total", id == MEASURE_ALLOCATIONS ? heap.allocations : heap.bytes);
+	json_object_set_new(object, "approximate", json_true());
+	json_object_set_new(object, "total_is_exact", json_boolean(!heap.are_estimates));
+	set_amount(object, "total_of_lines", totals->profile.total.values[id]);
+	set_amount(object, "samples", heap.samples);
+}
+
 static json_t *describe_measure(const struct totals *totals, enum measure_id id)
 {
 	const struct profile *profile = &totals->profile;
@@ -65,6 +79,8 @@ static json_t *describe_measure(const struct totals *totals, enum measure_id id)
 	set_amount(object, "total", profile->total.values[id]);
 	json_object_set_new(object, "approximate",
 			    json_boolean(figures_estimate(&profile->total, id)));
+	if (id == MEASURE_ALLOCATIONS || id == MEASURE_HEAP_BYTES)
+		describe_sampled_heap(object, totals, id);
 	if (measures[id].by_step && profile->steps.chosen)
 		set_amount(object, "first_step", profile->steps.first);
 	if (measures[id].by_step && profile->steps.chosen && profile->steps.last < INT64_MAX)
@@ -84,7 +100,9 @@ json_t *json_sites(const struct totals *totals)
 	json_t *object = json_object();
 
 	for (enum measure_id id = 0; id < MEASURE_COUNT; id++)
-		if (figures_have(&totals->profile.total, id))
+		if (id == MEASURE_ALLOCATIONS || id == MEASURE_HEAP_BYTES
+			    ? heap_totals_of(totals).are_known
+			    : figures_have(&totals->profile.total, id))
 			json_object_set_new(object, measures[id].name,
 					    describe_measure(totals, id));
 	return object;

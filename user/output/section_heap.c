@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/footprints.h"
+#include "analysis/heap_totals.h"
 #include "model/alloc.h"
 #include "output/screen.h"
 #include "output/sections.h"
@@ -31,25 +32,36 @@ static void print_totals(FILE *out, const struct totals *totals)
 	const uint64_t *values = total->values;
 	bool inexact = figures_estimate(total, MEASURE_PEAK);
 	bool scaled = figures_estimate(total, MEASURE_ALLOCATIONS);
+	struct heap_totals heap = heap_totals_of(totals);
 	char *list = NULL;
 
-	screen_list(&list, "", "%s allocations of %s; %s temporary; %s realloc%s",
-		    words_at_least(scaled, totals->heap_is_lower_bound,
-				   words_count(values[MEASURE_ALLOCATIONS]))
+	screen_list(&list, "", "%s allocations of %s",
+		    words_at_least(heap.are_estimates, totals->heap_is_lower_bound,
+				   words_count(heap.allocations))
 			    .text,
-		    words_at_least(scaled, totals->heap_is_lower_bound,
-				   words_bytes(values[MEASURE_HEAP_BYTES]))
-			    .text,
-		    words_about(scaled, words_count(values[MEASURE_TEMPORARIES])).text,
-		    words_count(values[DETAIL_REALLOCS]).text,
-		    values[DETAIL_REALLOCS] == 1 ? "" : "s");
+		    words_at_least(heap.are_estimates, totals->heap_is_lower_bound,
+				   words_bytes(heap.bytes))
+			    .text);
+	if (figures_have(total, MEASURE_ALLOCATIONS))
+		screen_list(
+			&list, "; ", "%s temporary; %s realloc%s",
+			words_about(scaled, words_count(values[MEASURE_TEMPORARIES])).text,
+			words_about(heap.sites_are_sampled, words_count(values[DETAIL_REALLOCS]))
+				.text,
+			values[DETAIL_REALLOCS] == 1 ? "" : "s");
 	if (figures_have(total, MEASURE_PEAK))
-		screen_list(&list, "; ", "%s %s; still live %s in %s blocks",
-			    tally_count(&totals->footprints) > 1 ? "the processes' peaks sum to"
-								 : "peak",
-			    words_about(inexact, words_bytes(values[MEASURE_PEAK])).text,
-			    words_about(inexact, words_bytes(values[MEASURE_LIVE])).text,
-			    words_count(values[DETAIL_LIVE_BLOCKS]).text);
+		screen_list(
+			&list, "; ", "%s %s; still live %s in %s blocks",
+			tally_count(&totals->footprints) > 1 ? "the processes' peaks sum to"
+							     : "peak",
+			words_about(inexact, words_bytes(values[MEASURE_PEAK])).text,
+			words_about(inexact, words_bytes(values[MEASURE_LIVE])).text,
+			words_about(heap.sites_are_sampled, words_count(values[DETAIL_LIVE_BLOCKS]))
+				.text);
+	if (heap.sites_are_sampled)
+		screen_list(&list, "; ", "lines from %s sample%s, whose estimates sum to %s",
+			    words_count(heap.samples).text, heap.samples == 1 ? "" : "s",
+			    words_bytes(values[MEASURE_HEAP_BYTES]).text);
 	fputc('\n', out);
 	screen_paragraph(out, "Heap", SECTION_INDENT, "%s", list);
 	free(list);
@@ -75,7 +87,10 @@ static void print_habits(FILE *out, const struct figures *figures)
 			&list, "; ", "%s temporary",
 			words_share(values[MEASURE_TEMPORARIES], values[MEASURE_ALLOCATIONS]).text);
 	if (values[DETAIL_REALLOCS])
-		screen_list(&list, "; ", "%s realloc%s", words_count(values[DETAIL_REALLOCS]).text,
+		screen_list(&list, "; ", "%s realloc%s",
+			    words_about(figures_estimate(figures, DETAIL_REALLOCS),
+					words_count(values[DETAIL_REALLOCS]))
+				    .text,
 			    values[DETAIL_REALLOCS] == 1 ? "" : "s");
 	if (values[DETAIL_REALLOCS] && values[DETAIL_REALLOC_CHAINS])
 		screen_list(&list, " ", "in %s chain%s",
@@ -150,7 +165,7 @@ static void print_sizes(FILE *out, const struct totals *totals)
 	const struct entry **classes = tally_by_label(&totals->heap_sizes);
 	size_t count = tally_count(&totals->heap_sizes), used = MIN(count, SIZE_COLUMNS);
 	struct size_column merged[SIZE_COLUMNS] = { 0 };
-	bool scaled = figures_estimate(&totals->profile.total, MEASURE_ALLOCATIONS);
+	bool scaled = heap_totals_of(totals).are_estimates;
 
 	for (size_t i = count; i--;) {
 		struct size_column *column = &merged[i * used / count];
@@ -213,11 +228,12 @@ static void print_footprint(FILE *out, const struct totals *totals, const struct
 void section_heap(FILE *out, const struct totals *totals)
 {
 	const struct entry **processes = tally_by_weight(&totals->footprints);
+	bool has_lines = figures_have(&totals->profile.total, MEASURE_ALLOCATIONS);
 	struct interner shown = { 0 };
 
-	if (figures_have(&totals->profile.total, MEASURE_ALLOCATIONS)) {
+	if (heap_totals_of(totals).are_known) {
 		print_totals(out, totals);
-		for (size_t i = 0; i < ARRAY_SIZE(rankings); i++)
+		for (size_t i = 0; has_lines && i < ARRAY_SIZE(rankings); i++)
 			print_ranking(out, totals, &rankings[i], &shown);
 		print_sizes(out, totals);
 	}

@@ -150,6 +150,15 @@ static void add_estimate(struct ledger *ledger, struct step *step, struct row *r
 		row_set_boolean(row, COL_AT_LEAST, true);
 }
 
+/* A step without a sample has an estimate too, of 0. */
+static void mark_sampled_heap(struct step *step, struct row *row)
+{
+	if (!step->process->heap_is_sampled)
+		return;
+	step->counted[STEP_ALLOCATIONS] = step->counted[STEP_ALLOCATED_BYTES] = true;
+	row_set_boolean(row, COL_HEAP_ESTIMATED, true);
+}
+
 static void add_stepping_thread(const struct ledger *ledger, struct step *step, struct row *row)
 {
 	const struct thread_time *time = ioctl_time_of(step, step->span.tid);
@@ -181,6 +190,7 @@ static void put(struct ledger *ledger, struct step *step)
 		row_set_histogram(&row, COL_HISTOGRAM, step->histogram);
 	}
 	add_estimate(ledger, step, &row);
+	mark_sampled_heap(step, &row);
 	add_stepping_thread(ledger, step, &row);
 	row_set_known(&row, COL_FAULTS, span->faults);
 	if (step->counters[STEP_RETURNS] == span->steps)

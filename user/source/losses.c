@@ -25,6 +25,7 @@ static const struct {
 	[UNIT_ALLOCATIONS] = { "heap", "allocations", false },
 	[UNIT_ALLOCATED_BYTES] = { "heap", "allocated_bytes", false },
 	[UNIT_FREES] = { "heap", "frees", false },
+	[UNIT_HEAP_SAMPLES] = { "heap", "samples", false },
 	[UNIT_PROCESSES] = { "target", "processes", false },
 	[UNIT_THREADS] = { "target", "threads", false },
 };

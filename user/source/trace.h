@@ -32,6 +32,7 @@ struct trace_settings {
 	uint32_t sample_rate; /* 0 for the default */
 	uint32_t max_stacks;  /* copies a second, for each purpose */
 	uint32_t max_blocks;  /* live ones of the heap, in all processes */
+	uint32_t heap_period; /* calls between the library's samples; 0 to fit it to the job */
 	double max_overhead;  /* as a share of the time; 0 for no limit */
 	bool windowed;
 	uint64_t first_step, steps; /* the window; 0 steps for no end */

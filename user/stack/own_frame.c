@@ -1,6 +1,8 @@
 /* Picks the frame of a stack that ranks highest as the user's own. */
 #include "stack/own_frame.h"
 
+#include <string.h>
+
 #include "model/code_rank.h"
 
 /* An allocator that is linked into the program has insides of any name and file. */
@@ -31,4 +33,16 @@ size_t own_frame(const struct frames *frames)
 		}
 	}
 	return best;
+}
+
+size_t sampler_frames(const struct frames *frames)
+{
+	const char *innermost = frames->count ? frames->items[0].function : NULL;
+	size_t count = 0;
+
+	if (!innermost || strcmp(innermost, "stepscope_heap_sampled") != 0)
+		return 0;
+	while (count + 1 < frames->count && code_is_stepscope(frames->items[count].module))
+		count++;
+	return count;
 }

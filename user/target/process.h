@@ -25,6 +25,7 @@ struct process {
 			    already */
 	bool ended;
 
+	bool heap_is_sampled; /* by libstepscope.so */
 	bool row_written;
 	uint32_t written_epoch; /* of its latest step row */
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "analysis/heap_totals.h"
 #include "analysis/numa/remote.h"
 #include "model/alloc.h"
 
@@ -71,7 +72,8 @@ static double amount_of(const struct row *row, enum column_id column)
 
 static void mark_estimate(struct ratio_series *series, const struct row *row)
 {
-	series->estimated |= row_boolean(row, COL_ESTIMATED);
+	series->estimated |=
+		row_boolean(row, COL_ESTIMATED) || row_boolean(row, COL_HEAP_ESTIMATED);
 	series->at_least |= row_boolean(row, COL_AT_LEAST);
 }
 
@@ -229,7 +231,7 @@ static void add_interval(struct run *run, const struct row *row)
 	if (row->kind == KIND_FIRST_TOUCH)
 		add_remote(run, row, &when);
 	for (enum run_count id = 0; id < RUN_COUNTS; id++) {
-		if (row->kind != counted[id].kind)
+		if (kind_counted_as(row) != counted[id].kind)
 			continue;
 		run->file.counts[id] = true;
 		ratio_series_add(&run->rates[id], &when, amount_of(row, counted[id].column), 0);

@@ -177,6 +177,7 @@ static void add_heap(struct process_trend *process, struct site_trend *site, con
 	spans_add(&process->probed, time_ns, count * seen);
 	process->allocations += count;
 	process->is_thinned |= estimated;
+	process->is_sampled |= row_has(row, COL_SAMPLES);
 	count_for_thread(process, row_integer(row, COL_TID), count);
 	weigh(&process->entry, bytes);
 	if (!site)

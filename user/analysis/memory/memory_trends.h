@@ -31,6 +31,7 @@ struct process_trend {
 
 	double touched_bytes, pages, unmapped_bytes, break_bytes;
 	double allocations;
+	bool is_sampled; /* by the in-process library, which hardly slows it */
 	bool is_thinned; /* its heap probes were off at times */
 	struct {
 		int64_t tid;

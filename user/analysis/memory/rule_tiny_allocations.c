@@ -140,14 +140,24 @@ static void tell(const struct totals *totals, const struct churn *churn, size_t 
 	sentence_add(&finding->summary, "%s%s allocates about %s small, short-lived blocks%s.",
 		     churn->site_estimated ? "~" : "", label, words_count(whole(amount)).text,
 		     process->step_count ? " a step" : "");
-	sentence_add(&finding->evidence,
-		     "In %s they average %s, and come %s times a second under the probes; without "
-		     "those, an estimated %s times or more. At %d ns for a malloc and its free, "
-		     "they cost the untraced job about %s in all.",
-		     name, words_bytes(whole(churn->size)).text,
-		     words_about(churn->estimated, words_count(whole(churn->seen_rate))).text,
-		     words_count(whole(churn->own_rate)).text, PAIR_NS,
-		     words_duration(finding->cost_ns).text);
+	if (process->is_sampled)
+		sentence_add(&finding->evidence,
+			     "In %s they average %s and come about %s times a second, by samples.",
+			     name, words_bytes(whole(churn->size)).text,
+			     words_count(whole(churn->own_rate)).text);
+	else
+		sentence_add(
+			&finding->evidence,
+			"In %s they average %s, and come %s times a second under the probes; "
+			"without "
+			"those, an estimated %s times or more.",
+			name, words_bytes(whole(churn->size)).text,
+			words_about(churn->estimated, words_count(whole(churn->seen_rate))).text,
+			words_count(whole(churn->own_rate)).text);
+	sentence_add(
+		&finding->evidence,
+		"At %d ns for a malloc and its free, they cost the untraced job about %s in all.",
+		PAIR_NS, words_duration(finding->cost_ns).text);
 	sentence_on_others(&finding->evidence, others);
 	finding->advice = alloc_string(advice_for(churn->site->label));
 	free(label);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/cluster/numbers.h"
+#include "analysis/heap_totals.h"
 #include "analysis/time/slow_steps.h"
 #include "analysis/time/telling.h"
 #include "model/alloc.h"
@@ -156,7 +157,7 @@ static void tell_shares(struct finding *finding, const struct step_blame *blame)
 }
 
 static void tell_counts(struct finding *finding, const struct usual_step *usual,
-			const struct cluster_step *step)
+			const struct cluster_step *step, bool heap_is_sampled)
 {
 	static const enum column_id counts[] = { COL_FAULTS, COL_IOCTLS, COL_LAUNCHES,
 						 COL_COLLECTIVES, COL_ALLOCATIONS };
@@ -164,6 +165,9 @@ static void tell_counts(struct finding *finding, const struct usual_step *usual,
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
 		int64_t count = cluster_step_counter(step, counts[i]);
 
+		/* An estimate from a few samples may well be twice the usual one. */
+		if (counts[i] == COL_ALLOCATIONS && heap_is_sampled)
+			continue;
 		if ((double)count >= 2 * usual->values[counts[i]] + 100)
 			sentence_add(&finding->evidence, "It had %s %s, against %s.",
 				     words_count(count).text, columns[counts[i]].name,
@@ -249,7 +253,8 @@ static void tell_worst(struct finding *finding, const struct series *series, con
 	if (!step.number)
 		sentence_add(&finding->evidence,
 			     "It is the first step recorded, and may be a warm-up.");
-	tell_counts(finding, step_baseline_usual(baseline), &step);
+	tell_counts(finding, step_baseline_usual(baseline), &step,
+		    heap_totals_of(series->totals).sites_are_sampled);
 	tell_throttling(finding, series, blame.throttling);
 	if (worst->cause == CAUSE_IOCTL || worst->cause == CAUSE_SYNCHRONISATION)
 		tell_call(finding, series, &step, KIND_IOCTL);

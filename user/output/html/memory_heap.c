@@ -108,8 +108,10 @@ static void draw_lifetimes(struct html_page *page)
 	draw(page, &lifetimes);
 }
 
-static void write_figures(struct html_page *page, const struct figures *total, bool scaled)
+static void write_figures(struct html_page *page, const struct figures *total,
+			  struct heap_totals heap)
 {
+	bool scaled = figures_estimate(total, MEASURE_ALLOCATIONS);
 	const uint64_t *values = total->values;
 	bool at_least = page->totals->heap_is_lower_bound;
 	bool inexact = figures_estimate(total, MEASURE_PEAK);
@@ -117,12 +119,11 @@ static void write_figures(struct html_page *page, const struct figures *total, b
 	html_key_figures(page);
 	html_key_figure(
 		page, "Allocations",
-		words_at_least(scaled, at_least, words_count(values[MEASURE_ALLOCATIONS])).text,
+		words_at_least(heap.are_estimates, at_least, words_count(heap.allocations)).text,
 		NULL);
-	html_key_figure(
-		page, "Requested",
-		words_at_least(scaled, at_least, words_bytes(values[MEASURE_HEAP_BYTES])).text,
-		NULL);
+	html_key_figure(page, "Requested",
+			words_at_least(heap.are_estimates, at_least, words_bytes(heap.bytes)).text,
+			NULL);
 	if (figures_have(total, MEASURE_TEMPORARIES) && values[MEASURE_ALLOCATIONS])
 		html_key_figure(page, "Temporary",
 				words_about(scaled, words_share(values[MEASURE_TEMPORARIES],
@@ -147,14 +148,14 @@ static void write_figures(struct html_page *page, const struct figures *total, b
 void html_heap(struct html_page *page)
 {
 	const struct figures *total = &page->totals->profile.total;
-	bool scaled = figures_estimate(total, MEASURE_ALLOCATIONS);
+	struct heap_totals heap = heap_totals_of(page->totals);
 
-	if (!figures_have(total, MEASURE_ALLOCATIONS))
+	if (!heap.are_known)
 		return;
 	html_section(page, "heap", "Heap");
-	write_figures(page, total, scaled);
+	write_figures(page, total, heap);
 	html_grid(page);
-	draw_sizes(page, scaled);
+	draw_sizes(page, heap.are_estimates);
 	draw_lifetimes(page);
 	html_grid_end(page);
 }

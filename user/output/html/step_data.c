@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "analysis/heap_totals.h"
 #include "analysis/time/step_blame.h"
 #include "model/alloc.h"
 #include "model/text.h"
@@ -134,11 +135,16 @@ static json_t *describe_splits(struct writer *writer)
 
 static json_t *describe_counters(struct writer *writer)
 {
+	bool heap_is_sampled = heap_totals_of(writer->page->totals).sites_are_sampled;
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
-		json_array_append_new(list, json_pack("{ss ss sb sI}", "name", counters[i].name,
-						      "unit", counters[i].unit, "canBeEstimate",
+		bool is_sampled = heap_is_sampled && (counters[i].column == COL_ALLOCATIONS ||
+						      counters[i].column == COL_ALLOCATED_BYTES);
+
+		json_array_append_new(list, json_pack("{ss+ ss sb sI}", "name", counters[i].name,
+						      is_sampled ? " (estimate)" : "", "unit",
+						      counters[i].unit, "canBeEstimate",
 						      counters[i].can_be_estimate, "at",
 						      (json_int_t)writer->column_count));
 		writer->columns[writer->column_count++] = counters[i].column;

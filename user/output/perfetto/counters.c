@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/heap_totals.h"
 #include "model/alloc.h"
 
 #define PER_SECOND 1e9
@@ -117,6 +118,7 @@ static void add_counter(struct timeline *timeline, const struct counter *counter
 void timeline_add_counters(struct timeline *timeline, const struct row *scoped)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
-		if (counters[i].kind == scoped->kind && row_has(scoped, counters[i].column))
+		if (counters[i].kind == kind_counted_as(scoped) &&
+		    row_has(scoped, counters[i].column))
 			add_counter(timeline, &counters[i], scoped);
 }

@@ -8,7 +8,8 @@
 #include "source/heap/block_table.h"
 
 #define RESERVED_FROM_BYTES 4096
-#define SHARE_COST 2 /* in blocks, which is about the memory that it takes */
+#define SHARE_COST 2	 /* in blocks, which is about the memory that it takes */
+#define WEIGHT_DIGITS 11 /* of its 16 bits; the others say how far they are shifted */
 
 struct thread {
 	int tid;
@@ -26,6 +27,7 @@ struct share {
 	struct allocator_call by;
 	struct thread *thread;
 	struct holding live, at_peak;
+	uint64_t followed; /* blocks in the table */
 	uint64_t peaks_seen;
 	UT_hash_handle hh;
 };
@@ -76,6 +78,30 @@ static struct share *share_for(struct account *account, struct thread *thread,
 	return share;
 }
 
+static unsigned int shift_of(uint64_t weight)
+{
+	return weight >> WEIGHT_DIGITS ? 64 - __builtin_clzll(weight) - WEIGHT_DIGITS : 0;
+}
+
+uint64_t account_round_weight(double weight, double chance)
+{
+	unsigned int shift = shift_of((uint64_t)weight);
+
+	return (uint64_t)(weight / (double)(1ULL << shift) + chance) << shift;
+}
+
+static uint16_t pack_weight(uint64_t weight)
+{
+	return (uint16_t)(shift_of(weight) << WEIGHT_DIGITS | weight >> shift_of(weight));
+}
+
+static uint64_t weight_of(const struct block *block)
+{
+	uint64_t packed = block->resizes;
+
+	return block->is_sample ? packed % (1 << WEIGHT_DIGITS) << (packed >> WEIGHT_DIGITS) : 1;
+}
+
 static void catch_up(const struct account *account, struct share *share)
 {
 	if (share->peaks_seen != account->peaks)
@@ -86,12 +112,14 @@ static void catch_up(const struct account *account, struct share *share)
 static void hold(struct account *account, const struct block *block)
 {
 	struct account_totals *totals = &account->totals;
+	uint64_t weight = weight_of(block), bytes = weight * block->bytes;
 
 	catch_up(account, block->share);
-	block->share->live.blocks++;
-	block->share->live.bytes += block->bytes;
+	block->share->live.blocks += weight;
+	block->share->live.bytes += bytes;
+	block->share->followed++;
 	account->budget->left--;
-	totals->live_bytes += block->bytes;
+	totals->live_bytes += bytes;
 	if (totals->live_bytes > totals->recent_peak_bytes)
 		totals->recent_peak_bytes = totals->live_bytes;
 	if (totals->live_bytes > totals->peak_bytes) {
@@ -105,15 +133,20 @@ static struct release let_go(struct account *account, struct block block, int64_
 {
 	if (!block.address)
 		return (struct release){ 0 };
+
+	uint64_t weight = weight_of(&block), bytes = weight * block.bytes;
+
 	catch_up(account, block.share);
-	block.share->live.blocks--;
-	block.share->live.bytes -= block.bytes;
+	block.share->live.blocks -= weight;
+	block.share->live.bytes -= bytes;
+	block.share->followed--;
 	account->budget->left++;
-	account->totals.live_bytes -= block.bytes;
+	account->totals.live_bytes -= bytes;
 	return (struct release){
 		.known = true,
 		.by = block.share->by,
 		.bytes = block.bytes,
+		.weight = block.is_sample ? weight : 0,
 		.lifetime_ns = time_ns > block.born_ns ? time_ns - block.born_ns : 0,
 	};
 }
@@ -164,14 +197,21 @@ struct allocated account_allocate(struct account *account, const struct allocati
 
 	result.displaced =
 		let_go_unseen(account, block_table_take(&account->blocks, allocation->address));
-	result.followed = has_room(account->budget, allocation->bytes);
+	result.followed =
+		!allocation->free_is_unseen && has_room(account->budget, allocation->bytes);
 	account->totals.incomplete |= !result.followed;
 	thread->latest = allocation->address;
 	if (!result.followed)
 		return result;
 
-	struct block block = { allocation->address, allocation->bytes, result.resizes,
-			       allocation->time_ns, share_for(account, thread, allocation->by) };
+	struct block block = {
+		.address = allocation->address,
+		.bytes = allocation->bytes,
+		.is_sample = allocation->weight != 0,
+		.resizes = allocation->weight ? pack_weight(allocation->weight) : result.resizes,
+		.born_ns = allocation->time_ns,
+		.share = share_for(account, thread, allocation->by),
+	};
 
 	block_table_add(&account->blocks, &block);
 	hold(account, &block);
@@ -211,7 +251,8 @@ void account_lose_track(struct account *account)
 {
 	for (struct share *share = account->shares; share; share = share->hh.next) {
 		catch_up(account, share);
-		account->budget->left += (int64_t)share->live.blocks;
+		account->budget->left += (int64_t)share->followed;
+		share->followed = 0;
 		share->live = (struct holding){ 0 };
 	}
 	for (struct thread *thread = account->threads; thread; thread = thread->hh.next)
@@ -248,7 +289,7 @@ static void forget(struct account *account, bool all)
 		catch_up(account, share);
 		if (!all && (share->live.blocks || share->at_peak.blocks))
 			continue;
-		account->budget->left += SHARE_COST + (int64_t)share->live.blocks;
+		account->budget->left += SHARE_COST + (int64_t)share->followed;
 		share->thread->shares--;
 		HASH_REMOVE(account->shares, share);
 		free(share);

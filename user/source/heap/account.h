@@ -27,6 +27,8 @@ struct allocation {
 	uint64_t address, bytes;
 	uint64_t previous; /* the block that it replaces, after account_resizing(); or 0 */
 	int64_t time_ns;
+	uint64_t weight; /* of a sample, from account_round_weight(); else 0 */
+	bool free_is_unseen;
 };
 
 /* A block that is gone. Without `known`, it was not being followed. */
@@ -34,8 +36,8 @@ struct release {
 	bool known;
 	bool temporary; /* freed before its thread allocated again */
 	struct allocator_call by;
-	uint64_t bytes;
-	int64_t lifetime_ns; /* negative where its end was not seen */
+	uint64_t bytes, weight; /* as they were allocated */
+	int64_t lifetime_ns;	/* negative where its end was not seen */
 };
 
 struct allocated {
@@ -61,6 +63,15 @@ struct account;
 struct account *account_new(struct account_budget *budget);
 void account_free(struct account *account);
 
+#define MAX_WEIGHT (1ULL << 40)
+
+/*
+ * A whole number that a block has room for, whose mean over all `chance` from 0 to 1 is `weight`.
+ * That is from 1 to MAX_WEIGHT.
+ */
+uint64_t account_round_weight(double weight, double chance);
+
+/* A sample counts `weight` times in all that is held. */
 struct allocated account_allocate(struct account *account, const struct allocation *allocation);
 struct release account_release(struct account *account, uint64_t address, int64_t time_ns);
 

@@ -6,6 +6,7 @@
 
 #include "bpf/heap.h"
 #include "model/alloc.h"
+#include "model/code_rank.h"
 #include "source/probing/plan_cache.h"
 
 struct allocator_function {
@@ -128,15 +129,41 @@ static void make_plan(struct allocators *allocators, const struct inspected_file
 	plan_finish(plan);
 }
 
+static void make_library_plan(struct allocators *allocators, const struct inspected_file *file,
+			      struct plan *plan)
+{
+	/* Releases first, so that no sample is seen whose release is not. */
+	static const struct query queries[] = { { "=stepscope_heap_released", false },
+						{ "=stepscope_heap_sampled", false } };
+	struct inspection found;
+
+	inspector_find(prober_inspector(allocators->prober), file, queries, ARRAY_SIZE(queries),
+		       &found);
+	if (found.warning)
+		prober_warn(allocators->prober, alloc_string(found.warning));
+	for (size_t query = 0; query < ARRAY_SIZE(queries); query++) {
+		struct site entry = { .cookie = { .probe = query ? FORM_SAMPLED : FORM_RELEASED,
+						  .action = ACTION_CALL } };
+
+		for (size_t i = 0; i < found.count; i++)
+			if (found.matches[i].query == query)
+				plan_add(plan, &found.matches[i], entry, false);
+	}
+	allocators->found |= plan->count > 0;
+	inspection_clear(&found);
+}
+
 const struct plan *allocators_plan(struct allocators *allocators, const struct code_file *file,
 				   int root_fd)
 {
 	bool is_new;
 	struct plan *plan = plan_cache_get(&allocators->cache, file, 0, &is_new);
+	struct inspected_file inspected = { file->fd, root_fd, file->path };
 
-	if (is_new)
-		make_plan(allocators, &(struct inspected_file){ file->fd, root_fd, file->path },
-			  plan);
+	if (is_new && code_is_stepscope(file->path))
+		make_library_plan(allocators, &inspected, plan);
+	else if (is_new)
+		make_plan(allocators, &inspected, plan);
 	return plan;
 }
 

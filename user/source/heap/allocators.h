@@ -8,7 +8,10 @@ struct allocators;
 struct allocators *allocators_new(struct prober *prober);
 void allocators_free(struct allocators *allocators);
 
-/* For the prober's thread. The result lives until the next call. */
+/*
+ * For the prober's thread. The result lives until the next call. In libstepscope.so it has only the
+ * functions that sampled blocks call.
+ */
 const struct plan *allocators_plan(struct allocators *allocators, const struct code_file *file,
 				   int root_fd);
 

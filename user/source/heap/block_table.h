@@ -8,8 +8,9 @@
 
 struct block {
 	uint64_t address; /* 0 for none */
-	uint64_t bytes : 48;
-	uint64_t resizes : 16;
+	uint64_t bytes : 47;
+	uint64_t is_sample : 1;
+	uint64_t resizes : 16; /* of a sample, whose own are not known: its packed weight */
 	int64_t born_ns;
 	struct share *share;
 };

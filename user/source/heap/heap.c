@@ -1,12 +1,17 @@
-/* The heap source: the calls of malloc and its kin, from uprobes. */
+/* The heap source: the calls of malloc and its kin, from uprobes or from libstepscope.so. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "bpf/heap.skel.h"
+#include "inject/heap/shared.h"
 #include "model/alloc.h"
+#include "model/code_rank.h"
 #include "model/message.h"
 #include "source/heap/allocators.h"
 #include "source/heap/heaps.h"
+#include "source/heap/samplers.h"
+#include "source/inject/channels.h"
 #include "source/ledger.h"
 #include "source/overhead/governor.h"
 #include "source/source.h"
@@ -23,9 +28,13 @@ struct heap_source {
 	struct prober *prober;
 	struct allocators *allocators;
 	struct heaps *heaps;
+	struct samplers *samplers;
 	struct shutters *shutters; /* NULL without --max-overhead */
 	struct detacher *detacher;
 	struct probe_cost cost;
+	bool may_probe;	    /* malloc itself, since the user has named this source */
+	bool probes_malloc; /* the prober thread's: in the process that it has at hand */
+	bool has_told_cost, has_told_lack;
 	bool verified; /* until then nothing is counted, or the command is held */
 };
 
@@ -41,11 +50,60 @@ static int64_t cost_of(const struct heap_source *heap, const struct heap_record 
 	       (is_free ? 0 : probe_cost_of(heap->cost, true) + STACK_NS);
 }
 
+static void tell_cost(struct heap_source *heap)
+{
+	double emulated = (double)heap->cost.emulated_ns / 1e3;
+	double stepped = (double)heap->cost.stepped_ns / 1e3;
+
+	if (heap->has_told_cost)
+		return;
+	heap->has_told_cost = true;
+	if (!heap->cost.stepped_ns) {
+		trace_note(heap->trace, "heap",
+			   "the heap source slows each malloc and free; its cost could not be "
+			   "measured");
+		return;
+	}
+	message("the heap source adds about %.1f us to each malloc and %.1f us to each free, "
+		"as measured now; jemalloc and tcmalloc may pay %.1f us more for either",
+		emulated + stepped, emulated, stepped > emulated ? stepped - emulated : 0);
+	trace_remark(heap->trace, "heap", "times include its probes, about %.1f us a malloc",
+		     emulated + stepped);
+}
+
+static int64_t sample_cost_ns(const struct heap_source *heap, enum heap_op op)
+{
+	return probe_cost_of(heap->cost, false) + RECORDING_NS +
+	       (op == HEAP_SAMPLED ? STACK_NS : 0);
+}
+
+static void take_from_library(struct heap_source *heap, struct process *process,
+			      const struct heap_record *event)
+{
+	if (!process->heap_is_sampled && samplers_lack(heap->samplers, process->key))
+		return;
+	process->heap_is_sampled = true;
+	if (heap->trace->governor)
+		governor_charge(heap->trace->governor,
+				&(struct probe_hit){ SOURCE_heap, BUNDLE_EXACT, process,
+						     (int)event->record.tid, 0,
+						     sample_cost_ns(heap, event->op) });
+	heaps_take(heap->heaps, process, event, NULL);
+}
+
 static void take(struct heap_source *heap, struct process *process, const struct heap_record *event)
 {
 	struct governor *governor = heap->trace->governor;
 	struct lane *lane = NULL;
 
+	if (event->op >= HEAP_SAMPLED) {
+		take_from_library(heap, process, event);
+		return;
+	}
+	/* An allocator in the program may have got its probes before the library was loaded. */
+	if (process->heap_is_sampled)
+		return;
+	tell_cost(heap);
 	if (governor) {
 		struct probe_hit hit = { SOURCE_heap,
 					 BUNDLE_MALLOC,
@@ -79,8 +137,31 @@ static void process_began(void *state, struct process *process)
 	struct heap_source *heap = state;
 
 	prober_update(heap->prober, process, process->start_ns, 0);
-	if (heap->trace->target->mode != TARGET_ALL)
+	samplers_begin(heap->samplers, process);
+	if (heap->may_probe && heap->trace->target->mode != TARGET_ALL)
 		heaps_begin(heap->heaps, process);
+}
+
+static void process_forgotten(void *state, struct process *process)
+{
+	samplers_forget(((struct heap_source *)state)->samplers, process);
+}
+
+static void lacks_library(void *state, struct process *process, bool is_bypassed)
+{
+	struct heap_source *heap = state;
+
+	if (heap->may_probe && !process->ended)
+		prober_update(heap->prober, process, MAX(process->start_ns, heap->trace->origin_ns),
+			      0);
+	if (heap->may_probe || heap->has_told_lack)
+		return;
+	heap->has_told_lack = true;
+	trace_note(heap->trace, "heap",
+		   "%s (PID %d) %s, so it has no heap rows, nor has any like it; -s +heap probes "
+		   "their malloc, which is slow",
+		   process->comm, process->pid,
+		   is_bypassed ? "allocates past libstepscope.so" : "runs without libstepscope.so");
 }
 
 static void process_ended(void *state, struct process *process)
@@ -104,6 +185,7 @@ static void sweep(void *state)
 {
 	struct heap_source *heap = state;
 
+	samplers_read(heap->samplers);
 	prober_update_stale(heap->prober, heap->trace->tracker, false,
 			    heap->trace->interval_end_ns);
 	pass_on_news(heap);
@@ -134,28 +216,21 @@ static bool verify(void *state)
 	return true;
 }
 
+/* Where the library is expected, the cost is told once a probe on malloc has been hit. */
 static void begin(void *state)
 {
 	struct heap_source *heap = state;
-	double emulated = (double)heap->cost.emulated_ns / 1e3;
-	double stepped = (double)heap->cost.stepped_ns / 1e3;
 
-	if (!heap->cost.stepped_ns) {
-		trace_note(heap->trace, "heap",
-			   "the heap source slows each malloc and free; its cost could not be "
-			   "measured");
-		return;
-	}
-	message("the heap source adds about %.1f us to each malloc and %.1f us to each free, "
-		"as measured now; jemalloc and tcmalloc may pay %.1f us more for either",
-		emulated + stepped, emulated, stepped > emulated ? stepped - emulated : 0);
-	trace_remark(heap->trace, "heap", "times include its probes, about %.1f us a malloc",
-		     emulated + stepped);
+	if (!channels_expected(heap->trace->channels))
+		tell_cost(heap);
 }
 
 static void collect(void *state)
 {
-	heaps_collect(((struct heap_source *)state)->heaps);
+	struct heap_source *heap = state;
+
+	samplers_end_interval(heap->samplers);
+	heaps_collect(heap->heaps);
 }
 
 static void finish(void *state)
@@ -164,7 +239,8 @@ static void finish(void *state)
 
 	prepare(heap);
 	heaps_note_survivors(heap->heaps);
-	if (!allocators_were_found(heap->allocators))
+	samplers_finish(heap->samplers);
+	if (heap->may_probe && !allocators_were_found(heap->allocators))
 		trace_note(heap->trace, "heap",
 			   "no malloc was found in the job's code, so there are no heap rows; a "
 			   "statically linked program needs its symbols or a debug file");
@@ -184,21 +260,39 @@ static void stop(void *state)
 	shutters_free(heap->shutters);
 	detacher_free(heap->detacher);
 	allocators_free(heap->allocators);
+	samplers_free(heap->samplers);
 	heaps_free(heap->heaps);
 	heap_bpf__destroy(heap->bpf);
 	free(heap);
 }
 
+/* The loader maps the library before libc, and before any allocator that it hands on to. */
+static void survey(void *state, uint32_t key, const struct code_files *files)
+{
+	struct heap_source *heap = state;
+	bool has_library = false;
+
+	for (size_t i = 0; i < files->count; i++)
+		has_library |= code_is_stepscope(files->items[i].path);
+	heap->probes_malloc =
+		heap->may_probe && (!has_library || samplers_lack(heap->samplers, key));
+}
+
 static const struct plan *plan_for(void *state, const struct code_file *file, int root_fd)
 {
-	return allocators_plan(((struct heap_source *)state)->allocators, file, root_fd);
+	static const struct plan nothing;
+	struct heap_source *heap = state;
+
+	if (heap->probes_malloc == code_is_stepscope(file->path))
+		return &nothing;
+	return allocators_plan(heap->allocators, file, root_fd);
 }
 
 static uint32_t bundle_of(void *state, union cookie cookie)
 {
 	(void)state;
-	(void)cookie;
-	return BUNDLE_MALLOC;
+	return cookie.probe == FORM_SAMPLED || cookie.probe == FORM_RELEASED ? BUNDLE_EXACT
+									     : BUNDLE_MALLOC;
 }
 
 static union cookie reopened(union cookie cookie, uint32_t opening, bool is_window)
@@ -211,8 +305,7 @@ static union cookie reopened(union cookie cookie, uint32_t opening, bool is_wind
 static const char *name_of(void *state, uint32_t bundle)
 {
 	(void)state;
-	(void)bundle;
-	return "malloc";
+	return bundle == BUNDLE_EXACT ? "heap samples" : "malloc";
 }
 
 static void cut(void *state, uint32_t key, uint32_t bundle)
@@ -258,6 +351,7 @@ static int load(struct heap_source *heap, enum method method)
 		allow_thinning(heap, programs);
 	heap->prober = prober_new((struct prober_setup){
 		.plan_for = plan_for,
+		.survey = survey,
 		.context = heap,
 		.stale_bit = 1 << SOURCE_heap,
 		.programs = programs,
@@ -269,8 +363,22 @@ static int load(struct heap_source *heap, enum method method)
 		return -errno;
 	heap->allocators = allocators_new(heap->prober);
 	heap->detacher = detacher_new();
-	heap->cost = probe_cost_measure(programs, heap->detacher);
+	if (heap->may_probe || trace->governor)
+		heap->cost = probe_cost_measure(programs, heap->detacher);
 	return 0;
+}
+
+/* Under --max-overhead, a thread's samples and their releases get half of it. */
+static uint64_t samples_per_second(const struct heap_source *heap)
+{
+	const struct trace_settings *settings = heap->trace->settings;
+	double pair_ns =
+		(double)(sample_cost_ns(heap, HEAP_SAMPLED) + sample_cost_ns(heap, HEAP_RELEASED));
+
+	if (!settings->max_overhead)
+		return settings->heap_period ? HEAP_FIXED_PERIODS : HEAP_DEFAULT_SAMPLES_PER_SECOND;
+	return MIN(HEAP_DEFAULT_SAMPLES_PER_SECOND,
+		   (uint64_t)(settings->max_overhead / 2 * 1e9 / pair_ns) + 1);
 }
 
 static void *start(struct trace *trace, enum method method, struct source_status *status)
@@ -279,6 +387,8 @@ static void *start(struct trace *trace, enum method method, struct source_status
 
 	heap->trace = trace;
 	heap->heaps = heaps_new(trace);
+	heap->may_probe = trace->settings->named_sources >> SOURCE_heap & 1 ||
+			  !channels_expected(trace->channels);
 
 	int error = load(heap, method);
 
@@ -287,10 +397,14 @@ static void *start(struct trace *trace, enum method method, struct source_status
 		errno = -error;
 		return NULL;
 	}
-	ledger_measure(trace->ledger, STEP_ALLOCATIONS);
-	ledger_measure(trace->ledger, STEP_ALLOCATED_BYTES);
+	heap->samplers = samplers_new((struct samplers_setup){
+		trace, heap->heaps, samples_per_second(heap), heap, lacks_library });
+	if (heap->may_probe) {
+		ledger_measure(trace->ledger, STEP_ALLOCATIONS);
+		ledger_measure(trace->ledger, STEP_ALLOCATED_BYTES);
+	}
 	*status = (struct source_status){
-		"uprobe",
+		channels_expected(trace->channels) ? "library" : "uprobe",
 		{ "blocks from before the attach or a fork",
 		  "allocations within a job's own pools" },
 	};
@@ -316,6 +430,7 @@ const struct source heap_source = {
 	.start = start,
 	.process_began = process_began,
 	.process_ended = process_ended,
+	.process_forgotten = process_forgotten,
 	.event = on_record,
 	.prepare = prepare,
 	.verify = verify,

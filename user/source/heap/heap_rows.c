@@ -2,6 +2,7 @@
 #include "source/heap/heap_rows.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "model/alloc.h"
 #include "source/sums.h"
@@ -12,13 +13,13 @@
 struct site_key {
 	struct process_label process;
 	struct allocator_call by;
-	uint32_t zero; /* in place of padding */
+	uint32_t is_sampled;
 	struct lane *lane;
 };
 
 struct site_value {
 	uint64_t weight;
-	uint64_t allocations, bytes, errors, unfollowed, reallocs, chains;
+	uint64_t samples, allocations, bytes, errors, unfollowed, reallocs, chains;
 	uint64_t frees, freed_bytes, temporaries, lifetime_ns;
 	uint64_t min_bytes, max_bytes, longest_chain, max_ns;
 	struct histogram lifetimes;
@@ -28,6 +29,8 @@ struct size_key {
 	struct process_label process;
 	uint64_t size_class;
 	struct lane *lane;
+	int tid;
+	uint16_t by_library, estimated;
 };
 
 struct amount {
@@ -75,6 +78,7 @@ static void merge_sites(void *into, const void *from)
 	if (part->allocations && (!sum->allocations || part->min_bytes < sum->min_bytes))
 		sum->min_bytes = part->min_bytes;
 	sum->weight += part->weight;
+	sum->samples += part->samples;
 	sum->allocations += part->allocations;
 	sum->bytes += part->bytes;
 	sum->errors += part->errors;
@@ -111,10 +115,15 @@ static void set_unless_zero(struct row *row, enum column_id column, uint64_t val
 
 static void put_site(void *trace, const void *key, const void *value, bool folded)
 {
+	const struct site_key *site = key;
 	const struct site_value *sum = value;
 	struct row row;
 
-	begin_row(&row, KIND_HEAP, key, folded);
+	begin_row(&row, KIND_HEAP, site, folded);
+	if (site->is_sampled) {
+		row_set_boolean(&row, COL_ESTIMATED, true);
+		row_set_integer(&row, COL_SAMPLES, (int64_t)sum->samples);
+	}
 	row_set_integer(&row, COL_ALLOCATIONS, (int64_t)sum->allocations);
 	row_set_integer(&row, COL_BYTES, (int64_t)sum->bytes);
 	if (sum->allocations) {
@@ -129,20 +138,24 @@ static void put_site(void *trace, const void *key, const void *value, bool folde
 		row_set_integer(&row, COL_MAX_NS, (int64_t)sum->max_ns);
 		row_set_histogram(&row, COL_HISTOGRAM, &sum->lifetimes);
 	}
-	if (sum->reallocs) {
-		row_set_integer(&row, COL_REALLOCS, (int64_t)sum->reallocs);
+	set_unless_zero(&row, COL_REALLOCS, sum->reallocs);
+	if (sum->reallocs && !site->is_sampled) {
 		row_set_integer(&row, COL_REALLOC_CHAINS, (int64_t)sum->chains);
 		row_set_integer(&row, COL_LONGEST_CHAIN, (int64_t)sum->longest_chain);
 	}
 	set_unless_zero(&row, COL_ERRORS, sum->errors);
 	set_unless_zero(&row, COL_UNFOLLOWED, sum->unfollowed);
-	lane_put_interval(((const struct site_key *)key)->lane, trace, &row);
+	lane_put_interval(site->lane, trace, &row);
 }
 
 static void fold_size(void *key, int fold)
 {
-	(void)fold;
-	((struct size_key *)key)->process = (struct process_label){ 0 };
+	struct size_key *size = key;
+
+	if (fold == 1)
+		size->tid = 0;
+	else
+		size->process = (struct process_label){ 0 };
 }
 
 static void put_size(void *trace, const void *key, const void *value, bool folded)
@@ -151,7 +164,12 @@ static void put_size(void *trace, const void *key, const void *value, bool folde
 	const struct amount *sum = value;
 	struct row row;
 
-	begin_row(&row, KIND_HEAP_SIZES, &(struct site_key){ .process = size->process }, folded);
+	begin_row(&row, KIND_HEAP_SIZES,
+		  &(struct site_key){ .process = size->process, .by.tid = size->tid }, folded);
+	if (size->by_library)
+		row_set_text(&row, COL_METHOD, "library");
+	if (size->estimated)
+		row_set_boolean(&row, COL_ESTIMATED, true);
 	row_set_integer(&row, COL_SIZE_CLASS_BYTES, (int64_t)size->size_class);
 	row_set_integer(&row, COL_ALLOCATIONS, (int64_t)sum->blocks);
 	row_set_integer(&row, COL_BYTES, (int64_t)sum->bytes);
@@ -183,19 +201,19 @@ static const struct sums_type site_type = {
 	put_site,
 };
 static const struct sums_type size_type = {
-	sizeof(struct size_key), sizeof(struct amount), 1, fold_size, NULL, NULL, put_size,
+	sizeof(struct size_key), sizeof(struct amount), 2, fold_size, NULL, NULL, put_size,
 };
 static const struct sums_type live_type = {
 	sizeof(struct site_key), sizeof(struct amount), 2, fold_site, NULL, NULL, put_live,
 };
 
 static struct site_value *count_call(struct heap_rows *rows, struct process_label process,
-				     struct allocator_call by, uint64_t bytes)
+				     struct allocator_call by, uint64_t bytes, uint64_t weight)
 {
 	struct site_value *sum =
-		sums_value(rows->sites, &(struct site_key){ process, by, 0, rows->lane });
+		sums_value(rows->sites, &(struct site_key){ process, by, weight != 0, rows->lane });
 
-	sum->weight += CALL_WEIGHT + bytes;
+	sum->weight += (CALL_WEIGHT + bytes) * MAX(weight, 1);
 	return sum;
 }
 
@@ -204,33 +222,78 @@ void heap_rows_use_lane(struct heap_rows *rows, struct lane *lane)
 	rows->lane = lane;
 }
 
+uint64_t heap_size_class(uint64_t bytes)
+{
+	return bytes ? 1ULL << (63 - __builtin_clzll(bytes)) : 0;
+}
+
+static void count_size(struct heap_rows *rows, const struct size_key *size, uint64_t blocks,
+		       uint64_t bytes)
+{
+	struct amount *sum = sums_value(rows->sizes, size);
+
+	sum->blocks += blocks;
+	sum->bytes += bytes;
+}
+
+void heap_rows_count_sizes(struct heap_rows *rows, struct process_label process,
+			   struct sized_blocks sized)
+{
+	count_size(rows,
+		   &(struct size_key){ process, sized.size_class, NULL, sized.tid, true,
+				       sized.estimated },
+		   sized.blocks, sized.bytes);
+}
+
+static struct site_value *count_block(struct heap_rows *rows, struct process_label process,
+				      const struct allocation *allocation,
+				      const struct allocated *result)
+{
+	uint64_t bytes = allocation->bytes, blocks = MAX(allocation->weight, 1);
+
+	heap_rows_count_release(rows, process, result->replaced);
+	heap_rows_count_release(rows, process, result->displaced);
+
+	struct site_value *sum =
+		count_call(rows, process, allocation->by, bytes, allocation->weight);
+
+	if (!sum->allocations || bytes < sum->min_bytes)
+		sum->min_bytes = bytes;
+	raise_to(&sum->max_bytes, bytes);
+	sum->allocations += blocks;
+	sum->bytes += blocks * bytes;
+	sum->unfollowed += result->followed ? 0 : blocks;
+	return sum;
+}
+
 void heap_rows_count_allocation(struct heap_rows *rows, struct process_label process,
 				const struct allocation *allocation, const struct allocated *result)
 {
-	uint64_t bytes = allocation->bytes;
-	struct size_key size = { process, bytes ? 1ULL << (63 - __builtin_clzll(bytes)) : 0,
-				 rows->lane };
-	struct amount *sized = sums_value(rows->sizes, &size);
-	struct site_value *sum = count_call(rows, process, allocation->by, bytes);
+	struct size_key size = { .process = process,
+				 .size_class = heap_size_class(allocation->bytes),
+				 .lane = rows->lane };
+	struct site_value *sum = count_block(rows, process, allocation, result);
 
-	sized->blocks++;
-	sized->bytes += bytes;
-	if (!sum->allocations++ || bytes < sum->min_bytes)
-		sum->min_bytes = bytes;
-	raise_to(&sum->max_bytes, bytes);
-	sum->bytes += bytes;
-	sum->unfollowed += !result->followed;
 	sum->reallocs += result->resizes > 0;
 	sum->chains += result->resizes == 1;
 	raise_to(&sum->longest_chain, result->resizes);
-	heap_rows_count_release(rows, process, result->replaced);
-	heap_rows_count_release(rows, process, result->displaced);
+	count_size(rows, &size, 1, allocation->bytes);
+}
+
+void heap_rows_count_sample(struct heap_rows *rows, struct process_label process,
+			    const struct allocation *allocation, const struct allocated *result,
+			    bool is_realloc)
+{
+	struct site_value *sum = count_block(rows, process, allocation, result);
+
+	sum->samples++;
+	sum->reallocs += is_realloc ? allocation->weight : 0;
 }
 
 void heap_rows_count_failure(struct heap_rows *rows, struct process_label process,
-			     struct allocator_call by)
+			     struct allocator_call by, bool by_library)
 {
-	count_call(rows, process, by, 0)->errors++;
+	count_call(rows, process, by, 0, by_library)->errors++;
 }
 
 void heap_rows_count_release(struct heap_rows *rows, struct process_label process,
@@ -239,16 +302,20 @@ void heap_rows_count_release(struct heap_rows *rows, struct process_label proces
 	if (!release.known)
 		return;
 
-	struct site_value *sum = count_call(rows, process, release.by, release.bytes);
+	struct site_value *sum =
+		count_call(rows, process, release.by, release.bytes, release.weight);
+	uint64_t blocks = MAX(release.weight, 1);
 
-	sum->frees++;
-	sum->freed_bytes += release.bytes;
-	sum->temporaries += release.temporary;
+	sum->frees += blocks;
+	sum->freed_bytes += blocks * release.bytes;
+	sum->temporaries += release.temporary ? blocks : 0;
 	if (release.lifetime_ns < 0)
 		return;
-	sum->lifetime_ns += (uint64_t)release.lifetime_ns;
+	sum->lifetime_ns = MIN(
+		sum->lifetime_ns + MIN((uint64_t)release.lifetime_ns, INT64_MAX / blocks) * blocks,
+		INT64_MAX);
 	raise_to(&sum->max_ns, (uint64_t)release.lifetime_ns);
-	histogram_add(&sum->lifetimes, (uint64_t)release.lifetime_ns, 1);
+	histogram_add(&sum->lifetimes, (uint64_t)release.lifetime_ns, blocks);
 }
 
 void heap_rows_collect(struct heap_rows *rows)

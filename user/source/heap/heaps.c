@@ -5,10 +5,25 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "inject/heap/shared.h"
 #include "model/alloc.h"
-#include "source/heap/heap_rows.h"
 #include "source/ledger.h"
 #include "target/procfs.h"
+
+/* No process has more; a job can call the library's functions with any numbers. */
+#define MAX_SAMPLE_BYTES (1ULL << 47)
+
+_Static_assert(HEAP_RELEASE_RESIZED == RELEASE_RESIZED && HEAP_RELEASE_UNDONE == RELEASE_UNDONE,
+	       "BPF has copies");
+
+/* A thread's latest sampled block that went to realloc, which may yet fail. */
+struct resized {
+	int tid;
+	uint64_t address;
+	int64_t time_ns;
+	struct release release; /* not yet counted */
+	UT_hash_handle hh;
+};
 
 struct footprint {
 	uint64_t requested, peak;
@@ -21,7 +36,8 @@ struct heap {
 	struct account *account;
 	struct account_totals final;
 	struct footprint written;
-	bool outlives_trace, was_cut;
+	struct resized *resized;
+	bool outlives_trace, was_cut, is_sampled;
 	UT_hash_handle hh;
 };
 
@@ -30,6 +46,7 @@ struct heaps {
 	struct heap *table;
 	struct heap_rows *rows;
 	struct account_budget budget;
+	unsigned short chances[3];
 	bool was_full, has_losses;
 };
 
@@ -46,6 +63,7 @@ static struct heap *heap_of(struct heaps *heaps, struct process *process)
 		heap->account = account_new(&heaps->budget);
 		HASH_ADD(hh, heaps->table, label.key, sizeof(heap->label.key), heap);
 	}
+	heap->is_sampled |= process->heap_is_sampled;
 	return heap->account ? heap : NULL;
 }
 
@@ -60,25 +78,140 @@ static struct allocator_call call_of(struct heaps *heaps, const struct heap_reco
 					stacks_site(heaps->trace, event->ticket) };
 }
 
-static void allocate(struct heaps *heaps, struct heap *heap, const struct heap_record *event)
+static void count_in_step(struct heaps *heaps, struct heap *heap, const struct heap_record *event,
+			  uint64_t blocks)
 {
-	struct trace *trace = heaps->trace;
-	struct allocation allocation = { call_of(heaps, event), event->address, event->bytes,
-					 event->previous, (int64_t)event->time_ns };
-	struct allocated result = account_allocate(heap->account, &allocation);
+	struct ledger *ledger = heaps->trace->ledger;
 
-	heap_rows_count_allocation(heaps->rows, heap->label, &allocation, &result);
-	ledger_count(trace->ledger, heap->process, event->epoch, STEP_ALLOCATIONS, 1);
-	ledger_count(trace->ledger, heap->process, event->epoch, STEP_ALLOCATED_BYTES,
-		     event->bytes);
-	if (result.followed || heaps->was_full)
+	ledger_count(ledger, heap->process, event->epoch, STEP_ALLOCATIONS, blocks);
+	ledger_count(ledger, heap->process, event->epoch, STEP_ALLOCATED_BYTES,
+		     blocks * event->bytes);
+}
+
+static void note_full(struct heaps *heaps)
+{
+	if (heaps->was_full)
 		return;
 	heaps->was_full = true;
 	trace_note(
-		trace, "heap",
+		heaps->trace, "heap",
 		"the job has more live blocks than --max-blocks %u. Allocations and their bytes "
 		"stay exact, but frees, lifetimes and live memory lack the blocks beyond; raise it",
-		trace->settings->max_blocks);
+		heaps->trace->settings->max_blocks);
+}
+
+static void allocate(struct heaps *heaps, struct heap *heap, const struct heap_record *event)
+{
+	struct allocation allocation = {
+		.by = call_of(heaps, event),
+		.address = event->address,
+		.bytes = event->bytes,
+		.previous = event->previous,
+		.time_ns = (int64_t)event->time_ns,
+	};
+	struct allocated result = account_allocate(heap->account, &allocation);
+
+	heap_rows_count_allocation(heaps->rows, heap->label, &allocation, &result);
+	count_in_step(heaps, heap, event, 1);
+	if (!result.followed)
+		note_full(heaps);
+}
+
+static void take_sample(struct heaps *heaps, struct heap *heap, const struct heap_record *event)
+{
+	double weight = (double)event->weight / HEAP_WEIGHT_ONE;
+
+	if (!event->address) {
+		heap_rows_count_failure(heaps->rows, heap->label, call_of(heaps, event), true);
+		return;
+	}
+	if (weight < 1 || weight > MAX_WEIGHT || weight * (double)event->bytes >= MAX_SAMPLE_BYTES)
+		return;
+
+	struct allocation allocation = {
+		.by = call_of(heaps, event),
+		.address = event->address,
+		.bytes = event->bytes,
+		.time_ns = (int64_t)event->time_ns,
+		.weight = account_round_weight(weight, erand48(heaps->chances)),
+		.free_is_unseen = event->flags & SAMPLE_UNFOLLOWED,
+	};
+	struct allocated result = account_allocate(heap->account, &allocation);
+
+	heap_rows_count_sample(heaps->rows, heap->label, &allocation, &result,
+			       event->flags & SAMPLE_RESIZED);
+	count_in_step(heaps, heap, event, allocation.weight);
+	/* The library's counters know nothing of a window of steps. */
+	if (heaps->trace->settings->windowed)
+		heap_rows_count_sizes(
+			heaps->rows, heap->label,
+			(struct sized_blocks){ allocation.by.tid, heap_size_class(event->bytes),
+					       allocation.weight, allocation.weight * event->bytes,
+					       true });
+	if (!result.followed && !allocation.free_is_unseen)
+		note_full(heaps);
+}
+
+static void forget_resized(struct heap *heap, struct resized *resized)
+{
+	HASH_REMOVE(heap->resized, resized);
+	free(resized);
+}
+
+static void settle_resized(struct heaps *heaps, struct heap *heap, struct resized *resized)
+{
+	heap_rows_use_lane(heaps->rows, NULL);
+	heap_rows_count_release(heaps->rows, heap->label, resized->release);
+	forget_resized(heap, resized);
+}
+
+static void undo_resized(struct heap *heap, struct resized *resized)
+{
+	struct allocation again = {
+		.by = resized->release.by,
+		.address = resized->address,
+		.bytes = resized->release.bytes,
+		.time_ns = resized->time_ns - resized->release.lifetime_ns,
+		.weight = resized->release.weight,
+	};
+
+	account_allocate(heap->account, &again);
+	forget_resized(heap, resized);
+}
+
+static void take_release(struct heaps *heaps, struct heap *heap, const struct heap_record *event)
+{
+	int tid = (int)event->record.tid;
+	struct resized *resized;
+
+	HASH_FIND(hh, heap->resized, &tid, sizeof(tid), resized);
+	if (event->flags == RELEASE_UNDONE) {
+		if (resized && resized->address == event->address)
+			undo_resized(heap, resized);
+		return;
+	}
+
+	struct release release =
+		account_release(heap->account, event->address, (int64_t)event->time_ns);
+
+	release.temporary = event->flags == RELEASE_TEMPORARY;
+	if (event->flags != RELEASE_RESIZED || !release.known) {
+		heap_rows_count_release(heaps->rows, heap->label, release);
+		return;
+	}
+	if (resized)
+		settle_resized(heaps, heap, resized);
+	resized = alloc_zeroed(1, sizeof(*resized));
+	*resized = (struct resized){ .tid = tid,
+				     .address = event->address,
+				     .time_ns = (int64_t)event->time_ns,
+				     .release = release };
+	HASH_ADD(hh, heap->resized, tid, sizeof(tid), resized);
+}
+
+void heaps_count_sizes(struct heaps *heaps, struct process *process, struct sized_blocks sized)
+{
+	heap_rows_count_sizes(heaps->rows, trace_label(heaps->trace, process), sized);
 }
 
 void heaps_take(struct heaps *heaps, struct process *process, const struct heap_record *event,
@@ -96,6 +229,10 @@ void heaps_take(struct heaps *heaps, struct process *process, const struct heap_
 	lane_count(lane, AMOUNT_BYTES, event->bytes);
 	if (event->op == HEAP_ALLOCATED)
 		allocate(heaps, heap, event);
+	else if (event->op == HEAP_SAMPLED)
+		take_sample(heaps, heap, event);
+	else if (event->op == HEAP_RELEASED)
+		take_release(heaps, heap, event);
 	else if (event->op == HEAP_RESIZING)
 		release = account_resizing(heap->account, tid, event->address);
 	else if (event->previous)
@@ -104,7 +241,7 @@ void heaps_take(struct heaps *heaps, struct process *process, const struct heap_
 	else if (event->op == HEAP_FREED)
 		release = account_release(heap->account, event->address, time_ns);
 	if (event->op == HEAP_FAILED)
-		heap_rows_count_failure(heaps->rows, heap->label, call_of(heaps, event));
+		heap_rows_count_failure(heaps->rows, heap->label, call_of(heaps, event), false);
 	heap_rows_count_release(heaps->rows, heap->label, release);
 }
 
@@ -141,7 +278,7 @@ void heaps_end_processes(struct heaps *heaps, int64_t until_ns)
 			continue;
 		heap->final = *account_totals(heap->account);
 		heap_rows_put_live(heaps->rows, heap->label, heap->account, heap->process->end_ns,
-				   heaps->has_losses || heap->final.incomplete);
+				   heaps->has_losses || heap->is_sampled || heap->final.incomplete);
 		account_free(heap->account);
 		heap->account = NULL;
 		heap->process = NULL;
@@ -183,13 +320,15 @@ static void put_footprint(struct heaps *heaps, struct heap *heap)
 		row_set_integer(&row, COL_VIRTUAL_BYTES, (int64_t)now.mapped);
 		row_set_integer(&row, COL_RESIDENT_BYTES, (int64_t)now.resident);
 	}
-	if (heaps->has_losses || totals->incomplete)
+	if (heaps->has_losses || heap->is_sampled || totals->incomplete)
 		row_set_boolean(&row, COL_ESTIMATED, true);
 	trace_put_interval(heaps->trace, &row);
 }
 
 static void drop(struct heaps *heaps, struct heap *heap)
 {
+	while (heap->resized)
+		forget_resized(heap, heap->resized);
 	HASH_REMOVE(heaps->table, heap);
 	account_free(heap->account);
 	free(heap);
@@ -199,6 +338,9 @@ void heaps_collect(struct heaps *heaps)
 {
 	struct heap *heap, *next;
 
+	for (heap = heaps->table; heap; heap = heap->hh.next)
+		while (heap->resized)
+			settle_resized(heaps, heap, heap->resized);
 	heap_rows_collect(heaps->rows);
 	HASH_ITER(hh, heaps->table, heap, next) {
 		put_footprint(heaps, heap);
@@ -216,6 +358,7 @@ struct heaps *heaps_new(struct trace *trace)
 
 	heaps->trace = trace;
 	heaps->rows = heap_rows_new(trace);
+	memcpy(heaps->chances, &trace->origin_ns, sizeof(heaps->chances));
 	heaps->budget = (struct account_budget){ .left = blocks, .reserve = blocks / 8 };
 	return heaps;
 }

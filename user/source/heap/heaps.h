@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/heap.h"
-#include "source/overhead/lane.h"
+#include "source/heap/heap_rows.h"
 
 struct heaps;
 
@@ -14,6 +14,7 @@ void heaps_begin(struct heaps *heaps, struct process *process);
 /* The events of one address must come in their true order. `lane` is set for a sample. */
 void heaps_take(struct heaps *heaps, struct process *process, const struct heap_record *event,
 		struct lane *lane);
+void heaps_count_sizes(struct heaps *heaps, struct process *process, struct sized_blocks sized);
 /* The process's probes have come off. */
 void heaps_cut(struct heaps *heaps, uint32_t key);
 /* At the end of the trace, before the tracker ends the processes that still run. */

@@ -201,6 +201,8 @@ static void serve(struct prober *prober, const struct request *request)
 				strerror(files.error)));
 	if (files.thread) {
 		attachments_prune(prober->attachments, request->key, &files);
+		if (prober->setup.survey)
+			prober->setup.survey(prober->setup.context, request->key, &files);
 		for (size_t i = 0; i < request->return_count; i++)
 			probe_return_site(prober, request, &files, &request->returns[i]);
 		for (size_t i = 0; i < files.count && request->since_ns; i++)

@@ -11,6 +11,8 @@ struct prober;
 struct prober_setup {
 	/* Runs in the thread. The result must live until the next call. */
 	const struct plan *(*plan_for)(void *context, const struct code_file *file, int root_fd);
+	/* Likewise, before the plans of a process's files are asked for. May be NULL. */
+	void (*survey)(void *context, uint32_t key, const struct code_files *files);
 	void *context;
 	uint32_t stale_bit; /* its own, of a process's code_stale */
 	struct uprobe_programs programs;

@@ -45,7 +45,10 @@ void site_row_put_with(struct trace *trace, const struct named_site *site, const
 	struct frames kept = site->frames;
 	json_t *frames = json_array();
 	struct row row = *begun;
+	size_t skipped = sampler_frames(&kept);
 
+	kept.items += skipped;
+	kept.count -= skipped;
 	if (kept.count > MAX_FRAMES)
 		kept.count = MAX_FRAMES;
 	for (size_t i = 0; i < kept.count; i++)
@@ -62,7 +65,7 @@ void site_row_put_with(struct trace *trace, const struct named_site *site, const
 	if (kept.items[own].line)
 		row_set_integer(&row, COL_LINE, kept.items[own].line);
 	row_set_text(&row, COL_MODULE, json_string_value(json_object_get(label, "module")));
-	if (site->truncated || kept.count < site->frames.count)
+	if (site->truncated || skipped + kept.count < site->frames.count)
 		row_set_boolean(&row, COL_TRUNCATED, true);
 	trace_put_at(trace, &row, monotonic_ns());
 	json_decref(frames);
