@@ -26,3 +26,19 @@ def sites_at($file; $line):
   [rows("site")[] | select(.line == $line and (.file | endswith($file))) | .site];
 def at_line($file; $line):
   sites_at($file; $line) as $sites | map(select(.site | IN($sites[])));
+
+def hex_number:
+  reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - if $digit > 57 then 87 else 48 end);
+
+# The heap rows whose innermost frame is at that offset of its file.
+def called_from($offset):
+  [rows("site")[] | select(.frames[0].offset // "" | hex_number == $offset) | .site] as $sites
+  | rows("heap") | map(select(.site | IN($sites[])));
+
+# A thread's exact allocations and bytes by size class.
+def classes($tid):
+  rows("heap_sizes") | map(select(.tid == $tid)) | group_by(.size_class_bytes)
+  | map({key: (.[0].size_class_bytes | tostring), value: [sum(.allocations), sum(.bytes)]})
+  | from_entries;
+
+def near($expected; $share): between($expected * (1 - $share); $expected * (1 + $share));

@@ -313,6 +313,11 @@ static void churns()
 	join_thread(other);
 }
 
+static void pauses()
+{
+	gate("pause");
+}
+
 static void *play(void *name)
 {
 #define SCENE(scene)                           \
@@ -334,6 +339,7 @@ static void *play(void *name)
 	SCENE(large);
 	SCENE(pooled);
 	SCENE(churns);
+	SCENE(pauses);
 	give_up(__FILE__, __LINE__, "a known scene");
 }
 

@@ -135,7 +135,7 @@ static json_t *describe_splits(struct writer *writer)
 
 static json_t *describe_counters(struct writer *writer)
 {
-	bool heap_is_sampled = heap_totals_of(writer->page->totals).sites_are_sampled;
+	bool heap_is_sampled = heap_totals_of(writer->totals).sites_are_sampled;
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
