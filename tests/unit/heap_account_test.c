@@ -29,8 +29,11 @@ static void keep(void *context, struct allocator_call by, struct holding live,
 static struct allocated allocate(struct account *account, int tid, uint64_t address, uint64_t bytes,
 				 uint64_t previous)
 {
-	return account_allocate(
-		account, &(struct allocation){ { .tid = tid }, address, bytes, previous, 100 });
+	return account_allocate(account, &(struct allocation){ .by.tid = tid,
+							       .address = address,
+							       .bytes = bytes,
+							       .previous = previous,
+							       .time_ns = 100 });
 }
 
 static void shares_of_the_peak_equal_a_snapshot(void **state)
@@ -56,11 +59,12 @@ static void shares_of_the_peak_equal_a_snapshot(void **state)
 			live -= block->bytes;
 			block->address = 0;
 		} else if (!is_draining) {
-			*block = (struct allocation){ { 1, { (uint32_t)rand_r(&seed) % SITES, 0 } },
-						      16 * (place + 1),
-						      (uint64_t)rand_r(&seed) % 500,
-						      0,
-						      i };
+			*block = (struct allocation){
+				.by = { 1, { (uint32_t)rand_r(&seed) % SITES, 0 } },
+				.address = 16 * (place + 1),
+				.bytes = (uint64_t)rand_r(&seed) % 500,
+				.time_ns = i
+			};
 			account_allocate(account, block);
 			model.live[block->by.site.number].blocks++;
 			model.live[block->by.site.number].bytes += block->bytes;
@@ -162,11 +166,39 @@ static void the_last_of_the_budget_is_for_large_blocks(void **state)
 	assert_int_equal(budget.left, 40);
 }
 
+static void a_rounded_weight_is_unbiased_and_comes_back_whole(void **state)
+{
+	static const double weights[] = { 1, 1.25, 2047.5, 4095.75, 123456.5, MAX_WEIGHT };
+	struct account_budget budget = { .left = 10 };
+	struct account *account = account_new(&budget);
+
+	(void)state;
+	for (size_t i = 0; i < sizeof(weights) / sizeof(*weights); i++) {
+		uint64_t sum = 0;
+
+		for (int chance = 0; chance < 1024; chance++) {
+			uint64_t weight = account_round_weight(weights[i], chance / 1024.0);
+
+			account_allocate(account, &(struct allocation){ .address = 16,
+									.bytes = 3,
+									.weight = weight });
+			assert_int_equal(account_totals(account)->live_bytes, 3 * weight);
+			assert_int_equal(account_release(account, 16, 0).weight, weight);
+			sum += weight;
+		}
+		assert_int_equal(sum, (uint64_t)(weights[i] * 1024));
+	}
+	account_allocate(account, &(struct allocation){ .address = 16, .weight = 1000 });
+	account_free(account);
+	assert_int_equal(budget.left, 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(shares_of_the_peak_equal_a_snapshot),
 		cmocka_unit_test(another_thread_gets_the_address_during_a_realloc),
+		cmocka_unit_test(a_rounded_weight_is_unbiased_and_comes_back_whole),
 		cmocka_unit_test(a_failed_realloc_keeps_its_block),
 		cmocka_unit_test(only_its_own_thread_ends_a_temporary),
 		cmocka_unit_test(a_reused_address_reveals_a_missed_free),
