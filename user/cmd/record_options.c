@@ -13,6 +13,7 @@
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "source/gpu/fields.h"
+#include "source/inject/channels.h"
 #include "source/sources.h"
 
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
@@ -287,6 +288,14 @@ static void go_without_target(struct argp_state *state, struct record_options *o
 	options->sources &= of_node;
 }
 
+static bool target_has_library(const struct target *target)
+{
+	for (size_t i = 0; i < target->pid_count; i++)
+		if (process_has_library(target->pids[i]))
+			return true;
+	return false;
+}
+
 static void check_together(struct argp_state *state, const struct record_options *options)
 {
 	const struct trace_settings *settings = &options->settings;
@@ -489,7 +498,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!options->target.mode && !settings->inject)
 			go_without_target(state, options);
-		if (settings->inject)
+		if (settings->inject || target_has_library(&options->target))
 			options->sources |= 1U << SOURCE_heap & ~options->decided_sources;
 		if (!takes_stacks(options->sources))
 			options->sources &= ~(1U << SOURCE_stacks);
