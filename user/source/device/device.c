@@ -199,11 +199,11 @@ static void on_closed(void *context, struct channel *channel)
 {
 	struct client *client = *channel_slot(channel, TOPIC_DEVICE);
 
-	(void)context;
 	if (!client)
 		return;
 	notice_losses(client);
 	client->channel = NULL;
+	client->times->was_cut_off |= !client->process->ended && is_owed(context, channel);
 }
 
 static void advance(struct client *client, int64_t until_ns)
@@ -290,6 +290,11 @@ static void remark(struct device_times *times)
 			     "device work stayed unreported for over %d s, so the steps and ranges "
 			     "of that time have no device times",
 			     MAX_WAIT_S);
+	if (times->was_cut_off)
+		trace_remark(
+			trace, "device",
+			"the runtime had not reported all device work when the trace ended, so "
+			"the last of it is missing, and the last steps have no device times");
 	if (times->was_crowded)
 		trace_remark(trace, "device",
 			     "more device work was waiting than can be kept, so some steps and "

@@ -28,7 +28,7 @@ struct device_times {
 	/* The window of steps, for the processes that have none of their own. */
 	int64_t window_since_ns, window_until_ns;
 	uint64_t malformed, belated;
-	bool was_stalled, was_crowded;
+	bool was_stalled, was_crowded, was_cut_off;
 };
 
 static inline struct client *client_of(const struct device_times *times,
