@@ -116,6 +116,14 @@ counted() {
 	every_form_is_counted heap '' -s heap
 }
 
+@test "--inject counts the heap, with no complaint of a library that is slow to load" {
+	record --inject -s calls,heap -- "$WORKLOADS/heap" tiny
+	cp trace.out heap.out
+	check_heap '(classes($truth[0].tid) | [.[][0]] | add | equals(500)),
+		(rows("heap") | length > 0 and all(has("samples"))), (source("calls") | has("method")),
+		(rows("note") | map(select(.source | IN("inject", "heap"))) | equals([]))'
+}
+
 @test "a job that rewrites its own library and calls it at once is unharmed" {
 	survives_rewriting
 }

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -38,7 +39,8 @@ static const uint32_t nothing_wanted;
 static struct channel_memory *memory;
 static struct tracer named_tracer;
 static uint32_t last_generation;
-static bool has_read_environment;
+static bool has_read_environment, has_signed_failure;
+static long first_seccomp_mode;
 
 static int64_t time_ns(clockid_t clock)
 {
@@ -108,12 +110,26 @@ static bool limit_allows(int resource, uint64_t amount)
 	return getrlimit(resource, &limit) == 0 && limit.rlim_cur >= amount;
 }
 
+static long seccomp_mode(void)
+{
+	return syscall(SYS_prctl, PR_GET_SECCOMP, 0L, 0L, 0L, 0L);
+}
+
+/*
+ * A filter that the program has installed knows nothing of our calls, and may kill for them. One
+ * that was there from the start, as a container's is, has let them pass.
+ */
+static bool has_confined_itself(void)
+{
+	return last_generation && seccomp_mode() != first_seccomp_mode;
+}
+
 static int make_file(void)
 {
 	const unsigned int flags = MFD_CLOEXEC | MFD_ALLOW_SEALING;
 
 	/* To grow a file past the limit raises SIGXFSZ. */
-	if (!limit_allows(RLIMIT_FSIZE, CHANNEL_BYTES) ||
+	if (has_confined_itself() || !limit_allows(RLIMIT_FSIZE, CHANNEL_BYTES) ||
 	    !limit_allows(RLIMIT_AS, ADDRESS_SPACE_PARTS * CHANNEL_BYTES))
 		return -1;
 
@@ -208,12 +224,17 @@ uint32_t inject_start(void)
 	int saved = errno;
 
 	read_environment();
+	if (!last_generation)
+		first_seccomp_mode = seccomp_mode();
 
 	bool is_made = (last_generation || syscall(SYS_madvise, &inject_page, sizeof(inject_page),
 						   MADV_WIPEONFORK) == 0) &&
 		       make_channel();
 	const uint32_t *wanted = is_made ? &memory->header.wanted : &nothing_wanted;
 
+	if (!is_made && !has_signed_failure)
+		has_signed_failure = syscall(SYS_mmap, NULL, 1L, PROT_WRITE,
+					     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L) != -1;
 	__atomic_store_n(&inject_page.generation, ++last_generation, __ATOMIC_RELAXED);
 	__atomic_store_n(&inject_page.wanted, wanted, __ATOMIC_RELEASE);
 	errno = saved;
@@ -253,7 +274,8 @@ bool inject_still_wants(enum inject_topic topic)
 		return true;
 
 	int saved = errno;
-	bool is_alive = tracer_is_alive(__atomic_load_n(&header->owner, __ATOMIC_RELAXED));
+	bool is_alive = !has_confined_itself() &&
+			tracer_is_alive(__atomic_load_n(&header->owner, __ATOMIC_RELAXED));
 
 	errno = saved;
 	if (!is_alive) {

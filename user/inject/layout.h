@@ -18,6 +18,12 @@
 
 #define LEASE_NS 3000000000LL
 
+/*
+ * Without a channel, the library maps a page that is only writable, as nothing else is. By that the
+ * tracer tells a failure from a process that is still loading.
+ */
+#define FAILURE_SIGN " -w-p 00000000 00:00 0 "
+
 #define CHANNEL_NOTES 32
 #define CHANNEL_NOTE_BYTES 508
 #define RING_CELLS (1U << 16)

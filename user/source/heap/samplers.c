@@ -10,7 +10,7 @@
 #include "model/clock.h"
 #include "source/inject/channels.h"
 
-/* A process that has shown no channel for so long has none. */
+/* A process that has shown no channel for so long has none, unless it is still loading. */
 #define PATIENCE_NS (2 * NS_PER_S)
 #define PERIOD_BYTES_A_CALL 64
 /* More than a thread can count between two readings. */
@@ -216,8 +216,9 @@ void samplers_read(struct samplers *samplers)
 	for (struct sampler *each = samplers->table; each; each = each->hh.next) {
 		if (each->channel)
 			read_area(samplers, each, true);
-		else if (!each->had_channel && !each->process->ended &&
-			 now_ns - each->since_ns > PATIENCE_NS)
+		else if (!each->had_channel && !each->lacks && !each->process->ended &&
+			 now_ns - each->since_ns > PATIENCE_NS &&
+			 !channels_await(samplers->setup.trace->channels, each->process))
 			give_up(samplers, each);
 	}
 }

@@ -1,6 +1,7 @@
 /* The socket on which new processes hand over their channels, which then outlive them. */
 #include "source/inject/arrivals.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -110,6 +111,21 @@ uint64_t arrivals_listen(struct arrivals *arrivals)
 	}
 	arrivals->listener = fd;
 	return arrivals->token = token;
+}
+
+bool arrivals_are_taken_by(uint64_t token)
+{
+	struct sockaddr_un address;
+	socklen_t size = tracer_address(&address, token);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return false;
+
+	bool listens = connect(fd, (struct sockaddr *)&address, size) == 0 || errno == EAGAIN;
+
+	close(fd);
+	return listens;
 }
 
 /* There is room for just one descriptor; the kernel drops any others. */

@@ -17,6 +17,9 @@ int arrivals_fd(const struct arrivals *arrivals);
 /* Opens the socket, unless it is open. Returns the token that names it, or 0. */
 uint64_t arrivals_listen(struct arrivals *arrivals);
 
+/* Whether the tracer of that token is alive, though perhaps stopped. */
+bool arrivals_are_taken_by(uint64_t token);
+
 void arrivals_receive(struct arrivals *arrivals);
 
 /*

@@ -2,6 +2,7 @@
 #include "source/inject/channel.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "model/alloc.h"
 #include "model/clock.h"
@@ -76,6 +77,12 @@ static void check_lapse(struct channel *channel, int64_t until_ns)
 
 	if (!since_ns || channel->reader.is_damaged)
 		return;
+	/* The slack is for the error of the clocks' offset. */
+	if (since_ns < channel->process->start_ns - LEASE_NS ||
+	    since_ns > monotonic_ns() + LEASE_NS) {
+		channel->reader.is_damaged = true;
+		return;
+	}
 	channel->lapses++;
 	trace_put_blind(trace, channel->process->key, LIBRARY_NAME ".so", since_ns, until_ns);
 	if (mark_said(channel->audience, "lapsed"))
@@ -152,8 +159,8 @@ struct channel *channel_open(struct audience *audience, struct process *process,
 	    process->origin != ORIGIN_MOVED) {
 		int64_t since_ns = channel_time_ns(channel, header->created_ns);
 
-		trace_put_blind(audience->trace, process->key, LIBRARY_NAME ".so", since_ns,
-				monotonic_ns());
+		trace_put_blind(audience->trace, process->key, LIBRARY_NAME ".so",
+				MAX(since_ns, process->start_ns), monotonic_ns());
 	}
 	return channel;
 }

@@ -22,7 +22,7 @@
 #define LEAST_OFFSET_NS (50 * NS_PER_MS)
 
 struct sighting {
-	bool has_library;
+	bool has_library, has_failed;
 	unsigned long start, end; /* of the channel, or 0 */
 };
 
@@ -41,6 +41,7 @@ static bool read_maps(void *context, pid_t tid)
 		const char *name = strrchr(line, '/');
 
 		has_lines = true;
+		sighting->has_failed |= !name && strstr(line, FAILURE_SIGN);
 		if (!name)
 			continue;
 		sighting->has_library |= !strncmp(name + 1, LIBRARY_NAME, strlen(LIBRARY_NAME));
@@ -83,7 +84,7 @@ enum channel_fault channel_file_find(pid_t pid, int *fd)
 	if (!tid)
 		return CHANNEL_NO_LIBRARY;
 	if (!sighting.start && sighting.has_library)
-		return CHANNEL_NOT_MADE;
+		return sighting.has_failed ? CHANNEL_NOT_MADE : CHANNEL_LOADING;
 	if (!sighting.start)
 		return names_library(tid) ? CHANNEL_NOT_READY : CHANNEL_NO_LIBRARY;
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%lx-%lx", tid, sighting.start,
@@ -182,6 +183,13 @@ static ino_t namespace_of(pid_t pid, const char *name)
 
 	snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, name);
 	return stat(path, &file) == 0 ? file.st_ino : 0;
+}
+
+bool channel_can_be_handed_over(pid_t pid)
+{
+	ino_t theirs = namespace_of(pid, "net");
+
+	return !theirs || theirs == namespace_of(getpid(), "net");
 }
 
 /* The file speaks of the namespace that children get. */

@@ -27,6 +27,7 @@ struct member {
 	struct process *process;
 	struct channel *channel;	/* or NULL */
 	int64_t next_look_ns, pause_ns; /* 0 for no more looks */
+	bool is_out_of_reach;		/* its children cannot hand over their channels */
 	UT_hash_handle hh;
 };
 
@@ -41,8 +42,9 @@ struct channels {
 };
 
 static const char *const explanations[CHANNEL_FAULTS] = {
-	[CHANNEL_NOT_MADE] = "could not share its memory; allow memfd_create, and at least 11 MB "
-			     "by ulimit -f and 700 MB by ulimit -v",
+	[CHANNEL_NOT_MADE] = "could not share its memory; allow memfd_create, at least 11 MiB by "
+			     "ulimit -f and 700 MiB by ulimit -v, and turn off any seccomp filter "
+			     "of the program's own",
 	[CHANNEL_FORBIDDEN] = "cannot be read; run stepscope as root, with CAP_SYS_ADMIN, and "
 			      "check its limits on memory and open files",
 	[CHANNEL_OTHER_VERSION] = "is of another version than stepscope; start the job with the "
@@ -141,6 +143,7 @@ static enum channel_fault open_member(struct channels *channels, struct member *
 	member->channel =
 		channel_open(&channels->audience, member->process, memory, clock_offset_ns);
 	member->next_look_ns = 0;
+	member->is_out_of_reach = !channel_can_be_handed_over(member->process->pid);
 	channels->open_count++;
 	return CHANNEL_FINE;
 }
@@ -199,7 +202,15 @@ static void take_arrivals(struct channels *channels)
 	arrivals_offer(channels->arrivals, take, channels);
 }
 
-static void look_at(struct channels *channels, struct member *member)
+/* Between a handover and its receipt, no lock says whose the channel is. */
+static bool is_promised_elsewhere(const struct channels *channels,
+				  const struct channel_header *header)
+{
+	return header->first_owner && header->first_owner != channels->audience.token &&
+	       arrivals_are_taken_by(header->first_owner);
+}
+
+static enum channel_fault look_at(struct channels *channels, struct member *member)
 {
 	const struct process *process = member->process;
 	struct channel_header header;
@@ -215,19 +226,32 @@ static void look_at(struct channels *channels, struct member *member)
 
 	if (!is_live(process))
 		fault = CHANNEL_NOT_READY;
+	if (!fault && is_promised_elsewhere(channels, &header))
+		fault = CHANNEL_TAKEN;
 	if (!fault)
 		fault = open_member(channels, member, fd, offset_ns);
 	if (fd >= 0)
 		close(fd);
-	/* A young one may still be loading. */
-	if (fault != CHANNEL_NOT_MADE || !is_young)
-		explain(channels, member, fault);
+	explain(channels, member, fault);
 	member->pause_ns = MIN(2 * member->pause_ns,
 			       fault == CHANNEL_TAKEN ? USUAL_PAUSE_NS : LONGEST_PAUSE_NS);
 	if (!fault || fault == CHANNEL_OTHER_VERSION || (fault == CHANNEL_NO_LIBRARY && !is_young))
 		member->next_look_ns = 0;
 	else
 		member->next_look_ns = monotonic_ns() + member->pause_ns;
+	return fault;
+}
+
+bool channels_await(struct channels *channels, const struct process *process)
+{
+	struct member *member = member_of(channels, process->key);
+
+	if (!member || !channels->is_running || !member->next_look_ns)
+		return false;
+
+	enum channel_fault fault = look_at(channels, member);
+
+	return fault == CHANNEL_FINE || fault == CHANNEL_LOADING;
 }
 
 static void look(struct channels *channels, int64_t now)
@@ -257,7 +281,9 @@ void channels_process_began(struct channels *channels, struct process *process)
 		return;
 
 	struct member *member = alloc_zeroed(1, sizeof(*member));
+	const struct member *parent = member_of(channels, process->parent_key);
 
+	member->is_out_of_reach = parent && parent->is_out_of_reach;
 	member->key = process->key;
 	member->process = process;
 	member->pause_ns =
@@ -265,6 +291,16 @@ void channels_process_began(struct channels *channels, struct process *process)
 	member->next_look_ns = monotonic_ns() + member->pause_ns;
 	channels->next_look_ns = MIN(channels->next_look_ns, member->next_look_ns);
 	HASH_ADD(hh, channels->members, key, sizeof(member->key), member);
+}
+
+/* A child that could hand over a channel and did not has only gone on to exec, as after vfork. */
+static bool has_ended_unread(const struct channels *channels, const struct member *member)
+{
+	if (!channels->is_running || !member->next_look_ns)
+		return false;
+	if (member->process->origin == ORIGIN_FORK)
+		return member->is_out_of_reach;
+	return member->process->origin == ORIGIN_EXEC && channels->is_expected;
 }
 
 void channels_process_ended(struct channels *channels, struct process *process)
@@ -275,6 +311,9 @@ void channels_process_ended(struct channels *channels, struct process *process)
 		return;
 	if (channels->is_running && !member->channel)
 		take_arrivals(channels);
+	if (has_ended_unread(channels, member))
+		trace_put_blind(channels->audience.trace, process->key, LIBRARY_NAME ".so",
+				process->start_ns, process->end_ns);
 	close_member(channels, member);
 	HASH_REMOVE(channels->members, member);
 	free(member);

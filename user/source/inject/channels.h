@@ -41,6 +41,9 @@ bool channels_expected(const struct channels *channels);
 /* NULL unless it is open: between opened() and closed(). */
 struct channel *channels_find(const struct channels *channels, const struct process *process);
 
+/* Looks once more for a channel. Whether it has opened now, or the library has yet to start. */
+bool channels_await(struct channels *channels, const struct process *process);
+
 /* Whether a running process has the library mapped now, channel or not. Reads /proc. */
 bool process_has_library(pid_t pid);
 
