@@ -52,6 +52,7 @@ struct channel_note {
 	char text[CHANNEL_NOTE_BYTES];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each writer has its own cache lines */
 struct channel_header {
 	uint32_t magic, version; /* these two stay in place in every version */
 	int32_t pid;
