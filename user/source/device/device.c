@@ -87,6 +87,7 @@ static void on_opened(void *context, struct channel *channel)
 	client->channel = channel;
 	client->timeline.output =
 		(struct device_output){ client, put_work, put_range, put_collective };
+	client->opened_ns = monotonic_ns();
 	client->began_ns = INT64_MAX;
 	client->covered_ns = channel_is_whole(channel) ? 0 : INT64_MAX;
 	HASH_ADD(hh, times->clients, key, sizeof(client->key), client);
@@ -206,6 +207,22 @@ static void on_closed(void *context, struct channel *channel)
 	client->times->was_cut_off |= !client->process->ended && is_owed(context, channel);
 }
 
+/*
+ * After a late attach, earlier work may run unseen until the first that is seen, and steps would
+ * lack it. A range or a call has only what it launches, which is seen once the runtime has begun.
+ */
+static void spoil_uncovered(struct client *client, int64_t until_ns)
+{
+	struct device_timeline *timeline = &client->timeline;
+	/* The runtime may have begun for a tracer that has just died. */
+	int64_t reported_ns = MAX(client->began_ns, client->opened_ns);
+
+	until_ns = MIN(until_ns, client->covered_ns);
+	device_timeline_spoil(timeline, timeline->horizon_ns, MIN(until_ns, reported_ns));
+	if (timeline->horizon_ns < until_ns)
+		step_shares_spoil(&timeline->steps, timeline->horizon_ns, until_ns);
+}
+
 static void advance(struct client *client, int64_t until_ns)
 {
 	struct device_timeline *timeline = &client->timeline;
@@ -218,7 +235,7 @@ static void advance(struct client *client, int64_t until_ns)
 		horizon_ns = overdue_ns;
 		client->times->was_stalled = true;
 	}
-	device_timeline_spoil(timeline, timeline->horizon_ns, MIN(client->covered_ns, horizon_ns));
+	spoil_uncovered(client, horizon_ns);
 	device_timeline_advance(timeline, horizon_ns);
 }
 
@@ -227,7 +244,7 @@ static void end_client(struct client *client)
 	struct device_timeline *timeline = &client->timeline;
 	int64_t end_ns = client->process->end_ns;
 
-	device_timeline_spoil(timeline, timeline->horizon_ns, MIN(client->covered_ns, end_ns));
+	spoil_uncovered(client, end_ns);
 	device_timeline_end(timeline, settled_ns(client), end_ns);
 	client->has_ended = true;
 }

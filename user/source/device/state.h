@@ -13,7 +13,8 @@ struct client {
 	struct device_timeline timeline;
 	int64_t settled_ns[DEVICE_RUNTIMES]; /* 0 for one that is not in use */
 	int64_t began_ns;		     /* when the first was; INT64_MAX before */
-	int64_t covered_ns;		     /* earlier work may have gone unseen */
+	int64_t opened_ns;
+	int64_t covered_ns; /* earlier work may have gone unseen */
 	uint64_t drops;
 	bool has_malformed; /* since the last sweep */
 	bool has_ended;
