@@ -179,7 +179,7 @@ drawn() {
 		  (map(.path[-1]) | unique | length | equals(2)),
 		  (map(select(.category == "device_kernel")) | (length | equals(15)), (.[] | . as $kernel
 			| $all | map(select(.starts_flows // [] | index($kernel.ends_flows[0])))
-			| map([.category, IN(.name; $kernel.name, "clEnqueueNDRangeKernel"),
+			| map([.category, .name == $kernel.name,
 				(.starts_flows | length), .start_us <= $kernel.start_us])
 			| equals([["launch", true, 1, true]])))'
 	reports -f json trace.jsonl

@@ -55,8 +55,10 @@ watchers() {
 			  (.start_ns + .duration_ns - .clock_error_ns <= $range.start_ns + $range.duration_ns))'
 }
 
-@test "the probes count each of the program's calls once, and none of the library's" {
-	verify asked asked '(rows("launch") | sum(.calls) | equals(5 * 3 + 1)),
+@test "the probes count each of the program's calls once, by its kernel's name, and none of the library's" {
+	verify asked asked '(rows("launch") | [.[] | range(.calls) as $_ | .name] | sort
+		 | (length | equals(5 * 3 + 1)),
+		   equals($commands | map(select(.category == "kernel" and (.name | test("^cl") | not)).name) | sort)),
 		(rows("copy") | map(select(.api == "clEnqueueWriteBuffer")) | sum(.calls) | equals(5)),
 		(rows("sync") | map(select(.api == "clFinish")) | sum(.calls) | equals(5 + 1))'
 }

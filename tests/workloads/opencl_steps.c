@@ -141,7 +141,7 @@ static void buffer_forms(cl_mem other)
 	const size_t origin[3] = { 0 }, region[3] = { 16, 4, 2 };
 	void *mapped;
 
-	REQUIRE(!clEnqueueTask(transfer, brief, 0, NULL, wanted(&last)));
+	REQUIRE(!clEnqueueTask(transfer, clCloneKernel(brief, NULL), 0, NULL, wanted(&last)));
 	print_command(-1, "kernel", "brief", 0, last);
 	FORM("kernel", 0, clEnqueueNativeKernel, do_nothing, host, 8, 0, NULL, NULL);
 	FORM("copy", 3000, clEnqueueCopyBuffer, data, other, 8, 16, 3000);
@@ -260,6 +260,8 @@ static cl_device_id set_up(void)
 	const cl_queue_properties list[] = { CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0 };
 	cl_platform_id platform;
 	cl_device_id device;
+	cl_kernel both[2];
+	char name[16];
 
 	REQUIRE(!clGetPlatformIDs(1, &platform, NULL));
 	REQUIRE(!clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
@@ -272,7 +274,9 @@ static cl_device_id set_up(void)
 	cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
 
 	REQUIRE(!clBuildProgram(program, 1, &device, "", NULL, NULL));
-	brief = clCreateKernel(program, "brief", NULL);
+	REQUIRE(!clCreateKernelsInProgram(program, 2, both, NULL));
+	REQUIRE(!clGetKernelInfo(both[0], CL_KERNEL_FUNCTION_NAME, sizeof(name), name, NULL));
+	brief = both[strcmp(name, "brief") != 0];
 	lengthy = clCreateKernel(program, "lengthy", NULL);
 	REQUIRE(!clSetKernelArg(brief, 0, sizeof(cl_mem), &state));
 	REQUIRE(!clSetKernelArg(lengthy, 0, sizeof(cl_mem), &state));

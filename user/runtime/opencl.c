@@ -92,11 +92,23 @@ static void kernel_created(struct subject *subject, const struct arguments *argu
 	set_kernel(subject, arguments->return_value, arguments->text);
 }
 
+static void kernel_announced(struct subject *subject, const struct arguments *arguments,
+			     struct call *call)
+{
+	(void)call;
+	if (arguments->text)
+		set_kernel(subject, arguments->values[1], arguments->text);
+}
+
 static void kernel_cloned(struct subject *subject, const struct arguments *arguments,
 			  struct call *call)
 {
+	const char *name = name_of(subject, arguments->values[0]);
+
 	(void)call;
-	set_kernel(subject, arguments->return_value, name_of(subject, arguments->values[0]));
+	/* The library may have named the clone of a kernel that is older than the attach. */
+	if (name)
+		set_kernel(subject, arguments->return_value, name);
 }
 
 /* A released kernel's handle may come back for another, unseen. */
@@ -173,6 +185,8 @@ static const struct runtime_function functions[] = {
 	FUNCTION("clCreateKernel", SLOT(0) = ARGUMENT(2, 8), .recipe.text = VALUE(0),
 		 .decode = request_kernel, .returned = kernel_created),
 	FUNCTION("clCloneKernel", SLOT(0) = ARGUMENT(1, 8), .returned = kernel_cloned),
+	FUNCTION("stepscope_opencl_kernel", SLOT(0) = ARGUMENT(1, 8), SLOT(1) = ARGUMENT(2, 8),
+		 .recipe.text = VALUE(0), .decode = kernel_announced),
 	FUNCTION("clRetainKernel", SLOT(0) = ARGUMENT(1, 8), .decode = count_references, .detail = 1),
 	FUNCTION("clReleaseKernel", SLOT(0) = ARGUMENT(1, 8), .decode = count_references, .detail = -1),
 

@@ -30,6 +30,8 @@ HOOK void stepscope_mstx_mark(const char *name, const char *domain) { TAKE("r"(n
 HOOK void stepscope_mstx_start(const char *name, const char *domain, uint64_t id) { TAKE("r"(name), "r"(domain), "r"(id)); }
 HOOK void stepscope_mstx_stop(uint64_t id) { TAKE("r"(id)); }
 
+HOOK void stepscope_opencl_kernel(const char *name, const void *kernel) { TAKE("r"(name), "r"(kernel)); }
+
 HOOK void stepscope_library_step(void) { TAKE(); }
 HOOK void stepscope_library_mark(const char *name) { TAKE("r"(name)); }
 HOOK void stepscope_library_push(const char *name, uint64_t id) { TAKE("r"(name), "r"(id)); }

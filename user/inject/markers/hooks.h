@@ -25,6 +25,9 @@ INJECT_EXPORT void stepscope_mstx_mark(const char *name, const char *domain);
 INJECT_EXPORT void stepscope_mstx_start(const char *name, const char *domain, uint64_t id);
 INJECT_EXPORT void stepscope_mstx_stop(uint64_t id);
 
+/* The OpenCL layer has made this kernel. */
+INJECT_EXPORT void stepscope_opencl_kernel(const char *name, const void *kernel);
+
 /* A pop ends its thread's latest open push with the same id. */
 INJECT_EXPORT void stepscope_library_step(void);
 INJECT_EXPORT void stepscope_library_mark(const char *name);

@@ -10,6 +10,7 @@ typedef struct _cl_device_id *cl_device_id;
 typedef struct _cl_context *cl_context;
 typedef struct _cl_command_queue *cl_command_queue;
 typedef struct _cl_mem *cl_mem;
+typedef struct _cl_program *cl_program;
 typedef struct _cl_kernel *cl_kernel;
 typedef struct _cl_event *cl_event;
 
@@ -57,6 +58,8 @@ typedef struct _cl_event *cl_event;
 	X(12, clGetCommandQueueInfo, int32_t, cl_command_queue, OPENCL_QUERY) \
 	X(13, clSetCommandQueueProperty, int32_t, cl_command_queue, uint64_t, uint32_t, uint64_t *) \
 	X(21, clGetImageInfo, int32_t, cl_mem, OPENCL_QUERY) \
+	X(34, clCreateKernel, cl_kernel, cl_program, const char *, int32_t *) \
+	X(35, clCreateKernelsInProgram, int32_t, cl_program, uint32_t, cl_kernel *, uint32_t *) \
 	X(39, clGetKernelInfo, int32_t, cl_kernel, OPENCL_QUERY) \
 	X(42, clGetEventInfo, int32_t, cl_event, OPENCL_QUERY) \
 	X(43, clRetainEvent, int32_t, cl_event) \
@@ -113,6 +116,7 @@ typedef struct _cl_event *cl_event;
 	X(131, clEnqueueSVMMap, int32_t, cl_command_queue, uint32_t, uint64_t, void *, size_t, \
 	  OPENCL_EVENTS) \
 	X(132, clEnqueueSVMUnmap, int32_t, cl_command_queue, void *, OPENCL_EVENTS) \
+	X(137, clCloneKernel, cl_kernel, cl_kernel, int32_t *) \
 	X(139, clEnqueueSVMMigrateMem, int32_t, cl_command_queue, uint32_t, const void **, \
 	  const size_t *, uint64_t, OPENCL_EVENTS)
 

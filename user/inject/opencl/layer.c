@@ -64,6 +64,7 @@ int32_t clInitLayer(uint32_t length, const union opencl_table *target, uint32_t 
 	keep_loaded(__builtin_return_address(0));
 	table = opencl_next = *target;
 	opencl_wrap_queues(&table);
+	opencl_wrap_kernels(&table);
 	opencl_wrap_commands(&table);
 	opencl_wrap_events(&table);
 	*length_out = OPENCL_TABLE_LENGTH;

@@ -16,6 +16,7 @@ int32_t opencl_answer(const void *answer, size_t answer_size, size_t size, void 
 		      size_t *size_out);
 
 void opencl_wrap_queues(union opencl_table *table);
+void opencl_wrap_kernels(union opencl_table *table);
 void opencl_wrap_commands(union opencl_table *table);
 void opencl_wrap_events(union opencl_table *table);
 
