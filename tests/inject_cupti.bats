@@ -103,8 +103,39 @@ agrees() {
 	attach trace -p "${pid[job]}"
 	finish job
 	reap trace
-	agrees job '$truth[0].untouched_at_start, same_launches($planned[14:]),
-		($events | map(.duration_ns) | equals($planned[14:] | map(.duration_ns)))'
+	agrees job '$truth[0].untouched_at_start, same_work($planned[14:]), same_launches($planned[14:])'
+}
+
+@test "a job outlives a stopped and a killed tracer, and CUPTI serves the next" {
+	spawn_injected job "$WORKLOADS/device_steps" 2 enabled again
+	await_line job 'waiting: ready'
+	attach first -p "${pid[job]}"
+	open_gate job
+	eventually grep -q '"step":0' job.out
+	kill -STOP "${pid[first]}"
+	await_line job 'waiting: done'
+	kill -KILL "${pid[first]}"
+	reap first 137
+	open_gate job
+	await_line job 'waiting: untouched'
+	await_line job 'waiting: ready'
+	attach trace -p "${pid[job]}"
+	finish job
+	reap trace
+	agrees job 'same_work($planned[14:]), (lost("device_work") | equals(0))'
+}
+
+@test "a short trace of a GPU that is never idle has the work of each step" {
+	spawn_injected job env STAND_IN=busy "$WORKLOADS/device_steps" 100000 enabled
+	await_line job 'waiting: ready'
+	attach trace --step train --steps 5 -p "${pid[job]}"
+	open_gate job
+	reap trace
+	kill "${pid[job]}"
+	reap job 143
+	check trace - '(rows("device_event") | length | equals(5 * 7)),
+		(rows("step") | sort_by(.step)[1:] | map(.device_busy_ns) | equals([range(4) | 9e6])),
+		(rows("note") | map(select(.source == "device")) | equals([]))'
 }
 
 @test "another subscriber is left alone, and an unknown version is refused" {
@@ -140,9 +171,11 @@ agrees() {
 
 @test "CUPTI's drops and work without times are counted, and buffers are bounded" {
 	stood_in drops 3 untimed
-	agrees trace 'same_work($planned), (lost("device_work") | equals(7 + 3))'
+	# Only its call knows a collective's bytes, and beside a loss the two are not joined.
+	agrees trace 'same_work($planned | map(if .category == "collective" then .bytes = 0 else . end)),
+		(lost("device_work") | equals(7 + 3))'
 	stood_in hoards 1
-	agrees trace '($truth[0].hoarded_bytes | equals(64 * 1048576)), same_work($planned)'
+	agrees trace '($truth[0].hoarded_bytes | equals((8 * (32 + 64 + 128) + 232 * 256) * 1024)), same_work($planned)'
 }
 
 @test "work is dropped, not misplaced, when the wall clock is set" {
@@ -157,6 +190,13 @@ agrees() {
 		| same_work($timed), same_times($timed), same_launches($timed),
 		  noted("asynchronous copies"), noted("use MSPTI itself"),
 		  ($events[0] | [.runtime, .direction] | equals(["mspti", "host_to_device"]))'
+}
+
+@test "an Ascend job that has not preloaded MSPTI is told to" {
+	MSPTI=${MSPTI#*:} on_npu true
+	agrees - 'noted("libmspti.so to the job")'
+	record --inject -- true
+	check trace - 'rows("note") | map(select(.message | contains("Ascend"))) | equals([])'
 }
 
 @test "MSPTI's other subscriber is left alone" {

@@ -1,10 +1,11 @@
 /*
  * Stands in for CUPTI on a GPU. As there, work gets its record at its launch and its times later,
- * and an ordinary flush keeps a buffer that has an incomplete record. With REAL_HEADERS it is
- * built on NVIDIA's declarations.
+ * and an ordinary flush keeps a buffer that has an incomplete record, full or not. With
+ * REAL_HEADERS it is built on NVIDIA's declarations.
  *
  * In the environment, STAND_IN may be: newer, for an unknown version; taken, for another
- * subscriber; drops, for 7 dropped records; hoards, to borrow buffers until refused; or steps, for
+ * subscriber; busy, for a GPU that always has work queued, so that only full buffers come back;
+ * drops, for 7 dropped records; hoards, to borrow buffers until refused; or steps, for
  * a clock that is set after 12 launches.
  */
 #include <stdio.h>
@@ -64,7 +65,7 @@ union record {
 static struct buffer {
 	uint8_t *bytes;
 	size_t size, used;
-} calls, works;
+} calls, works, full[256];
 
 static struct {
 	union record *record;
@@ -76,7 +77,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_ActivityThreadIdType thread_id_type;
-static size_t running_count, dropped, flushes;
+static size_t running_count, full_count, dropped, flushes;
 static _Atomic uint32_t enabled, correlation;
 static _Atomic bool is_subscribed;
 
@@ -98,6 +99,11 @@ static union record *add_record(struct buffer *buffer, int kind)
 
 	if (!(enabled >> kind & 1))
 		return NULL;
+	if (buffer->bytes && buffer->used + sizeof(union record) > buffer->size) {
+		REQUIRE(full_count < LENGTH(full));
+		full[full_count++] = *buffer;
+		*buffer = (struct buffer){ 0 };
+	}
 	if (!buffer->bytes)
 		request(&buffer->bytes, &buffer->size, &limit);
 	if (buffer->used + sizeof(union record) > buffer->size) {
@@ -181,8 +187,8 @@ bool stand_in_is_untouched(void)
 {
 	pthread_mutex_lock(&lock);
 
-	bool is_untouched =
-		!enabled && !is_subscribed && !thread_id_type && !calls.bytes && !works.bytes;
+	bool is_untouched = !enabled && !is_subscribed && !thread_id_type && !calls.bytes &&
+			    !works.bytes && !full_count;
 
 	pthread_mutex_unlock(&lock);
 	return is_untouched;
@@ -291,15 +297,31 @@ static void give_back(struct buffer *buffer)
 	*buffer = (struct buffer){ 0 };
 }
 
+static bool is_complete(const struct buffer *buffer)
+{
+	for (size_t i = 0; i < running_count; i++)
+		if ((uintptr_t)running[i].record - (uintptr_t)buffer->bytes < buffer->used)
+			return false;
+	return true;
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t is_forced)
 {
+	size_t kept = 0;
+
 	pthread_mutex_lock(&lock);
 	if (flushes++ % 2)
 		give_back(&calls);
-	if (is_forced || !running_count) {
+	for (size_t i = 0; i < full_count; i++)
+		if (is_forced || is_complete(&full[i]))
+			give_back(&full[i]);
+		else
+			full[kept++] = full[i];
+	full_count = kept;
+	if (is_forced || (is_complete(&works) && !plays("busy")))
 		give_back(&works);
+	if (is_forced)
 		running_count = 0;
-	}
 	give_back(&calls);
 	pthread_mutex_unlock(&lock);
 	return 0;

@@ -8,6 +8,7 @@
 
 #define LAUNCH_LIMIT (1 << 17)
 #define WAITING_LIMIT 2048
+#define BUFFERS_PER_SIZE 8
 #define WAIT_NS 2000000000
 #define CLOCK_TRIES 5
 #define CLOCK_READ_NS 100000
@@ -112,11 +113,21 @@ void collector_close(struct collector *collector)
 	pthread_mutex_unlock(&collector->lock);
 }
 
+static size_t size_of_slot(const struct collector *collector, size_t slot)
+{
+	size_t size = collector->least_size;
+
+	for (; slot >= BUFFERS_PER_SIZE && size < collector->buffer_size; slot -= BUFFERS_PER_SIZE)
+		size *= 2;
+	return size;
+}
+
 /* From malloc, since a profiler that takes over unseen gets these buffers, and may free them. */
-uint8_t *collector_lend(struct collector *collector)
+uint8_t *collector_lend(struct collector *collector, size_t *size)
 {
 	int64_t now_ns = inject_now_ns();
 
+	*size = 0;
 	for (size_t i = 0; i < collector->buffer_count; i++) {
 		struct lent_buffer *slot = &collector->buffers[i];
 		int64_t unused = 0;
@@ -124,10 +135,12 @@ uint8_t *collector_lend(struct collector *collector)
 		if (!atomic_compare_exchange_strong(&slot->since_ns, &unused, now_ns))
 			continue;
 
-		uint8_t *bytes = malloc(collector->buffer_size);
+		uint8_t *bytes = malloc(size_of_slot(collector, i));
 
 		slot->bytes = bytes;
-		if (!bytes)
+		if (bytes)
+			*size = size_of_slot(collector, i);
+		else
 			slot->since_ns = 0;
 		return bytes;
 	}

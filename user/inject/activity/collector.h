@@ -19,7 +19,8 @@ struct lent_buffer {
 
 struct collector {
 	enum device_runtime runtime;
-	size_t buffer_size, buffer_count;
+	/* The more buffers are out, the larger the next, from the first size up to the second. */
+	size_t least_size, buffer_size, buffer_count;
 	/* How long after its launch a piece of work may still be in no buffer. */
 	int64_t lag_ns;
 	int64_t (*vendor_now_ns)(void);
@@ -41,8 +42,8 @@ bool collector_open(struct collector *collector);
 void collector_begin(struct collector *collector);
 void collector_close(struct collector *collector);
 
-/* NULL where all are lent. Takes no lock, since the job's threads call it as they launch. */
-uint8_t *collector_lend(struct collector *collector);
+/* NULL and 0 where all are lent. Takes no lock, since the job's threads call it as they launch. */
+uint8_t *collector_lend(struct collector *collector, size_t *size);
 void collector_take_back(struct collector *collector, uint8_t *buffer, size_t used);
 
 /* Times are the vendor's. */

@@ -163,9 +163,10 @@ static int64_t vendor_now_ns(void)
 	return (int64_t)time_ns;
 }
 
-/* On a busy GPU a buffer comes back only once it is full, so they are small: 1,000 launches. */
+/* On a busy GPU a buffer comes back only once it is full, so the first are small: 120 launches. */
 static struct collector collector = {
 	.runtime = DEVICE_CUPTI,
+	.least_size = 32 << 10,
 	.buffer_size = 256 << 10,
 	.buffer_count = COLLECTOR_BUFFER_LIMIT,
 	.lag_ns = 50000000,
@@ -177,8 +178,7 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *record_limit)
 {
 	int saved_errno = errno;
 
-	*buffer = collector_lend(&collector);
-	*size = *buffer ? collector.buffer_size : 0;
+	*buffer = collector_lend(&collector, size);
 	*record_limit = 0;
 	errno = saved_errno;
 }

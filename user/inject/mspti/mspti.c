@@ -131,6 +131,7 @@ static int64_t vendor_now_ns(void)
 /* MSPTI warns of a smaller buffer. It writes a record only some time after the work has ended. */
 static struct collector collector = {
 	.runtime = DEVICE_MSPTI,
+	.least_size = 2 << 20,
 	.buffer_size = 2 << 20,
 	.buffer_count = 32,
 	.lag_ns = 2000000000,
@@ -143,8 +144,7 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *record_limit)
 {
 	int saved_errno = errno;
 
-	*buffer = collector_lend(&collector);
-	*size = *buffer ? collector.buffer_size : 0;
+	*buffer = collector_lend(&collector, size);
 	*record_limit = 0;
 	if (!*buffer)
 		inject_count_drops(TOPIC_DEVICE, 1);
@@ -236,6 +236,14 @@ __attribute__((constructor)) static void watch_if_preloaded(void)
 
 	if (preloaded && strstr(preloaded, LIBRARY))
 		watcher_start(&watcher);
+}
+
+/* Without MSPTI nothing calls the library, so that exit is the one chance to say so. */
+__attribute__((destructor)) static void explain_absence(void)
+{
+	if (!watcher.pid && inject_wants(TOPIC_DEVICE) && is_ready())
+		inject_note(TOPIC_DEVICE, "no device times on Ascend: append CANN's " LIBRARY
+					  " to the job's LD_PRELOAD");
 }
 
 /* A profiler in the job begins with one of the next two, and finds MSPTI free. */
