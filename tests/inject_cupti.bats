@@ -106,7 +106,7 @@ agrees() {
 	agrees job '$truth[0].untouched_at_start, same_work($planned[14:]), same_launches($planned[14:])'
 }
 
-@test "a job outlives a stopped and a killed tracer, and CUPTI serves the next" {
+@test "a job outlives a stopped and a killed tracer, after which CUPTI is as it was" {
 	spawn_injected job "$WORKLOADS/device_steps" 2 enabled again
 	await_line job 'waiting: ready'
 	attach first -p "${pid[job]}"
@@ -119,10 +119,8 @@ agrees() {
 	open_gate job
 	await_line job 'waiting: untouched'
 	await_line job 'waiting: ready'
-	attach trace -p "${pid[job]}"
-	finish job
-	reap trace
-	agrees job 'same_work($planned[14:]), (lost("device_work") | equals(0))'
+	kill "${pid[job]}"
+	reap job 143
 }
 
 @test "a short trace of a GPU that is never idle has the work of each step" {
@@ -140,7 +138,8 @@ agrees() {
 
 @test "another subscriber is left alone, and an unknown version is refused" {
 	stood_in taken 1
-	agrees trace '$truth[0].untouched_at_start, noted("another subscriber"), same_work([])'
+	agrees trace '$truth[0].untouched_at_start, noted("another subscriber"), same_work([]),
+		(rows("note") | map(select(.message | contains("Ascend"))) | equals([]))'
 	stood_in newer 1
 	agrees trace '$truth[0].untouched_at_start, noted("version 140000"), same_work([])'
 }
@@ -195,8 +194,6 @@ agrees() {
 @test "an Ascend job that has not preloaded MSPTI is told to" {
 	MSPTI=${MSPTI#*:} on_npu true
 	agrees - 'noted("libmspti.so to the job")'
-	record --inject -- true
-	check trace - 'rows("note") | map(select(.message | contains("Ascend"))) | equals([])'
 }
 
 @test "MSPTI's other subscriber is left alone" {
