@@ -70,26 +70,45 @@ void stepscope_own_pop(uint64_t id)
 	__asm__ __volatile__("nop; nop; nop; nop" : : "r"(id) : "memory");
 }
 
+/* In an executable without PIC, the linker makes an absent symbol 0 unless the GOT is named. */
+#if defined(__x86_64__) && defined(__LP64__) && !defined(__PIC__) && !defined(__NVCOMPILER)
+#define STEPSCOPE_FIND(symbol, found)                                        \
+	__asm__(".weak " #symbol "\n\t{movq " #symbol "@GOTPCREL(%%rip), %0" \
+		"|mov %0, QWORD PTR [rip + " #symbol "@GOTPCREL]}"           \
+		: "=r"(found))
+#else
+#define STEPSCOPE_FIND(symbol, found) ((found) = (symbol))
+#endif
+
+#define STEPSCOPE_CALL(name, arguments)                           \
+	do {                                                      \
+		__typeof__(&stepscope_own_##name) found;          \
+		STEPSCOPE_FIND(stepscope_library_##name, found);  \
+		(found ? found : stepscope_own_##name) arguments; \
+	} while (0)
+
 __attribute__((weak)) void stepscope_step(void)
 {
-	(stepscope_library_step ? stepscope_library_step : stepscope_own_step)();
+	STEPSCOPE_CALL(step, ());
 }
 
 __attribute__((weak)) void stepscope_mark(const char *name)
 {
-	(stepscope_library_mark ? stepscope_library_mark : stepscope_own_mark)(name);
+	STEPSCOPE_CALL(mark, (name));
 }
 
 __attribute__((weak)) void stepscope_push(const char *name)
 {
-	(stepscope_library_push ? stepscope_library_push : stepscope_own_push)(name, 0);
+	STEPSCOPE_CALL(push, (name, 0));
 }
 
 __attribute__((weak)) void stepscope_pop(void)
 {
-	(stepscope_library_pop ? stepscope_library_pop : stepscope_own_pop)(0);
+	STEPSCOPE_CALL(pop, (0));
 }
 
+#undef STEPSCOPE_CALL
+#undef STEPSCOPE_FIND
 #undef STEPSCOPE_OUTSIDE
 #undef STEPSCOPE_PROBED
 

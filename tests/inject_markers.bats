@@ -99,6 +99,15 @@ has_steps() {
 	has_steps 4 stepscope_step
 }
 
+@test "the header reaches the library from a stripped executable without PIC" {
+	echo 'int main(void) { stepscope_step(); stepscope_push("a"); stepscope_pop(); stepscope_step(); }' |
+		gcc -s -fno-pic -no-pie -include "$TESTS/../include/stepscope.h" -o fixed -x c -
+	./fixed
+	record --inject -- ./fixed
+	has_steps 2 stepscope_step
+	check trace - 'rows("range") | sum(.returns) | equals(1)'
+}
+
 @test "Fortran calls the header's functions, which count once with the library" {
 	record --inject -- "$WORKLOADS/markers_fortran"
 	has_steps 3 stepscope_step
