@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The core of libstepscope.so: how a job gets it, and that its channel harms neither end.
-# shellcheck disable=SC2016,SC2154 # jq and sh expand their scripts; the helpers set the variables
+# shellcheck disable=SC2016,SC2034,SC2154 # jq and sh expand their scripts; the helpers share the variables
 
 bats_require_minimum_version 1.5.0
 load helpers
@@ -222,7 +222,7 @@ verify() {
 }
 
 @test "a library that takes seconds to start is waited for" {
-	echo '#include <unistd.h>
+	printf %s '#include <unistd.h>
 		__attribute__((constructor)) void hold(void)
 		{ char c; write(2, "waiting: loader\n", 16); read(0, &c, 1); }' |
 		gcc -shared -fPIC -o slow.so -x c -

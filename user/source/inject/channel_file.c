@@ -127,8 +127,10 @@ static enum channel_fault examine(int fd, pid_t ns_pid, struct channel_header *h
 	struct stat file;
 
 	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &file) < 0 ||
-	    pread(fd, header, size, 0) != size || header->magic != CHANNEL_MAGIC)
+	    pread(fd, header, size, 0) != size)
 		return CHANNEL_NOT_READY;
+	if (header->magic != CHANNEL_MAGIC)
+		return header->magic ? CHANNEL_NOT_READY : CHANNEL_LOADING;
 	if (header->version != CHANNEL_VERSION || file.st_size != sizeof(struct channel_memory))
 		return CHANNEL_OTHER_VERSION;
 	/* A child has its parent's until it makes its own. */

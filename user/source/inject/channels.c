@@ -181,7 +181,7 @@ static bool take_for(struct channels *channels, struct member *member, int fd)
 					: open_member(channels, member, fd, offset_ns);
 	}
 	explain(channels, member, fault);
-	return fault != CHANNEL_NOT_READY;
+	return fault != CHANNEL_NOT_READY && fault != CHANNEL_LOADING;
 }
 
 static bool take(void *context, pid_t pid, int fd)
