@@ -86,6 +86,15 @@ forms_are_counted() {
 	outcome hungry env LD_PRELOAD="$LIBRARY $WORKLOADS/libhungry_dlsym.so" \
 		"$WORKLOADS/churn_host" "$WORKLOADS/libchurn.so"
 	diff plain.said hungry.said
+	outcome early env LD_PRELOAD="$LIBRARY $WORKLOADS/libearly_load.so" \
+		EARLY="$WORKLOADS/libchurn.so" "$WORKLOADS/churn_host" "$WORKLOADS/libchurn.so"
+	diff plain.said early.said
+}
+
+@test "a C program's plugin keeps its own new and delete" {
+	is_unchanged 0 '' "$WORKLOADS/churn_host" "$WORKLOADS/libown_new.so"
+	contains plain.said '^1 new, 1 delete$'
+	check trace - 'rows("heap_sizes") | any(.size_class_bytes == 65536 and (.bytes | IN(70017, 70017 + 72704)))'
 }
 
 @test "the library does no harm where dlopen loads it" {

@@ -3,8 +3,10 @@
  *
  * - The allocator's own, as in jemalloc and tcmalloc, bypasses malloc, so it is counted here.
  * - Any other, such as libstdc++'s, is jumped to, and seen as the malloc that it calls.
- * - A C program has none, but may load C++ later, in a scope that comes after the library. Then the
- *   library does as the standard says, and leaves only failures to that code's runtime.
+ * - A C program has none, but may load C++ later, in a scope that comes after the library and may
+ *   have operators of its own. So the library withdraws its definitions. For code that is bound to
+ *   them nonetheless, it does as the standard says, and leaves only failures to that code's
+ * runtime.
  *
  * No state is held while a new runs, since it may throw, or run the job's new_handler.
  */
@@ -15,11 +17,6 @@
 
 #include "inject/heap/next.h"
 #include "inject/heap/thread.h"
-
-#define AS_INDEX(symbol, base, traits) FORM##symbol,
-enum {
-	NEW_FORMS(AS_INDEX) DELETE_FORMS(AS_INDEX) FORM_COUNT
-};
 
 #define AS_FORM(symbol, base, traits) { #symbol, FORM##base, traits },
 static const struct form {
@@ -51,7 +48,7 @@ static void *find_replacement(int form)
 }
 
 /* All at once, so that a block's new and delete agree whatever is loaded between them. */
-__attribute__((constructor)) static void find_routes(void)
+static void find_routes(void)
 {
 	if (__atomic_load_n(&has_routes, __ATOMIC_ACQUIRE))
 		return;
@@ -187,3 +184,24 @@ INLINE bool is_jump(const void *function, int form)
 
 NEW_FORMS(DEFINE_NEW)
 DELETE_FORMS(DEFINE_DELETE)
+
+/* The address of an exported name would be that of the first definition, which may be the job's. */
+#define AS_ALIAS(symbol, base, traits) \
+	static __typeof__(symbol) own##symbol __attribute__((alias(#symbol)));
+#define AS_ADDRESS(symbol, base, traits) own##symbol,
+NEW_FORMS(AS_ALIAS)
+DELETE_FORMS(AS_ALIAS)
+
+static const void *const own[FORM_COUNT] = { NEW_FORMS(AS_ADDRESS) DELETE_FORMS(AS_ADDRESS) };
+
+__attribute__((constructor)) static void start_operators(void)
+{
+	/* By an earlier constructor. The deletes that it has yet to bind must match its news. */
+	bool is_needed = __atomic_load_n(&has_routes, __ATOMIC_ACQUIRE);
+
+	find_routes();
+	for (int form = 0; form < FORM_COUNT; form++)
+		is_needed |= routes[form].next || routes[form].replacement;
+	if (!is_needed)
+		operators_withdraw(own);
+}

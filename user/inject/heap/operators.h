@@ -29,6 +29,11 @@
 	X(_ZdlPvSt11align_val_tRKSt9nothrow_t, _ZdlPvSt11align_val_t, ALIGNED | NOTHROW) \
 	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, _ZdaPvSt11align_val_t, ALIGNED | NOTHROW)
 
+#define AS_INDEX(symbol, base, traits) FORM##symbol,
+enum {
+	NEW_FORMS(AS_INDEX) DELETE_FORMS(AS_INDEX) FORM_COUNT
+};
+
 enum form_traits {
 	SIZED = 1,
 	ALIGNED = 2,
@@ -42,3 +47,6 @@ typedef void delete_function(void *block, size_t second, size_t third);
 
 /* A C++ runtime's definition, in whatever scope that was loaded; or NULL. */
 new_function *runtime_find_new(const char *symbol);
+
+/* Hides the library's definitions from code that is bound later: all of them, or else none. */
+void operators_withdraw(const void *const functions[FORM_COUNT]);
