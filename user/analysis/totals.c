@@ -341,7 +341,7 @@ uint64_t recording_duration_ns(const struct recording_total *recording)
 	return parts_duration_ns(&recording->parts);
 }
 
-bool totals_lack_device_times(const struct totals *totals)
+static bool lacks_device_times(const struct totals *totals)
 {
 	static const char *const prefixes[] = { "cu", "cl", "acl", "rt" };
 
@@ -356,6 +356,24 @@ bool totals_lack_device_times(const struct totals *totals)
 				return true;
 	}
 	return false;
+}
+
+static bool has_run(const struct totals *totals, const char *source)
+{
+	for (const struct entry *entry = totals->methods.entries; entry; entry = entry->hh.next)
+		if (!strcmp(row_text(&entry->row, COL_SOURCE), source))
+			return true;
+	return false;
+}
+
+const char *totals_why_no_device_times(const struct totals *totals)
+{
+	if (!lacks_device_times(totals))
+		return NULL;
+	if (!has_run(totals, "inject"))
+		return "they need a job started with record --inject";
+	return has_run(totals, "device") ? "libstepscope.so reported none for these launches"
+					 : "the device source was off; add -s +device";
 }
 
 static bool is_truncated(const struct totals *totals)

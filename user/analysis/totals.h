@@ -107,8 +107,8 @@ static inline size_t totals_top(const struct totals *totals, size_t usual)
 	return totals->top ? totals->top : usual;
 }
 
-/* Whether work was launched that the in-process library can time, and none of it has a time. */
-bool totals_lack_device_times(const struct totals *totals);
+/* NULL unless work was launched that the in-process library can time, and none has a time. */
+const char *totals_why_no_device_times(const struct totals *totals);
 
 struct overview totals_overview(const struct totals *totals);
 uint64_t recording_duration_ns(const struct recording_total *recording);

@@ -69,9 +69,11 @@ static void print_launches(FILE *out, const struct totals *totals)
 		screen_paragraph(out, "", SECTION_INDENT, "%s calls of %zu functions in all",
 				 words_about(is_estimate, words_count(totals->launch_calls)).text,
 				 count);
-	if (totals_lack_device_times(totals))
-		screen_paragraph(out, "", SECTION_INDENT,
-				 "no device times: they need a job started with record --inject");
+
+	const char *why = totals_why_no_device_times(totals);
+
+	if (why)
+		screen_paragraph(out, "", SECTION_INDENT, "no device times: %s", why);
 	free(launches);
 }
 

@@ -160,12 +160,13 @@ static void write_launches(struct html_page *page)
 	html_entries(page, "wait-table", "Waits", tally_by_weight(&totals->syncs), wait_columns);
 	html_entries(page, "device-memory-table", "Device memory",
 		     tally_by_weight(&totals->device_memory), memory_columns);
+
+	const char *why = totals_why_no_device_times(totals);
+
 	html_note(page,
 		  "All times are the host's. For a call that only enqueues work, that is "
-		  "not how long the device took.%s",
-		  totals_lack_device_times(totals)
-			  ? " Device times need a job started with record --inject."
-			  : "");
+		  "not how long the device took.%s%s%s",
+		  why ? " There are no device times: " : "", why ?: "", why ? "." : "");
 }
 
 static void write_ranges(struct html_page *page)

@@ -11,6 +11,7 @@
 #include "source/calls/step_rows.h"
 #include "source/calls/thinning.h"
 #include "source/calls/unmatched.h"
+#include "source/inject/channels.h"
 #include "source/ledger.h"
 #include "source/probing/prober.h"
 
@@ -373,7 +374,10 @@ static void *start(struct trace *trace, enum method method, struct source_status
 	if (trace->settings->first_step < WINDOW_NEAR_STEPS)
 		allow_dear(calls, 0);
 	notice_bindings(calls);
-	*status = (struct source_status){ "uprobe", { "calls that the compiler inlined" } };
+	*status = (struct source_status){ .method = "uprobe" };
+	status_add_blind(status, channels_expected(trace->channels)
+					 ? "inlined calls, other than NVTX and mstx markers"
+					 : "calls that the compiler inlined");
 	return calls;
 }
 
