@@ -11,7 +11,7 @@
 #define FOLLOWED_BUCKET_BITS 16
 
 /* Per bucket, a byte of each entry's hash, or 0: all that most frees look at. */
-extern union followed_tags {
+extern __attribute__((visibility("hidden"))) union followed_tags {
 	uint64_t all;
 	uint8_t each[8];
 } followed_tags[1 << FOLLOWED_BUCKET_BITS];

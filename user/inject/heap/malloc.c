@@ -72,7 +72,7 @@ COUNTING void counting_free(void *block)
 
 INJECT_EXPORT void free(void *block)
 {
-	if (heap_is_idle())
+	if (heap_is_idle() || thread_skips_free(block))
 		next.free(block);
 	else
 		counting_free(block);
@@ -87,12 +87,10 @@ COUNTING void *counting_realloc(void *old, size_t bytes, const void *caller)
 			    thread_release(old, bytes ? RELEASE_RESIZED : RELEASE_FREED);
 	void *block = next.realloc(old, bytes);
 
-	if (old && (block || !bytes)) {
-		thread_add(&this_thread.slot->frees, 1);
+	if (old && (block || !bytes))
 		this_thread.last_block = NULL;
-	} else if (was_followed) {
+	else if (was_followed)
 		thread_undo_release(old);
-	}
 	if (block || bytes || !old)
 		thread_count_allocation(block, bytes, old && bytes ? SAMPLE_RESIZED : 0, caller);
 	thread_leave();

@@ -17,7 +17,7 @@ struct allocator {
 };
 
 /* Can be called at any time: until they are found, its members find them first. */
-extern struct allocator next;
+extern __attribute__((visibility("hidden"))) struct allocator next;
 
 /* As dlsym(), but leaves nothing for the job's dlerror(), and keeps errno. */
 void *next_lookup(void *handle, const char *name);

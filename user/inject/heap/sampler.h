@@ -56,10 +56,16 @@ uint64_t sampler_weigh(struct sampler *sampler, uint64_t bytes);
 /* Tells how long a sample held the thread up. */
 void sampler_charge(struct sampler *sampler, int64_t elapsed_ns);
 
-/* Whether to look at the clock: the calls may have become more frequent, or much rarer. */
+/* Whether to look at the clock though there was no sample: the calls may have become much rarer. */
+static inline bool sampler_has_waited(const struct sampler *sampler)
+{
+	return (sampler->calls & 1023) == 1023;
+}
+
+/* The same after a sample, when they may also have become more frequent. */
 static inline bool sampler_may_need_fit(const struct sampler *sampler)
 {
-	return sampler->samples >= SAMPLES_PER_FIT || (sampler->calls & 1023) == 1023;
+	return sampler->samples >= SAMPLES_PER_FIT || sampler_has_waited(sampler);
 }
 
 static inline bool sampler_needs_fit(const struct sampler *sampler, int64_t now_ns)

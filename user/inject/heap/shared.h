@@ -25,8 +25,8 @@ enum heap_slot_state {
 /* Cumulative, also across tracers. A thread's allocations and bytes are the sums of its classes. */
 struct heap_slot {
 	uint32_t state;
-	int32_t tid;	     /* in the job's PID namespace */
-	uint64_t frees;	     /* by this thread, of any block; a realloc that succeeds is one too */
+	int32_t tid; /* in the job's PID namespace */
+	uint64_t reserved;
 	uint64_t errors;     /* calls that gave no block */
 	uint64_t samples;    /* calls of stepscope_heap_sampled() */
 	uint64_t unfollowed; /* those of them with SAMPLE_UNFOLLOWED */

@@ -159,6 +159,8 @@ void thread_sample(const void *block, size_t bytes, uint64_t flags, const void *
 
 	stepscope_heap_sampled((uintptr_t)block, bytes, weight, flags, (uintptr_t)caller);
 	sampler_charge(sampler, inject_now_ns() - start_ns);
+	if (sampler_may_need_fit(sampler))
+		thread_check_periods();
 }
 
 void thread_check_periods(void)

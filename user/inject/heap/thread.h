@@ -83,25 +83,43 @@ INLINE void thread_count_allocation(const void *block, size_t bytes, uint64_t fl
 
 	/* No block has 2^58 bytes; the mask only keeps the index within the slot. */
 	uint64_t doubled = (bytes & ((1ULL << (HEAP_CLASSES - 1)) - 1)) * 2 + 1;
-	struct heap_class *class = &this_thread.slot->classes[63 - __builtin_clzll(doubled)];
+	struct heap_class *class = this_thread.slot->classes + (63U ^ __builtin_clzll(doubled));
 
-	thread_add(&class->allocations, 1);
-	thread_add(&class->bytes, bytes);
+	/* Or the compiler would compute the address anew for each access. */
+	__asm__("" : "+r"(class));
+	if (UNLIKELY(this_thread.shares_slot)) {
+		thread_add(&class->allocations, 1);
+		thread_add(&class->bytes, bytes);
+	} else {
+		__atomic_store_n(&class->allocations, class->allocations + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(&class->bytes, class->bytes + bytes, __ATOMIC_RELAXED);
+	}
 	this_thread.last_block = block;
 	if (UNLIKELY(sampler_takes(&this_thread.sampler, bytes)))
 		thread_sample(block, bytes, flags, caller);
-	if (UNLIKELY(sampler_may_need_fit(&this_thread.sampler)))
+	else if (UNLIKELY(sampler_has_waited(&this_thread.sampler)))
 		thread_check_periods();
+}
+
+/* All that the free of a block that is not followed needs; false for one that may be. */
+INLINE bool thread_skips_free(const void *block)
+{
+	if (UNLIKELY(followed_may_have(block)))
+		return false;
+	if (block == this_thread.last_block)
+		this_thread.last_block = NULL;
+	return true;
 }
 
 /* Comes before the free itself, after which another thread may get the address. */
 INLINE void thread_count_free(const void *block)
 {
+	if (thread_skips_free(block))
+		return;
+
 	bool is_last = block == this_thread.last_block;
 
-	thread_add(&this_thread.slot->frees, 1);
-	if (UNLIKELY(followed_may_have(block)))
-		thread_release(block, is_last ? RELEASE_TEMPORARY : RELEASE_FREED);
+	thread_release(block, is_last ? RELEASE_TEMPORARY : RELEASE_FREED);
 	if (is_last)
 		this_thread.last_block = NULL;
 }

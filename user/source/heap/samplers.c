@@ -101,7 +101,7 @@ static void read_classes(struct samplers *samplers, struct sampler *sampler, siz
 static void vacate(volatile struct heap_slot *slot)
 {
 	slot->tid = 0;
-	slot->frees = slot->errors = slot->samples = slot->unfollowed = 0;
+	slot->errors = slot->samples = slot->unfollowed = 0;
 	for (size_t i = 0; i < HEAP_CLASSES; i++)
 		slot->classes[i].allocations = slot->classes[i].bytes = 0;
 	__atomic_store_n(&slot->state, SLOT_VACANT, __ATOMIC_RELEASE);
