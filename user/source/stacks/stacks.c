@@ -17,6 +17,7 @@
 /* How long the loop may wait for the unwinder between two sweeps, and how often it looks up. */
 #define PATIENCE_NS (2 * NS_PER_S)
 #define GLANCE_NS (5 * NS_PER_MS)
+#define SITES_A_GLANCE 256
 #define SURVEY_NS (5 * NS_PER_S)
 #define QUIET_NAMING_NS (3 * NS_PER_S)
 #define LAST_NAMING_NS (60 * NS_PER_S)
@@ -31,13 +32,20 @@ struct stacks {
 	bool was_late;
 };
 
+/* Whether less than one of so many parts of the main ring is in use, or nothing more is coming. */
+static bool ring_has_room(struct stacks *stacks, uint32_t parts)
+{
+	const struct trace *trace = stacks->trace;
+
+	return !program_run(stacks->bpf->progs.measure_ring) &&
+	       (stacks->bpf->bss->ring_bytes_used < trace->settings->limits.ring_bytes / parts ||
+		!tracker_control(trace->tracker)->recording);
+}
+
 /* Counts come first: while the main ring is filling, nothing waits for a stack. */
 static bool may_wait(struct stacks *stacks)
 {
-	return stacks->patience_ns > 0 && !program_run(stacks->bpf->progs.measure_ring) &&
-	       (stacks->bpf->bss->ring_bytes_used <
-			stacks->trace->settings->limits.ring_bytes / 2 ||
-		!tracker_control(stacks->trace->tracker)->recording);
+	return stacks->patience_ns > 0 && ring_has_room(stacks, 2);
 }
 
 static uint32_t site_of_copy(struct stacks *stacks, uint32_t copy)
@@ -125,16 +133,27 @@ static void sweep(void *state)
 	((struct stacks *)state)->patience_ns = PATIENCE_NS;
 }
 
-static void put_named(void *state)
+/* False if none is left. */
+static bool put_named(struct stacks *stacks)
 {
-	struct stacks *stacks = state;
+	struct named_site *site = naming_take(stacks->naming);
 
-	for (struct named_site *site; (site = naming_take(stacks->naming)); named_site_free(site)) {
-		if (site->warning)
-			trace_remark(stacks->trace, "stacks", "%s", site->warning);
-		else
-			site_row_put(stacks->trace, site);
-	}
+	if (!site)
+		return false;
+	if (site->warning)
+		trace_remark(stacks->trace, "stacks", "%s", site->warning);
+	else
+		site_row_put(stacks->trace, site);
+	named_site_free(site);
+	return true;
+}
+
+/* Deep stacks can be named as fast as they are written, and meanwhile nothing reads the ring. */
+static void collect(void *state)
+{
+	for (size_t count = 1; put_named(state); count++)
+		if (count % SITES_A_GLANCE == 0 && !ring_has_room(state, 8))
+			return;
 }
 
 static void name_the_rest(struct stacks *stacks)
@@ -161,7 +180,8 @@ static void name_the_rest(struct stacks *stacks)
 static void conclude(void *state)
 {
 	name_the_rest(state);
-	put_named(state);
+	while (put_named(state))
+		;
 }
 
 static void stop(void *state)
@@ -228,7 +248,7 @@ const struct source stacks_source = {
 	.prepare = prepare,
 	.verify = verify,
 	.sweep = sweep,
-	.collect = put_named,
+	.collect = collect,
 	.conclude = conclude,
 	.stop = stop,
 };
