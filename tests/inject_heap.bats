@@ -58,11 +58,10 @@ record_heap() {
 	reap sed
 	reap trace
 	cmp expected sed.out
-	{ grep '^[mt] ' raw && grep '^+' raw | cut -d' ' -f1-3 | sort | uniq -c; } |
-		jq -cnR -f "$TESTS/jq/heaptrack.jq" >heap.out
+	awk -v depth=1 -f "$TESTS/heaptrack.awk" raw >heap.out
 	# Each of these has 40,000 calls, so a standard deviation is at most 0.9%.
 	check_heap '(rows("heap") | sum(.samples) < sum(.allocations) / 2),
-		($truth[:5][] as $site | called_from($site.offset) | sum(.bytes)
+		(($truth | sort_by(-.bytes))[:5][] as $site | called_from($site.offsets) | sum(.bytes)
 			| near($site.bytes; 0.05))'
 }
 
@@ -157,4 +156,25 @@ is_allocated_at() {
 		(.evidence | test("probes") | not)'
 	found refault 1000 unmaps 9
 	is_allocated_at 'the allocation'
+}
+
+@test "a window of steps has estimated totals, which reach diff and the exports" {
+	record_heap --step habit_step --start-step 2 --steps 100 --heap-period 16 \
+		-- "$WORKLOADS/memory_habits" churns 110
+	# 3,000 vectors a step, of which over 20,000 are sampled.
+	check trace - '(rows("heap_sizes") | all(.estimated), (sum(.allocations) | between(270000; 330000))),
+		(rows("step") | length | equals(100))'
+	"$STEPSCOPE" diff trace.jsonl trace.jsonl >diff.out
+	contains diff.out '^ Allocations/step +~[23],[0-9]{3} +~[23],[0-9]{3} '
+	"$STEPSCOPE" report -f pprof -o heap.pprof trace.jsonl 2>pprof.err
+	contains pprof.err 'heap_bytes is inexact'
+}
+
+@test "the summary names --inject as a remedy only where it was not used" {
+	record -- "$WORKLOADS/device_steps" 1
+	contains trace.err 'no device times: they need a job started with record --inject'
+	check trace - 'source("calls").blind | equals(["calls that the compiler inlined"])'
+	record --inject -s -device -- "$WORKLOADS/device_steps" 1
+	contains trace.err 'no device times: the device source was off'
+	check trace - 'source("calls").blind | equals(["inlined calls, other than NVTX and mstx markers"])'
 }

@@ -27,13 +27,11 @@ def sites_at($file; $line):
 def at_line($file; $line):
   sites_at($file; $line) as $sites | map(select(.site | IN($sites[])));
 
-def hex_number:
-  reduce (.[2:] | explode[]) as $digit (0; . * 16 + $digit - if $digit > 57 then 87 else 48 end);
-
-# The heap rows whose innermost frame is at that offset of its file.
-def called_from($offset):
-  [rows("site")[] | select(.frames[0].offset // "" | hex_number == $offset) | .site] as $sites
-  | rows("heap") | map(select(.site | IN($sites[])));
+# The heap rows whose innermost calls are at those offsets of their files.
+def called_from($offsets):
+  ([rows("site")[] | select($offsets == [limit($offsets | length;
+    .frames[] | select(.inlined | not).offset // empty)])] | INDEX(.site)) as $sites
+  | rows("heap") | map(select($sites[.site | tostring]));
 
 # A thread's exact allocations and bytes by size class.
 def classes($tid):
