@@ -222,20 +222,27 @@ verify() {
 }
 
 @test "a library that takes seconds to start is waited for" {
+	local script='while :; do read -rt 0.02 _; done'
 	printf %s '#include <unistd.h>
 		__attribute__((constructor)) void hold(void)
 		{ char c; write(2, "waiting: loader\n", 16); read(0, &c, 1); }' |
 		gcc -shared -fPIC -o slow.so -x c -
-	spawn job env LD_PRELOAD="$LIBRARY $PWD/slow.so" bash -c 'while :; do read -rt 0.02 _; done'
+	spawn job env LD_PRELOAD="$LIBRARY $PWD/slow.so" bash -c "$script"
 	await_line job 'waiting: loader'
 	run -1 grep memfd: "/proc/${pid[job]}/maps"
+	# This one's loader waits at the pipe, before it has mapped the library.
+	mkfifo pipe
+	spawn early env LD_PRELOAD="$PWD/pipe $LIBRARY" bash -c "$script"
+	eventually grep -qx bash "/proc/${pid[early]}/comm"
 	spawn bare cat
 	COMMON_OPTIONS=(-s '-memory,-numa,-ioctl,-calls')
-	attach trace -i 100ms -p "${pid[job]},${pid[bare]}"
-	# Both have been without a channel for as long.
+	attach trace -i 100ms -p "${pid[job]},${pid[early]},${pid[bare]}"
+	# All have been without a channel for as long.
 	await_row trace '.kind == "note" and (.message | contains("runs without"))'
 	open_gate job
 	await_row trace ".kind == \"heap_sizes\" and .pid == ${pid[job]}"
+	: >pipe
+	await_row trace ".kind == \"heap_sizes\" and .pid == ${pid[early]}"
 	detach trace
 	check trace - 'rows("note") | map(select(.source | IN("heap", "inject")) | .message[:8])
 		| equals(["cat (PID"])'

@@ -22,7 +22,7 @@
 #define LEAST_OFFSET_NS (50 * NS_PER_MS)
 
 struct sighting {
-	bool has_library, has_failed;
+	bool has_library, has_failed, has_loader, has_libc;
 	unsigned long start, end; /* of the channel, or 0 */
 };
 
@@ -45,6 +45,8 @@ static bool read_maps(void *context, pid_t tid)
 		if (!name)
 			continue;
 		sighting->has_library |= !strncmp(name + 1, LIBRARY_NAME, strlen(LIBRARY_NAME));
+		sighting->has_loader |= !strncmp(name, "/ld-linux", strlen("/ld-linux"));
+		sighting->has_libc |= !strncmp(name, "/libc.so", strlen("/libc.so"));
 		if (!sighting->start && !strcmp(name, "/memfd:" CHANNEL_NAME " (deleted)\n")) {
 			sighting->start = strtoul(line, &rest, 16);
 			sighting->end = strtoul(rest + 1, NULL, 16);
@@ -85,8 +87,12 @@ enum channel_fault channel_file_find(pid_t pid, int *fd)
 		return CHANNEL_NO_LIBRARY;
 	if (!sighting.start && sighting.has_library)
 		return sighting.has_failed ? CHANNEL_NOT_MADE : CHANNEL_LOADING;
+	if (!sighting.start && !names_library(tid))
+		return CHANNEL_NO_LIBRARY;
+	/* The loader maps what is preloaded before it maps libc. */
 	if (!sighting.start)
-		return names_library(tid) ? CHANNEL_NOT_READY : CHANNEL_NO_LIBRARY;
+		return sighting.has_loader && !sighting.has_libc ? CHANNEL_LOADING
+								 : CHANNEL_NOT_READY;
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%lx-%lx", tid, sighting.start,
 		 sighting.end);
 	*fd = open(path, O_PATH | O_CLOEXEC);

@@ -10,7 +10,7 @@ enum channel_fault {
 	CHANNEL_FINE,
 	CHANNEL_NO_LIBRARY,
 	CHANNEL_NOT_MADE,  /* though the library is there */
-	CHANNEL_LOADING,   /* the library is there, and has not started */
+	CHANNEL_LOADING,   /* the library has yet to start */
 	CHANNEL_NOT_READY, /* there may be one later */
 	CHANNEL_FORBIDDEN,
 	CHANNEL_OTHER_VERSION,
