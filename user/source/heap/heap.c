@@ -408,6 +408,8 @@ static void *start(struct trace *trace, enum method method, struct source_status
 		{ "blocks from before the attach or a fork",
 		  "allocations within a job's own pools" },
 	};
+	if (channels_expected(trace->channels))
+		status_add_blind(status, "mallocx and tc_malloc, where the library counts");
 	return heap;
 }
 
