@@ -93,7 +93,7 @@ static void deliver(bool launches, uint64_t first, uint64_t count)
 	world.reads_launches = launches;
 	world.first = first;
 	world.count = count;
-	collector_take_back(&collector, collector_lend(&collector), 1);
+	collector_take_back(&collector, collector_lend(&collector, &(size_t){ 0 }), 1);
 }
 
 static void settle_at(int64_t seconds)
@@ -152,7 +152,7 @@ static void nothing_is_settled_while_it_is_lent_or_waits(void **state)
 	(void)state;
 	settle_at(2);
 
-	uint8_t *kept = collector_lend(&collector);
+	uint8_t *kept = collector_lend(&collector, &(size_t){ 0 });
 
 	settle_at(3);
 	assert_int_equal(world.settled_ns, 2 * SECOND);
