@@ -1,0 +1,3 @@
+# Builds the load of tools/soak.
+
+workloads: $(WORKLOADS)/crowd
