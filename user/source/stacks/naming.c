@@ -4,13 +4,12 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "stack/namer.h"
-
-#define MAX_WAITING 16384
 
 struct unnamed_site {
 	uint32_t number;
@@ -19,6 +18,7 @@ struct unnamed_site {
 };
 
 struct naming {
+	struct naming_limits limits;
 	pthread_t thread;
 	struct namer *namer;
 	_Atomic bool giving_up;
@@ -29,13 +29,39 @@ struct naming {
 	struct unnamed_site *waiting;
 	size_t unfinished; /* those, and the one in hand */
 	struct named_site *named;
-	bool stopping;
+	size_t named_count, named_bytes;
+	bool ending, stopping;
 };
+
+static size_t text_bytes(const char *text)
+{
+	return text ? strlen(text) + 1 : 0;
+}
+
+static size_t bytes_of(const struct named_site *site)
+{
+	const struct frames *frames = &site->frames;
+	size_t bytes = sizeof(*site) + frames->capacity * sizeof(*frames->items);
+
+	for (const struct frame *each = frames->items; each < frames->items + frames->count; each++)
+		bytes += text_bytes(each->function) + text_bytes(each->file) +
+			 text_bytes(each->module);
+	return bytes;
+}
+
+/* With the lock held. */
+static bool is_full(const struct naming *naming)
+{
+	return naming->named_bytes >= naming->limits.named_bytes;
+}
 
 static void deliver(struct naming *naming, struct named_site *site)
 {
+	site->bytes = bytes_of(site);
 	pthread_mutex_lock(&naming->lock);
 	DL_APPEND(naming->named, site);
+	naming->named_count++;
+	naming->named_bytes += site->bytes;
 	pthread_mutex_unlock(&naming->lock);
 }
 
@@ -85,7 +111,7 @@ static void *run(void *context)
 	while (naming->waiting || !naming->stopping) {
 		struct unnamed_site *site = naming->waiting;
 
-		if (!site) {
+		if (!site || (is_full(naming) && !naming->stopping)) {
 			pthread_cond_wait(&naming->changed, &naming->lock);
 			continue;
 		}
@@ -96,7 +122,7 @@ static void *run(void *context)
 		for (char *text; (text = namer_take_warning(naming->namer));)
 			naming_warn(naming, text);
 		pthread_mutex_lock(&naming->lock);
-		if (!--naming->unfinished)
+		if (naming->unfinished-- == naming->limits.waiting || !naming->unfinished)
 			pthread_cond_broadcast(&naming->changed);
 	}
 	pthread_mutex_unlock(&naming->lock);
@@ -106,8 +132,10 @@ static void *run(void *context)
 void naming_add(struct naming *naming, uint32_t number, struct woven_stack *woven)
 {
 	pthread_mutex_lock(&naming->lock);
+	while (naming->unfinished >= naming->limits.waiting && is_full(naming) && !naming->ending)
+		pthread_cond_wait(&naming->changed, &naming->lock);
 
-	bool has_room = naming->unfinished < MAX_WAITING;
+	bool has_room = naming->unfinished < naming->limits.waiting;
 
 	if (has_room) {
 		struct unnamed_site *site = alloc_zeroed(1, sizeof(*site));
@@ -137,6 +165,14 @@ bool naming_wait(struct naming *naming, int64_t deadline_ns)
 	return done;
 }
 
+void naming_expect_end(struct naming *naming)
+{
+	pthread_mutex_lock(&naming->lock);
+	naming->ending = true;
+	pthread_cond_broadcast(&naming->changed);
+	pthread_mutex_unlock(&naming->lock);
+}
+
 void naming_give_up(struct naming *naming)
 {
 	naming->giving_up = true;
@@ -147,16 +183,48 @@ uint64_t naming_skipped(const struct naming *naming)
 	return naming->skipped;
 }
 
-struct named_site *naming_take(struct naming *naming)
+bool naming_is_half_full(struct naming *naming)
+{
+	pthread_mutex_lock(&naming->lock);
+
+	bool is_so = naming->named_bytes >= naming->limits.named_bytes / 2;
+
+	pthread_mutex_unlock(&naming->lock);
+	return is_so;
+}
+
+/* The oldest, or NULL. */
+static struct named_site *take(struct naming *naming)
 {
 	pthread_mutex_lock(&naming->lock);
 
 	struct named_site *site = naming->named;
 
-	if (site)
+	if (is_full(naming))
+		pthread_cond_broadcast(&naming->changed);
+	if (site) {
 		DL_DELETE(naming->named, site);
+		naming->named_count--;
+		naming->named_bytes -= site->bytes;
+	}
 	pthread_mutex_unlock(&naming->lock);
 	return site;
+}
+
+void naming_hand_over(struct naming *naming, bool (*put)(void *context, const struct named_site *),
+		      void *context)
+{
+	pthread_mutex_lock(&naming->lock);
+
+	size_t left = naming->named_count;
+
+	pthread_mutex_unlock(&naming->lock);
+	for (bool wanted = true; wanted && left; left--) {
+		struct named_site *site = take(naming);
+
+		wanted = put(context, site);
+		named_site_free(site);
+	}
 }
 
 void named_site_free(struct named_site *site)
@@ -166,10 +234,11 @@ void named_site_free(struct named_site *site)
 	free(site);
 }
 
-struct naming *naming_new(void)
+struct naming *naming_new(struct naming_limits limits)
 {
 	struct naming *naming = alloc_zeroed(1, sizeof(*naming));
 
+	naming->limits = limits;
 	naming->namer = namer_new();
 	pthread_mutex_init(&naming->lock, NULL);
 	pthread_cond_init(&naming->changed, NULL);
@@ -194,7 +263,7 @@ void naming_free(struct naming *naming)
 	pthread_cond_broadcast(&naming->changed);
 	pthread_mutex_unlock(&naming->lock);
 	pthread_join(naming->thread, NULL);
-	for (struct named_site *site; (site = naming_take(naming));)
+	for (struct named_site *site; (site = take(naming));)
 		named_site_free(site);
 	namer_free(naming->namer);
 	free(naming);

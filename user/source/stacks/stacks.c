@@ -18,6 +18,8 @@
 #define PATIENCE_NS (2 * NS_PER_S)
 #define GLANCE_NS (5 * NS_PER_MS)
 #define SITES_A_GLANCE 256
+#define MAX_UNNAMED_SITES 16384
+#define MAX_UNWRITTEN_BYTES (32 << 20)
 #define SURVEY_NS (5 * NS_PER_S)
 #define QUIET_NAMING_NS (3 * NS_PER_S)
 #define LAST_NAMING_NS (60 * NS_PER_S)
@@ -29,6 +31,7 @@ struct stacks {
 	struct naming *naming;
 	struct resolver *resolver;
 	int64_t patience_ns;
+	size_t sites_written;
 	bool was_late;
 };
 
@@ -37,9 +40,9 @@ static bool ring_has_room(struct stacks *stacks, uint32_t parts)
 {
 	const struct trace *trace = stacks->trace;
 
-	return !program_run(stacks->bpf->progs.measure_ring) &&
-	       (stacks->bpf->bss->ring_bytes_used < trace->settings->limits.ring_bytes / parts ||
-		!tracker_control(trace->tracker)->recording);
+	return !tracker_control(trace->tracker)->recording ||
+	       (!program_run(stacks->bpf->progs.measure_ring) &&
+		stacks->bpf->bss->ring_bytes_used < trace->settings->limits.ring_bytes / parts);
 }
 
 /* Counts come first: while the main ring is filling, nothing waits for a stack. */
@@ -128,43 +131,59 @@ static bool verify(void *state)
 	return true;
 }
 
-static void sweep(void *state)
+/* Counts come first: nothing reads the ring while rows are written. */
+static bool put_named(void *state, const struct named_site *site)
 {
-	((struct stacks *)state)->patience_ns = PATIENCE_NS;
-}
+	struct stacks *stacks = state;
 
-/* False if none is left. */
-static bool put_named(struct stacks *stacks)
-{
-	struct named_site *site = naming_take(stacks->naming);
-
-	if (!site)
-		return false;
 	if (site->warning)
 		trace_remark(stacks->trace, "stacks", "%s", site->warning);
 	else
 		site_row_put(stacks->trace, site);
-	named_site_free(site);
-	return true;
+	return ++stacks->sites_written % SITES_A_GLANCE || ring_has_room(stacks, 8);
 }
 
-/* Deep stacks can be named as fast as they are written, and meanwhile nothing reads the ring. */
 static void collect(void *state)
 {
-	for (size_t count = 1; put_named(state); count++)
-		if (count % SITES_A_GLANCE == 0 && !ring_has_room(state, 8))
-			return;
+	naming_hand_over(((struct stacks *)state)->naming, put_named, state);
 }
 
-static void name_the_rest(struct stacks *stacks)
+static void sweep(void *state)
 {
+	struct stacks *stacks = state;
+
+	stacks->patience_ns = PATIENCE_NS;
+	if (tracker_stopped_ns(stacks->trace->tracker) != INT64_MAX)
+		naming_expect_end(stacks->naming);
+	/* An interval may be far longer than the sites can wait. */
+	if (naming_is_half_full(stacks->naming))
+		collect(stacks);
+}
+
+/* Returns whether all were named in that time. */
+static bool write_while_naming(struct stacks *stacks, int64_t limit_ns)
+{
+	int64_t end_ns = monotonic_ns() + limit_ns;
+	bool done;
+
+	do {
+		done = naming_wait(stacks->naming, monotonic_ns() + GLANCE_NS);
+		collect(stacks);
+	} while (!done && monotonic_ns() < end_ns);
+	return done;
+}
+
+static void conclude(void *state)
+{
+	struct stacks *stacks = state;
+
 	resolver_stop(stacks->resolver);
 	stacks->patience_ns = 0;
-	if (!naming_wait(stacks->naming, monotonic_ns() + QUIET_NAMING_NS)) {
+	if (!write_while_naming(stacks, QUIET_NAMING_NS)) {
 		message("reading source lines, for a minute at most");
-		if (!naming_wait(stacks->naming, monotonic_ns() + LAST_NAMING_NS))
+		if (!write_while_naming(stacks, LAST_NAMING_NS))
 			naming_give_up(stacks->naming);
-		naming_wait(stacks->naming, monotonic_ns() + LAST_NAMING_NS);
+		write_while_naming(stacks, LAST_NAMING_NS);
 	}
 	if (naming_skipped(stacks->naming))
 		trace_remark(stacks->trace, "stacks",
@@ -177,13 +196,6 @@ static void name_the_rest(struct stacks *stacks)
 			     "lower --max-stacks, or leave stepscope a free CPU");
 }
 
-static void conclude(void *state)
-{
-	name_the_rest(state);
-	while (put_named(state))
-		;
-}
-
 static void stop(void *state)
 {
 	struct stacks *stacks = state;
@@ -191,6 +203,8 @@ static void stop(void *state)
 	if (stacks->control)
 		stacks->control->spacing_ns = 0;
 	stacks->trace->stacks = NULL;
+	if (stacks->naming)
+		naming_expect_end(stacks->naming);
 	resolver_stop(stacks->resolver);
 	naming_free(stacks->naming);
 	resolver_free(stacks->resolver);
@@ -212,7 +226,9 @@ static int open_parts(struct stacks *stacks, enum method method)
 	if (error)
 		return error;
 	stacks->control = tracker_map_array(tracker, "ss_stack_state");
-	stacks->naming = stacks->control ? naming_new() : NULL;
+	if (stacks->control)
+		stacks->naming = naming_new(
+			(struct naming_limits){ MAX_UNNAMED_SITES, MAX_UNWRITTEN_BYTES });
 	if (stacks->naming)
 		stacks->resolver = resolver_new(tracker, stacks->bpf->progs.list_code,
 						stacks->bpf->bss->code_changes, stacks->naming);
