@@ -109,6 +109,7 @@ ended_by() {
 }
 
 @test "no two traces share a file, under any name, and eight is the limit" {
+	chmod 755 .
 	serve -o own.jsonl
 	ctl start "${CHEAP[@]}" -o '100%% %h.jsonl'
 	ln -s "100% $HOSTNAME.jsonl" symbolic

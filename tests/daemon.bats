@@ -190,7 +190,7 @@ enter() {
 	ln precious logs/hard
 	refused 1 'it is a link' "${daemon[@]}" -o logs/hard
 	mkdir target && ln -s "$PWD/target" logs/folder && chown -h 65534 logs/folder
-	refused 1 'it is a link' "${daemon[@]}" -o logs/folder/
+	refused 1 "another user's symbolic link" "${daemon[@]}" -o logs/folder/
 	chown -h 0 logs/folder
 	serve -o logs/folder/
 	stop

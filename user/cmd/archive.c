@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "cmd/log_file.h"
+#include "cmd/safe_path.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "model/descriptors.h"
@@ -479,8 +480,11 @@ struct archive *archive_open(const char *pattern, const char *host, struct archi
 
 	if (!error || is_lack_of_room(error))
 		return archive;
-	message("cannot write %s: %s; give -o %s", pattern, log_folder_error(error),
-		error == EBUSY ? "another path" : "a path in a folder that exists and is writable");
+	message("cannot write %s: %s; %s", pattern, log_folder_error(error),
+		safe_path_remedy(
+			error, error == EBUSY
+				       ? "give -o another path"
+				       : "give -o a path in a folder that exists and is writable"));
 	archive_close(archive);
 	return NULL;
 }

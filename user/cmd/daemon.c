@@ -96,13 +96,18 @@ static bool open_parts(struct daemon *daemon)
 	return true;
 }
 
-static void close_parts(struct daemon *daemon)
+/* Returns false if the stream's reader did not get it all. */
+static bool close_parts(struct daemon *daemon)
 {
 	control_close(daemon->control);
 	archive_close(daemon->archive);
-	recording_file_close(daemon->stream);
 	exporter_close(daemon->exporter);
 	loop_free(daemon->loop);
+
+	bool is_whole = !daemon->stream || recording_file_drain(daemon->stream);
+
+	recording_file_close(daemon->stream);
+	return is_whole;
 }
 
 static int record(struct daemon *daemon, const struct record_options *options, bool is_first)
@@ -113,7 +118,8 @@ static int record(struct daemon *daemon, const struct record_options *options, b
 	int status = EXIT_FAILURE;
 	struct recorder *recorder = recorder_start(options, NULL, daemon->loop, output, &status);
 
-	if (recorder && (!daemon->stream || !is_first || recording_file_commit(daemon->stream))) {
+	if (recorder && (!daemon->stream || !is_first ||
+			 recording_file_commit(daemon->stream, options->duration_ns))) {
 		if (daemon->archive)
 			archive_commit(daemon->archive);
 		service_manager_notify("READY=1");
@@ -164,7 +170,8 @@ int daemon_main(int argc, char **argv)
 
 	int status = open_parts(&daemon) ? run(&daemon) : EXIT_FAILURE;
 
-	close_parts(&daemon);
+	if (!close_parts(&daemon))
+		status = EXIT_FAILURE;
 	record_options_clear(&daemon.options.record);
 	return status;
 }

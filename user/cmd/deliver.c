@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/safe_path.h"
 #include "model/message.h"
 
 static bool is_standard_output(const struct stat *file)
@@ -17,40 +18,67 @@ static bool is_standard_output(const struct stat *file)
 	       output.st_ino == file->st_ino;
 }
 
-/* `fd` is what a system call has just returned. */
-static void open_in_place(struct draft *draft, int fd)
+static int copy_standard_output(void)
 {
-	draft_open_in_place(draft, fd < 0 ? -errno : fd);
+	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? -errno : fd;
 }
 
-static void open_existing(struct draft *draft, const char *path, const struct stat *old)
+static int open_in_place(const struct safe_path *found)
 {
-	/* A symbolic link stays one. */
-	char *target = access(path, W_OK) ? NULL : realpath(path, NULL);
+	if (is_standard_output(&found->status))
+		return copy_standard_output();
 
-	if (target)
-		draft_open(draft, AT_FDCWD, target, old);
-	else
+	int fd = safe_path_open(found, O_WRONLY);
+
+	if (fd < 0 || !S_ISREG(found->status.st_mode) || !ftruncate(fd, 0))
+		return fd;
+
+	int error = -errno;
+
+	close(fd);
+	return error;
+}
+
+/* A file is replaced and not written to, so one that was planted only loses its name. */
+static void open_found(struct draft *draft, const struct safe_path *found)
+{
+	const struct stat *old = &found->status;
+
+	if (found->handle < 0)
+		draft_open(draft, found->folder, found->name, NULL);
+	else if (!S_ISREG(old->st_mode) || found->is_descriptor || is_standard_output(old))
+		draft_open_in_place(draft, open_in_place(found));
+	else if (geteuid() && faccessat(found->folder, found->name, W_OK, 0))
 		draft_open_in_place(draft, -errno);
-	free(target);
+	else
+		draft_open(draft, found->folder, found->name,
+			   safe_path_trusts(old->st_uid) ? old : NULL);
 }
 
 void deliver_begin(struct draft *draft, const char *path)
 {
-	bool to_stdout = !strcmp(path, "-");
-	struct stat old = { 0 };
-	int error = !to_stdout && stat(path, &old) ? -errno : 0;
+	struct safe_path found;
 
-	if (error == -ENOENT)
-		draft_open(draft, AT_FDCWD, path, NULL);
-	else if (error)
+	if (!strcmp(path, "-")) {
+		draft_open_in_place(draft, copy_standard_output());
+		return;
+	}
+
+	int error = safe_path_find(&found, path);
+
+	if (error)
 		draft_open_in_place(draft, error);
-	else if (to_stdout || is_standard_output(&old))
-		open_in_place(draft, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
-	else if (!S_ISREG(old.st_mode))
-		open_in_place(draft, open(path, O_WRONLY | O_CLOEXEC));
 	else
-		open_existing(draft, path, &old);
+		open_found(draft, &found);
+	safe_path_clear(&found);
+}
+
+void deliver_explain(const char *path, int error)
+{
+	message("cannot write to %s: %s; %s", path, safe_path_cause(-error),
+		safe_path_remedy(-error, "choose a place that you can write to and that has room"));
 }
 
 int deliver_end(struct draft *draft, const char *path)
@@ -59,8 +87,7 @@ int deliver_end(struct draft *draft, const char *path)
 
 	if (!error)
 		return EXIT_SUCCESS;
-	message("cannot write to %s: %s; choose a place that you can write to and that has room",
-		strcmp(path, "-") ? path : "standard output", strerror(-error));
+	deliver_explain(strcmp(path, "-") ? path : "standard output", error);
 	return EXIT_FAILURE;
 }
 

@@ -13,5 +13,8 @@ int deliver(const char *path, const char *text, size_t length);
 void deliver_begin(struct draft *draft, const char *path);
 int deliver_end(struct draft *draft, const char *path);
 
+/* Prints the cause and the remedy of a negative error. */
+void deliver_explain(const char *path, int error);
+
 /* Replaces the entry `name` of an open folder, never what it links to. Returns 0 or -errno. */
 int deliver_at(int folder, const char *name, const char *text, size_t length);

@@ -13,6 +13,7 @@
 #include <utlist.h>
 #include <zlib.h>
 
+#include "cmd/safe_path.h"
 #include "model/alloc.h"
 #include "model/message.h"
 
@@ -79,25 +80,24 @@ void draft_open_in_place(struct draft *draft, int fd)
 	}
 }
 
-void draft_open(struct draft *draft, int folder, const char *path, const struct stat *old)
+void draft_open(struct draft *draft, int folder, const char *name, const struct stat *old)
 {
-	const char *slash = strrchr(path, '/');
 	uint64_t suffix = (uint64_t)getpid();
 
 	(void)!getrandom(&suffix, sizeof(suffix), GRND_NONBLOCK);
 
 	draft_open_in_place(draft, -EBADF);
-	draft->folder = folder;
-	draft->path = alloc_string(path);
-	draft->temporary = alloc_printf("%.*s.stepscope-%016" PRIx64,
-					slash ? (int)(slash + 1 - path) : 0, path, suffix);
+	draft->folder = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+	draft->name = alloc_string(name);
+	draft->temporary = alloc_printf(".stepscope-%016" PRIx64, suffix);
 	remove_on_signal(draft);
 
-	int fd = openat(folder, draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
+	int fd = draft->folder < 0 ? -errno
+				   : safe_path_create(folder, draft->temporary, O_WRONLY,
+						      old ? S_IRUSR | S_IWUSR : DEFFILEMODE);
 
 	draft->fd = fd;
-	draft->error = fd < 0 ? -errno : 0;
+	draft->error = fd < 0 ? fd : 0;
 	/* Only root can keep another's ownership, and some file systems have no modes. */
 	if (fd >= 0 && old) {
 		(void)!fchown(fd, old->st_uid, old->st_gid);
@@ -123,14 +123,15 @@ int draft_finish(struct draft *draft, bool keep)
 	draft_close(draft);
 	if (!draft->temporary)
 		return draft->error;
-	if (keep && !draft->error &&
-	    renameat(draft->folder, draft->temporary, draft->folder, draft->path))
-		draft->error = -errno;
+	if (keep && !draft->error)
+		draft->error = safe_path_rename(draft->folder, draft->temporary, draft->name);
 	if (draft->fd >= 0 && (!keep || draft->error))
-		unlinkat(draft->folder, draft->temporary, 0);
+		safe_path_remove(draft->folder, draft->temporary);
 	LL_DELETE(unfinished, draft);
+	if (draft->folder >= 0)
+		close(draft->folder);
 	free(draft->temporary);
-	free(draft->path);
-	draft->temporary = draft->path = NULL;
+	free(draft->name);
+	draft->temporary = draft->name = NULL;
 	return draft->error;
 }

@@ -13,12 +13,12 @@ struct draft {
 	size_t length;
 
 	int fd, folder;
-	char *path, *temporary; /* NULL where it is written in place */
+	char *name, *temporary; /* NULL where it is written in place */
 	struct draft *next;
 };
 
-/* `path` is relative to `folder`. `old` is the file whose owner and mode it keeps, or NULL. */
-void draft_open(struct draft *draft, int folder, const char *path, const struct stat *old);
+/* `name` is an entry of `folder`. `old` is the file whose owner and mode it keeps, or NULL. */
+void draft_open(struct draft *draft, int folder, const char *name, const struct stat *old);
 
 /* For a pipe or a device. It takes over `fd`; a negative one is an errno. */
 void draft_open_in_place(struct draft *draft, int fd);

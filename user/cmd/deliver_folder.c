@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "cmd/deliver.h"
+#include "cmd/safe_path.h"
 #include "model/alloc.h"
 #include "model/message.h"
 
@@ -108,7 +109,7 @@ static void remove_stale(const struct folder *folder)
 
 		if (space && !strchr(space, '/') && !is_new(folder, space + 1) &&
 		    is_from_a_report(folder, space + 1))
-			unlinkat(folder->fd, space + 1, 0);
+			safe_path_remove(folder->fd, space + 1);
 	}
 	free(lines);
 }
@@ -147,26 +148,6 @@ static int write_files(const struct folder *folder)
 	return write_manifest(folder, "");
 }
 
-static int open_or_make(const char *path)
-{
-	char *partial = alloc_printf("%s/", path);
-	int error = 0;
-
-	for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (mkdir(partial, ACCESSPERMS) && errno != EEXIST && !error)
-			error = -errno;
-		*slash = '/';
-	}
-	free(partial);
-
-	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd >= 0)
-		return fd;
-	return errno == ENOENT && error ? error : -errno;
-}
-
 static void explain(const char *path, int error)
 {
 	if (error == -ENOTDIR)
@@ -174,14 +155,12 @@ static void explain(const char *path, int error)
 			"which need not exist",
 			path);
 	else
-		message("cannot write to %s: %s; choose a place that you can write to and that has "
-			"room",
-			path, strerror(-error));
+		deliver_explain(path, error);
 }
 
 struct folder *deliver_folder_begin(const char *path)
 {
-	int fd = open_or_make(path);
+	int fd = safe_path_folder(path, ACCESSPERMS);
 
 	if (fd < 0) {
 		explain(path, fd);

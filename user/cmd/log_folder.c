@@ -5,22 +5,20 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "cmd/output_name.h"
+#include "cmd/safe_path.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "model/message.h"
 
-#define MAX_LINKS 16
 #define MAX_NAME_TRIES 1000
 #define EXTENSION ".jsonl"
 #define HEADER_START "{\"kind\":\"header\""
-#define SAFELY (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 static bool is_folder(const char *pattern, const char *host)
 {
@@ -68,76 +66,41 @@ void log_folder_clear(struct log_folder *folder)
 	free(folder->suffix);
 }
 
-/* Replaces `*path`, of which `rest` is still to be walked, by where the link leads. */
-static int follow(int link, const struct stat *status, char **path, char **rest)
-{
-	char target[PATH_MAX];
-	ssize_t length = readlinkat(link, "", target, sizeof(target));
-
-	if (length < 0 || (status->st_uid && status->st_uid != geteuid()))
-		return -ELOOP;
-
-	char *longer = alloc_printf("%.*s/%s", (int)length, target, *rest ?: "");
-
-	free(*path);
-	*path = *rest = longer;
-	return 0;
-}
-
-/* Follows only the links of root and of this user. */
 static int open_folder(const struct log_folder *folder)
 {
-	char *path = alloc_string(folder->path), *rest = path;
-	int at = open(".", O_PATH | O_CLOEXEC), error = 0, links = 0;
-
-	while (rest && *rest && !error) {
-		bool from_root = rest == path && *rest == '/';
-		const char *name = strsep(&rest, "/");
-		int next = openat(at,
-				  from_root ? "/"
-				  : *name   ? name
-					    : ".",
-				  O_PATH | O_NOFOLLOW | O_CLOEXEC);
-		struct stat status;
-
-		if (next < 0)
-			error = -errno;
-		else if (!fstat(next, &status) && S_ISLNK(status.st_mode))
-			error = ++links > MAX_LINKS ? -ELOOP : follow(next, &status, &path, &rest);
-		else if (at < 0)
-			at = dup(next);
-		else
-			dup3(next, at, O_CLOEXEC);
-		if (next >= 0)
-			close(next);
-	}
-	free(path);
-	if (error && at >= 0)
-		close(at);
-	return error ?: at;
+	return safe_path_folder(folder->path, 0);
 }
 
 static bool is_own(const struct stat *status)
 {
-	return S_ISREG(status->st_mode) && status->st_uid == geteuid();
+	return S_ISREG(status->st_mode) && safe_path_trusts(status->st_uid);
 }
 
-static int open_existing(int at, const char *name)
+static int look_at(int at, const char *name, struct stat *status)
 {
-	struct stat status;
+	int handle = safe_path_open_entry(at, name, O_PATH);
+	int error = handle < 0 ? handle : fstat(handle, status) ? -errno : 0;
 
-	/* First without opening it, which for a device could have an effect. */
-	if (!fstatat(at, name, &status, AT_SYMLINK_NOFOLLOW) && !is_own(&status))
-		return -ELOOP;
+	if (handle >= 0)
+		close(handle);
+	return error;
+}
 
-	int fd = openat(at, name, O_RDWR | O_APPEND | SAFELY);
+/* Rotation goes by the name, so here not even a trusted link will do. */
+static int open_existing(const struct log_folder *folder, int at, const char *name)
+{
+	char *path = alloc_printf("%s%s", folder->path, name);
+	struct stat status = { 0 };
+	struct safe_path found;
+	int fd = safe_path_find(&found, path) ?: look_at(at, name, &status);
 
-	if (fd < 0)
-		return -errno;
-	if (!fstat(fd, &status) && is_own(&status) && status.st_nlink == 1)
-		return fd;
-	close(fd);
-	return -ELOOP;
+	if (!fd)
+		fd = is_own(&status) && status.st_nlink == 1 && status.st_ino == found.status.st_ino
+			     ? safe_path_open(&found, O_RDWR | O_APPEND | O_NONBLOCK)
+			     : -ELOOP;
+	safe_path_clear(&found);
+	free(path);
+	return fd;
 }
 
 static char *next_name(struct log_folder *folder)
@@ -162,10 +125,10 @@ int log_folder_open(struct log_folder *folder, char **name, bool *created)
 	for (int tries = 0; fd == -EEXIST && tries < MAX_NAME_TRIES; tries++) {
 		*name = next_name(folder);
 		/* It holds other users' command names and addresses. */
-		fd = openat(at, *name, O_RDWR | O_APPEND | O_CREAT | O_EXCL | SAFELY, 0600);
+		fd = safe_path_create(at, *name, O_RDWR | O_APPEND, 0600);
 		*created = fd >= 0;
-		if (fd < 0)
-			fd = errno == EEXIST && !folder->suffix ? open_existing(at, *name) : -errno;
+		if (fd == -EEXIST && !folder->suffix)
+			fd = open_existing(folder, at, *name);
 		if (fd < 0) {
 			free(*name);
 			*name = NULL;
@@ -192,7 +155,7 @@ void log_folder_remove(const struct log_folder *folder, const char *name)
 
 	if (at < 0)
 		return;
-	unlinkat(at, name, 0);
+	safe_path_remove(at, name);
 	close(at);
 }
 
@@ -211,7 +174,7 @@ static bool has_own_name(const struct log_folder *folder, const char *name)
 static bool has_own_header(int at, const char *name)
 {
 	char start[512] = "";
-	int fd = openat(at, name, O_RDONLY | SAFELY);
+	int fd = safe_path_open_entry(at, name, O_RDONLY | O_NONBLOCK);
 
 	if (fd < 0)
 		return false;
@@ -249,19 +212,22 @@ void log_folder_prune(struct log_folder *folder, struct retention limits, const 
 
 	while (count-- > 0) {
 		const char *name = entries[count]->d_name;
-		struct stat status;
+		struct stat status = { 0 };
 
-		if (has_own_name(folder, name) &&
-		    !fstatat(at, name, &status, AT_SYMLINK_NOFOLLOW) && is_own(&status) &&
+		if (has_own_name(folder, name) && !look_at(at, name, &status) && is_own(&status) &&
 		    has_own_header(at, name)) {
 			used.files++;
 			used.bytes += (uint64_t)status.st_size;
 			used.age_ns = clock_ns(CLOCK_REALTIME) - status.st_mtim.tv_sec * NS_PER_S -
 				      status.st_mtim.tv_nsec;
-			if (is_beyond(limits, used) && !is_among(name, in_use) &&
-			    unlinkat(at, name, 0) < 0 && errno != ENOENT && !folder->warned) {
+
+			int error = is_beyond(limits, used) && !is_among(name, in_use)
+					    ? -safe_path_remove(at, name)
+					    : 0;
+
+			if (error && error != ENOENT && !folder->warned) {
 				message("cannot remove %s%s: %s; check the folder's permissions",
-					folder->path, name, strerror(errno));
+					folder->path, name, strerror(error));
 				folder->warned = true;
 			}
 		}
@@ -277,5 +243,5 @@ const char *log_folder_error(int error)
 	if (error == EBUSY)
 		return "another trace or daemon is writing it";
 	return error == ELOOP ? "it is a link, or not a plain file of this user's"
-			      : strerror(error);
+			      : safe_path_cause(error);
 }

@@ -47,7 +47,7 @@ static bool commit(struct outputs *outputs)
 	if (!outputs->file || outputs->committed || outputs->awaits_job)
 		return true;
 	outputs->committed = true;
-	return recording_file_commit(outputs->file);
+	return recording_file_commit(outputs->file, outputs->options->duration_ns);
 }
 
 static bool flush_rows(void *context)
@@ -112,6 +112,8 @@ static int record(const struct record_options *options, struct command *command,
 	recorder_free(recorder);
 	if (viewer && !viewer->end(viewer->sink.context))
 		fine = false;
+	if (outputs->file && !recording_file_drain(outputs->file))
+		fine = false;
 	if (outputs->totals)
 		totals_finish(outputs->totals);
 	if (outputs->awaits_job)
@@ -129,7 +131,8 @@ static struct command *fork_command(const struct record_options *options,
 {
 	char **argv = options->target.command;
 
-	return viewer ? viewer->fork(viewer->sink.context, argv) : command_fork(argv, NULL);
+	return viewer ? viewer->fork(viewer->sink.context, argv)
+		      : command_fork(argv, NULL, options->user);
 }
 
 int record_run(struct record_options *options, const struct record_viewer *viewer)

@@ -32,6 +32,8 @@ enum {
 	OPTION_CGROUP = 256,
 	OPTION_CONTAINER,
 	OPTION_JOB,
+	OPTION_AS_INVOKER,
+	OPTION_USER,
 	OPTION_ONLY_WITH_JOB,
 	OPTION_KINDS,
 	OPTION_RANGE,
@@ -73,6 +75,8 @@ static const struct argp_option option_table[] = {
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "That cgroup and all below it", 0 },
 	{ "container", OPTION_CONTAINER, "ID_OR_NAME", 0, "A container, or a Kubernetes pod as [NAMESPACE/]POD", 0 },
 	{ "job", OPTION_JOB, "SLURM_ID", 0, "A Slurm job's processes on this host", 0 },
+	{ "as-invoker", OPTION_AS_INVOKER, NULL, 0, "Run the COMMAND as the user who ran sudo, not as root", 0 },
+	{ "user", OPTION_USER, "USER", 0, "Run the COMMAND as this user: a name, a UID or UID:GID", 0 },
 
 	{ NULL, 0, NULL, 0, "What to record:", 2 },
 	{ "duration", 'd', "TIME", 0, "Stop after this long (30s, 5m); otherwise at Ctrl-C or the target's end", 0 },
@@ -143,6 +147,30 @@ static void add_pids(struct argp_state *state, struct target *target, const char
 			*ARRAY_PUSH(target->pids, target->pid_count, target->pid_capacity) =
 				(pid_t)count_of(state, "-p", word, INT_MAX);
 	free(copy);
+}
+
+static void set_user(struct argp_state *state, struct record_options *options, const char *text)
+{
+	if (options->user)
+		arguments_error(state, "more than one user; give --as-invoker or --user, once");
+	options->user = login_find(text);
+	if (!options->user)
+		arguments_error(state,
+				"no user '%s'; --user takes a name, a UID, or UID:GID for one "
+				"without an account",
+				text);
+}
+
+static void set_invoker(struct argp_state *state, struct record_options *options)
+{
+	const struct login *invoker = login_invoker();
+	char ids[32];
+
+	if (!invoker)
+		arguments_error(state, "--as-invoker needs sudo, which sets SUDO_UID and SUDO_GID; "
+				       "without it, give --user");
+	snprintf(ids, sizeof(ids), "%u:%u", invoker->uid, invoker->gid);
+	set_user(state, options, ids);
 }
 
 static unsigned int source_bit(struct argp_state *state, const char *name)
@@ -311,6 +339,9 @@ static void check_together(struct argp_state *state, const struct record_options
 				"--inject is for -- COMMAND, since nothing is put into a running "
 				"process; start the job with the variables of 'stepscope env', and "
 				"attach without --inject");
+	if (options->user && !options->target.command)
+		arguments_error(state, "--as-invoker and --user say who runs -- COMMAND; give one, "
+				       "or leave them out");
 	if (options->start_at_ns && options->target.command)
 		arguments_error(state,
 				"--start-at would hold the command back; start it, and give -p");
@@ -368,6 +399,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_JOB:
 		set_target(state, TARGET_CGROUP);
 		options->target.job = text;
+		break;
+	case OPTION_AS_INVOKER:
+		set_invoker(state, options);
+		break;
+	case OPTION_USER:
+		set_user(state, options, text);
 		break;
 	case OPTION_ONLY_WITH_JOB:
 		settings->only_with_job = true;
@@ -553,5 +590,6 @@ void record_options_clear(struct record_options *options)
 		spec_clear(&options->settings.probes[i].spec);
 	free(options->settings.probes);
 	name_filter_clear(&options->settings.filter);
+	login_free(options->user);
 	target_close(&options->target);
 }

@@ -6,6 +6,7 @@
 #include "cmd/kind_choice.h"
 #include "cmd/threshold_options.h"
 #include "source/trace.h"
+#include "target/login.h"
 
 struct record_options {
 	int argc;
@@ -17,6 +18,7 @@ struct record_options {
 	int64_t duration_ns;	      /* 0 for no limit */
 	int64_t start_at_ns;	      /* since the Unix epoch; 0 for at once */
 	const char *output;	      /* or NULL */
+	struct login *user;	      /* who runs the command, or NULL */
 	struct kind_choice kinds;
 	struct thresholds thresholds;
 	bool is_on_demand; /* a daemon runs it for ctl */

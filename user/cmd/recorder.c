@@ -25,6 +25,7 @@
 /* Probes cost the job also while nothing is counted, so they come only this long before the start.
  */
 #define ATTACH_LEAD_NS (20 * NS_PER_S)
+#define LEAST_CLOCK_STEP_NS (100 * NS_PER_MS)
 #define WAITING_TICK_NS (100 * NS_PER_MS)
 
 struct recorder {
@@ -39,7 +40,8 @@ struct recorder {
 	struct running_jobs *jobs; /* NULL while no source of the node runs */
 	struct watch new_cgroups;
 	int64_t started_ns;
-	int64_t planned_ns; /* --start-at by CLOCK_MONOTONIC; 0 without it */
+	int64_t planned_ns;   /* --start-at by CLOCK_MONOTONIC; 0 without it */
+	int64_t clock_set_ns; /* by how much the wall clock is known to have been set */
 	bool has_waited;
 };
 
@@ -223,15 +225,17 @@ static bool inject(struct recorder *recorder)
 {
 	char *library = injection_find_library(NULL);
 
-	if (!library)
+	if (!library || !injection_is_readable(library, recorder->options->user)) {
+		free(library);
 		return false;
+	}
 
 	char **variables = injection_variables(library, true, note_injection, &recorder->trace);
 	char *tracer = channels_variable(recorder->trace.channels);
 	bool fits = !tracer || command_set_variable(recorder->command, tracer);
 
-	injection_check_command(recorder->options->target.command[0], note_injection,
-				&recorder->trace);
+	injection_check_command(recorder->options->target.command[0], recorder->options->user,
+				note_injection, &recorder->trace);
 	for (char **variable = variables; *variable && fits; variable++)
 		fits = command_set_variable(recorder->command, *variable);
 	injection_variables_free(variables);
@@ -289,8 +293,11 @@ static void set_origin(struct recorder *recorder)
 	struct trace *trace = &recorder->trace;
 	int64_t start_at_ns = recorder->options->start_at_ns;
 
-	trace->origin_realtime_ns = clock_ns(CLOCK_REALTIME);
-	trace->origin_ns = trace->interval_end_ns = monotonic_ns();
+	/* Being preempted between the two would shift every timestamp. */
+	do {
+		trace->origin_ns = trace->interval_end_ns = monotonic_ns();
+		trace->origin_realtime_ns = clock_ns(CLOCK_REALTIME);
+	} while (monotonic_ns() - trace->origin_ns > 10 * NS_PER_MS);
 	if (!start_at_ns)
 		return;
 	recorder->planned_ns = trace->origin_ns + (start_at_ns - trace->origin_realtime_ns);
@@ -415,6 +422,23 @@ static void collect(struct recorder *recorder)
 	recorder->losses.total += channels_collect(recorder->trace.channels);
 }
 
+/* NTP's slewing moves both clocks alike, so they part only at a step or a suspend. */
+static void note_clock_step(struct recorder *recorder)
+{
+	struct trace *trace = &recorder->trace;
+	int64_t before_ns = monotonic_ns(), real_ns = clock_ns(CLOCK_REALTIME);
+	int64_t set_ns = real_ns - trace->origin_realtime_ns - (before_ns - trace->origin_ns);
+	bool was_preempted = monotonic_ns() - before_ns > NS_PER_MS;
+
+	if (was_preempted || llabs(set_ns - recorder->clock_set_ns) < LEAST_CLOCK_STEP_NS)
+		return;
+	recorder->clock_set_ns = set_ns;
+	trace_note(trace, "record",
+		   "the clock was set; timestamps go on without a jump, so add %+.3f s to later "
+		   "ones for the clock's time, or start stepscope again",
+		   (double)set_ns / NS_PER_S);
+}
+
 /* Sweeps come at least once a second, which bounds what waits for one; rows come each interval. */
 static bool tick(struct recorder *recorder, int64_t now, bool ends_interval)
 {
@@ -425,6 +449,7 @@ static bool tick(struct recorder *recorder, int64_t now, bool ends_interval)
 	ledger_tick(trace->ledger);
 	if (trace->tracker)
 		tracker_tick(trace->tracker);
+	note_clock_step(recorder);
 	if (!ends_interval)
 		return true;
 	close_interval(trace, now);

@@ -16,6 +16,12 @@ void recording_file_close(struct recording_file *file);
 
 void recording_file_put(struct recording_file *file, const struct row *row);
 
-/* Both print the cause, once, and return false when the file cannot be written. */
-bool recording_file_commit(struct recording_file *file);
+/*
+ * These print the cause, once, and return false when the file cannot be written. A flush waits only
+ * for a reader that is far behind, and never beyond a signal or `duration_ns`, unless that is 0.
+ */
+bool recording_file_commit(struct recording_file *file, int64_t duration_ns);
 bool recording_file_flush(struct recording_file *file);
+
+/* Once detached, waits until the reader has it all. Meanwhile a signal ends the process. */
+bool recording_file_drain(struct recording_file *file);

@@ -1,11 +1,11 @@
 /* stepscope top: traces as record does, and shows each interval. */
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cmd/own_process.h"
 #include "cmd/record.h"
+#include "cmd/safe_path.h"
 #include "cmd/top_display.h"
 #include "cmd/top_options.h"
 #include "cmd/verbs.h"
@@ -37,21 +37,27 @@ static void put_row(void *context, const struct row *row)
 /* The command holds the file itself, so that its output never depends on stepscope. */
 static struct command *fork_command(void *context, char **argv)
 {
-	const char *path = ((struct top *)context)->options.command_output;
+	const struct top_options *options = &((struct top *)context)->options;
+	const char *path = options->command_output;
+	struct safe_path found;
+	bool created;
 
 	if (!path)
-		return command_fork(argv, NULL);
+		return command_fork(argv, NULL, options->record.user);
 
-	int output = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0666);
+	int output =
+		safe_path_open_or_create(&found, path, O_WRONLY | O_APPEND, DEFFILEMODE, &created);
 
+	safe_path_clear(&found);
 	if (output < 0) {
-		message("cannot write %s: %s; give --command-output another path", path,
-			strerror(errno));
+		message("cannot write %s: %s; %s", path, safe_path_cause(-output),
+			safe_path_remedy(-output, "give --command-output another path"));
 		return NULL;
 	}
 
 	int input = isatty(STDIN_FILENO) ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
-	struct command *command = command_fork(argv, (int[STREAMS]){ input, output, output });
+	struct command *command =
+		command_fork(argv, (int[STREAMS]){ input, output, output }, options->record.user);
 
 	if (input >= 0)
 		close(input);

@@ -14,8 +14,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cmd/safe_path.h"
 #include "model/alloc.h"
 
+/* Its value is a folder to make if it is missing, or empty. */
 #define MARK "STEPSCOPE_ON_DEMAND"
 
 /* The child's descriptors. */
@@ -28,7 +30,7 @@ enum {
 struct plan {
 	const char **arguments, **environment;
 	char *output, *uid, *gid;
-	char *new_folder; /* or NULL */
+	char *mark;
 	int current_folder, fds[FD_COUNT];
 	pid_t parent;
 };
@@ -54,9 +56,8 @@ static void plan_output(struct plan *plan, const struct request *request, int fo
 	const char *name = strrchr(path, '/');
 	char *reached = NULL;
 
-	if (!*request->path) {
-		plan->new_folder = alloc_printf("%.*s", (int)(name - path), path);
-	} else if (request->mount_namespace != request_namespace("mnt")) {
+	plan->mark = alloc_printf(MARK "=%.*s", *request->path ? 0 : (int)(name - path), path);
+	if (*request->path && request->mount_namespace != request_namespace("mnt")) {
 		plan->fds[PATH_FOLDER_FD] = folder;
 		reached = alloc_printf(LAUNCH_PATH_FOLDER "%s", name + 1);
 	}
@@ -91,7 +92,7 @@ static void plan_environment(struct plan *plan, const struct request *request)
 	for (size_t i = 0; i < count; i++)
 		if (strncmp(environ[i], "SUDO_", strlen("SUDO_")) != 0)
 			*next++ = environ[i];
-	*next++ = MARK "=1";
+	*next++ = plan->mark;
 	if (*request->sudo_uid && *request->sudo_gid) {
 		*next++ = plan->uid = alloc_printf("SUDO_UID=%s", request->sudo_uid);
 		*next = plan->gid = alloc_printf("SUDO_GID=%s", request->sudo_gid);
@@ -128,8 +129,6 @@ static void __attribute__((noreturn)) become_record(struct plan *plan)
 	close_range(FD_COUNT, ~0U, 0);
 	if (entered < 0)
 		give_up("stepscope: the daemon cannot enter this folder; run ctl in another\n");
-	if (plan->new_folder)
-		mkdir(plan->new_folder, 0755);
 	/* This is the running program, also after an upgrade has replaced its file. */
 	execve("/proc/self/exe", (char **)plan->arguments, (char **)plan->environment);
 	give_up("stepscope: the daemon cannot run itself again; restart it\n");
@@ -194,18 +193,26 @@ int launch_record(struct launched *launched, const struct request *request,
 	free(plan.output);
 	free(plan.uid);
 	free(plan.gid);
-	free(plan.new_folder);
+	free(plan.mark);
 	return error;
 }
 
 bool launch_adopt(void)
 {
-	if (!getenv(MARK))
+	const char *new_folder = getenv(MARK);
+
+	if (!new_folder)
 		return false;
 	/* It was run as "exe". */
 	prctl(PR_SET_NAME, "stepscope");
 	for (int fd = READY_FD; fd < FD_COUNT; fd++)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
+
+	/* Opening the recording says why, if this fails. */
+	int folder = *new_folder == '/' ? safe_path_folder(new_folder, 0755) : -1;
+
+	if (folder >= 0)
+		close(folder);
 	return true;
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "cmd/safe_path.h"
 #include "control/connection.h"
 #include "control/paths.h"
 #include "control/socket.h"
@@ -239,7 +240,7 @@ static void explain(const char *path, int error, bool goes_on)
 	else
 		message("cannot listen on %s: %s; %sgive --socket a short path in a folder that "
 			"exists and is writable",
-			path, strerror(error), goes_on ? "for ctl to work, " : "");
+			path, safe_path_cause(error), goes_on ? "for ctl to work, " : "");
 }
 
 bool control_open(struct control **opened, struct loop *loop, const char *path,

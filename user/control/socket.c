@@ -11,6 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "cmd/safe_path.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 
@@ -56,14 +57,12 @@ bool socket_peer_is_root(int fd)
  * Between bind() and listen() a socket looks stale, so daemons that start together take turns.
  * Any user can hold this lock, so it is not waited for without end.
  */
-static int lock_folder(const char *path)
+static int lock_folder(int folder)
 {
-	char *copy = alloc_string(path);
-	int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	for (int i = 0; i < LOCK_TRIES && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK; i++)
 		sleep_ns(10 * NS_PER_MS);
-	free(copy);
 	return fd;
 }
 
@@ -85,20 +84,19 @@ static int remove_stale(const char *path)
 	return unlink(path) < 0 ? -errno : 0;
 }
 
-int listener_open(struct listener *listener, const char *path)
+static int listen_in_folder(struct listener *listener)
 {
 	struct sockaddr_un address;
-	int fd = open_socket(&address, path, SOCK_NONBLOCK);
+	int fd = open_socket(&address, listener->reached, SOCK_NONBLOCK);
 
-	*listener = (struct listener){ .fd = -1, .path = path };
 	if (fd < 0)
 		return fd;
 
-	int lock = lock_folder(path), error = remove_stale(path);
+	int lock = lock_folder(listener->folder), error = remove_stale(listener->reached);
 
 	/* The file takes the socket's mode. Others can then not even fill the backlog. */
 	if (!error && (fchmod(fd, 0600) || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
-		       lstat(path, &listener->file) || listen(fd, BACKLOG)))
+		       lstat(listener->reached, &listener->file) || listen(fd, BACKLOG)))
 		error = -errno;
 	if (lock >= 0)
 		close(lock);
@@ -109,15 +107,39 @@ int listener_open(struct listener *listener, const char *path)
 	return error;
 }
 
+int listener_open(struct listener *listener, const char *path)
+{
+	*listener = (struct listener){ .fd = -1, .folder = -1, .path = path };
+	/* ctl reaches it by the whole path. */
+	if (!*path || strlen(path) >= sizeof((struct sockaddr_un){ 0 }.sun_path))
+		return *path ? -ENAMETOOLONG : -ENOENT;
+
+	const char *slash = strrchr(path, '/');
+	char *copy = alloc_string(path);
+
+	listener->folder = safe_path_folder(dirname(copy), 0);
+	free(copy);
+	if (listener->folder < 0)
+		return listener->folder;
+	/* There is no bindat(). */
+	listener->reached =
+		alloc_printf("/proc/self/fd/%d/%s", listener->folder, slash ? slash + 1 : path);
+	return listen_in_folder(listener);
+}
+
 void listener_close(struct listener *listener)
 {
 	struct stat file;
 
-	if (listener->fd < 0)
-		return;
-	if (lstat(listener->path, &file) == 0 && file.st_dev == listener->file.st_dev &&
-	    file.st_ino == listener->file.st_ino)
-		unlink(listener->path);
-	close(listener->fd);
-	listener->fd = -1;
+	if (listener->fd >= 0) {
+		if (lstat(listener->reached, &file) == 0 && file.st_dev == listener->file.st_dev &&
+		    file.st_ino == listener->file.st_ino)
+			unlink(listener->reached);
+		close(listener->fd);
+	}
+	if (listener->folder >= 0)
+		close(listener->folder);
+	free(listener->reached);
+	listener->reached = NULL;
+	listener->fd = listener->folder = -1;
 }

@@ -8,8 +8,9 @@
 #define SOCKET_DEFAULT SOCKET_FOLDER "/control"
 
 struct listener {
-	int fd;
+	int fd, folder;
 	const char *path;
+	char *reached; /* by way of `folder` */
 	struct stat file;
 };
 

@@ -39,15 +39,25 @@ struct variables {
 struct command {
 	struct variables *variables;
 	char **argv;
+	const struct login *user; /* or NULL */
 	pid_t pid;
 	int release_fd, error_fd;
 	bool held, ended;
 	int status;
 };
 
-/* The end of the pipe releases it, so that it also runs if stepscope has been killed. */
-static _Noreturn void run_child(char **argv, struct variables *variables, int release_fd,
-				int error_fd)
+/* What root has opened is a privilege too. */
+static bool become(const struct login *user)
+{
+	return !close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) && login_become(user);
+}
+
+/*
+ * The end of the pipe releases it, so that it also runs if stepscope has been killed. It reports
+ * the errno of its exec, or the negative one of its change of user.
+ */
+static _Noreturn void run_child(char **argv, const struct login *user, struct variables *variables,
+				int release_fd, int error_fd)
 {
 	char unused;
 
@@ -56,14 +66,18 @@ static _Noreturn void run_child(char **argv, struct variables *variables, int re
 	for (size_t at = 0; variables->are_final && at < variables->size;
 	     at += strlen(variables->text + at) + 1)
 		putenv(variables->text + at);
-	execvp(argv[0], argv);
 
-	int error = errno;
+	bool may_run = !user || become(user);
+
+	if (may_run)
+		execvp(argv[0], argv);
+
+	int error = may_run ? errno : -errno;
 
 	_exit(write(error_fd, &error, sizeof(error)) < 0 ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND);
 }
 
-struct command *command_fork(char **argv, const int *streams)
+struct command *command_fork(char **argv, const int *streams, const struct login *user)
 {
 	int release[2], errors[2];
 	pid_t pid = -1;
@@ -81,7 +95,7 @@ struct command *command_fork(char **argv, const int *streams)
 		for (int fd = 0; streams && fd <= STDERR_FILENO; fd++)
 			if (streams[fd] >= 0)
 				dup2(streams[fd], fd);
-		run_child(argv, variables, release[0], errors[1]);
+		run_child(argv, user, variables, release[0], errors[1]);
 	}
 	close(release[0]);
 	close(errors[1]);
@@ -92,6 +106,7 @@ struct command *command_fork(char **argv, const int *streams)
 
 	*command = (struct command){ .variables = variables,
 				     .argv = argv,
+				     .user = user,
 				     .pid = pid,
 				     .release_fd = release[1],
 				     .error_fd = errors[0] };
@@ -241,6 +256,12 @@ int command_release(struct command *command, void (*on_code)(void *context), voi
 	}
 	if (read(command->error_fd, &error, sizeof(error)) != sizeof(error))
 		return 0;
+	if (error < 0) {
+		message("cannot become %s: %s; that takes CAP_SETUID and CAP_SETGID, and IDs that "
+			"this user namespace has",
+			command->user->name, strerror(-error));
+		return STATUS_OWN_FAILURE;
+	}
 	message("cannot run %s: %s; check its name, its permissions and PATH", command->argv[0],
 		strerror(error));
 	return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;

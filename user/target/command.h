@@ -4,14 +4,17 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "target/login.h"
+
 struct command;
 
 /*
  * Forks a child that will run `argv` once it is released. Call this before changing anything that
  * a child inherits. `streams` is NULL, or its three standard descriptors, negative to inherit one.
- * Prints the cause and returns NULL on failure.
+ * With a `user` it runs as that one, and inherits no other descriptor. Prints the cause and returns
+ * NULL on failure.
  */
-struct command *command_fork(char **argv, const int *streams);
+struct command *command_fork(char **argv, const int *streams, const struct login *user);
 void command_free(struct command *command);
 
 pid_t command_pid(const struct command *command);

@@ -165,7 +165,7 @@ static int open_command(const char *name)
 	return fd;
 }
 
-static const char *obstacle_in(int fd)
+static const char *obstacle_in(int fd, const struct login *user)
 {
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
@@ -176,8 +176,8 @@ static const char *obstacle_in(int fd)
 		return NULL;
 	if (header.e_ident[EI_CLASS] != ELFCLASS64)
 		return "is a 32-bit program; build it for 64 bits";
-	if ((file.st_mode & S_ISUID && file.st_uid != getuid()) ||
-	    (file.st_mode & S_ISGID && file.st_gid != getgid()))
+	if ((file.st_mode & S_ISUID && file.st_uid != (user ? user->uid : getuid())) ||
+	    (file.st_mode & S_ISGID && file.st_gid != (user ? user->gid : getgid())))
 		return "is set-user-ID or set-group-ID; run a copy without those bits";
 	for (uint64_t i = 0; i < header.e_phnum && i < MAX_SEGMENTS; i++)
 		if (pread(fd, &segment, sizeof(segment),
@@ -187,14 +187,29 @@ static const char *obstacle_in(int fd)
 	return "is linked statically; link it dynamically";
 }
 
-void injection_check_command(const char *name, injection_note_function *note, void *context)
+bool injection_is_readable(const char *library, const struct login *user)
+{
+	if (!login_borrow(user))
+		return true;
+
+	bool is_readable = !faccessat(AT_FDCWD, library, R_OK, AT_EACCESS);
+
+	login_give_back();
+	if (!is_readable)
+		message("%s cannot read %s; install stepscope where every user can", user->name,
+			library);
+	return is_readable;
+}
+
+void injection_check_command(const char *name, const struct login *user,
+			     injection_note_function *note, void *context)
 {
 	int fd = open_command(name);
 
 	if (fd < 0)
 		return;
 
-	const char *obstacle = obstacle_in(fd);
+	const char *obstacle = obstacle_in(fd, user);
 
 	close(fd);
 	if (!obstacle)

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "target/login.h"
+
 typedef void injection_note_function(void *context, const char *text);
 
 /*
@@ -16,5 +18,9 @@ char **injection_variables(const char *library, bool keeps_own, injection_note_f
 			   void *context);
 void injection_variables_free(char **variables);
 
+/* Prints why not, since the loader would complain in the job's output. `user` may be NULL. */
+bool injection_is_readable(const char *library, const struct login *user);
+
 /* Notes if the loader will not preload anything into that program, which is looked up in PATH. */
-void injection_check_command(const char *name, injection_note_function *note, void *context);
+void injection_check_command(const char *name, const struct login *user,
+			     injection_note_function *note, void *context);

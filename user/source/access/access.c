@@ -165,8 +165,15 @@ static void sweep(void *state)
 
 static void collect(void *state)
 {
+	struct accesses *accesses = state;
+	int error = accesses->hooks.samplers ? samplers_renew(accesses->hooks.samplers) : 0;
+
+	if (error)
+		trace_note(accesses->trace, "access",
+			   "a CPU that has come online is not sampled: %s; attach again",
+			   strerror(error));
 	sweep(state);
-	sums_flush(((struct accesses *)state)->sums, state);
+	sums_flush(accesses->sums, state);
 }
 
 static void finish(void *state)

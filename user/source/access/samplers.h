@@ -11,5 +11,8 @@ struct samplers;
 struct samplers *samplers_open(const struct pmus *pmus, struct bpf_program *program);
 void samplers_close(struct samplers *samplers);
 
+/* Takes in the CPUs that have come online, for the first time or again. Returns 0 or an errno. */
+int samplers_renew(struct samplers *samplers);
+
 /* Whether any of them has had to wait for room in its PMU. */
 bool samplers_were_displaced(const struct samplers *samplers);

@@ -100,6 +100,7 @@ bool perf_counter_read(struct perf_counter *counter, struct perf_count *count)
 struct perf_sampler {
 	struct perf_evlist *group;
 	struct perf_evsel *event;
+	uint64_t enabled_ns; /* as last read */
 };
 
 static struct perf_evsel *add_event(struct perf_evlist *group, const struct perf_sampling *sampling,
@@ -197,6 +198,17 @@ void perf_sampler_close(struct perf_sampler *sampler)
 	free(sampler);
 }
 
+bool perf_sampler_has_stopped(struct perf_sampler *sampler)
+{
+	struct perf_counts_values values;
+	uint64_t before_ns = sampler->enabled_ns;
+
+	if (perf_evsel__read(sampler->event, 0, 0, &values) != 0)
+		return false;
+	sampler->enabled_ns = values.ena;
+	return values.ena == before_ns;
+}
+
 bool perf_sampler_was_displaced(struct perf_sampler *sampler)
 {
 	struct perf_counts_values values;
@@ -240,6 +252,12 @@ struct perf_sampler *perf_sampler_open(const struct perf_sampling *sampling, int
 void perf_sampler_close(struct perf_sampler *sampler)
 {
 	(void)sampler;
+}
+
+bool perf_sampler_has_stopped(struct perf_sampler *sampler)
+{
+	(void)sampler;
+	return false;
 }
 
 bool perf_sampler_was_displaced(struct perf_sampler *sampler)

@@ -56,5 +56,8 @@ struct perf_sampler;
 struct perf_sampler *perf_sampler_open(const struct perf_sampling *sampling, int cpu, int program);
 void perf_sampler_close(struct perf_sampler *sampler);
 
+/* Whether its clock stands since the last call, as it does for good once its CPU was offline. */
+bool perf_sampler_has_stopped(struct perf_sampler *sampler);
+
 /* Whether the PMU has had no room for it for a part of the time. */
 bool perf_sampler_was_displaced(struct perf_sampler *sampler);
