@@ -138,5 +138,6 @@ print-bpf-flags:
 clean:
 	rm -rf $(BUILD)
 
+include packaging/build.mk
 -include tests/build.mk
 -include $(ALL_OBJECTS:.o=.d) $(SKELETONS:.skel.h=.bpf.d)

@@ -39,7 +39,7 @@ static const struct variable {
 
 static char *find_installed(void)
 {
-	static const char *const folders[] = { ".", "../lib", "../lib64" };
+	static const char *const folders[] = { ".", "../lib/stepscope", "../lib", "../lib64" };
 	char *program = realpath("/proc/self/exe", NULL), *found = NULL;
 
 	if (program)
@@ -51,8 +51,8 @@ static char *find_installed(void)
 		free(path);
 	}
 	if (!found)
-		message("cannot find " LIBRARY_FILE " in %s or its ../lib; copy it there from the "
-			"build folder",
+		message("cannot find " LIBRARY_FILE " in %s or its ../lib/stepscope; copy it there "
+			"from the build folder",
 			program ? program : "stepscope's folder");
 	free(program);
 	return found;
