@@ -20,6 +20,27 @@ static __always_inline void journal_reset(struct traced_thread *thread, __u64 cl
 	__sync_lock_test_and_set(&thread->claim, (claim | CLAIM_CLOSED) + 1);
 }
 
+struct unsent {
+	const struct journal *journal;
+	__s64 skip;
+};
+
+static long lose_entry(__u64 index, struct unsent *unsent)
+{
+	opaque(index);
+	if (index >= JOURNAL_ENTRIES)
+		return 1;
+
+	const struct journal_entry *entry = &unsent->journal->entries[index];
+	__s64 news = entry->count - unsent->skip;
+	__s64 is_news = ~(news >> 63); /* a mask: branches multiply the verifier's work */
+
+	/* UNIT_VALUES lies past the counters. */
+	lose(entry->unit, CAUSE_RING_FULL, news & is_news);
+	unsent->skip = -news & ~is_news;
+	return 0;
+}
+
 __verified_once int journal_flush(struct traced_thread *thread)
 {
 	if (!thread)
@@ -39,15 +60,7 @@ __verified_once int journal_flush(struct traced_thread *thread)
 	journal->skip = skip;
 	if (skip < journal->total && bpf_ringbuf_output(&ss_ring, journal, size, ring_wakeup())) {
 		journal->gaps++;
-		for (__u32 i = 0; i < JOURNAL_ENTRIES && i < used; i++) {
-			__s64 news = (__s64)journal->entries[i].count - skip;
-			__s64 is_news =
-				~(news >> 63); /* a mask: branches multiply the verifier's work */
-
-			/* UNIT_VALUES lies past the counters. */
-			lose(journal->entries[i].unit, CAUSE_RING_FULL, news & is_news);
-			skip = -news & ~is_news;
-		}
+		bpf_loop(used, lose_entry, &(struct unsent){ journal, skip }, 0);
 	}
 	journal_reset(thread, claim);
 	return 0;

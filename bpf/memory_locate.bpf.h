@@ -113,9 +113,11 @@ static __always_inline __u64 address_of(const struct located *located, __u64 ind
 }
 
 /* Whether the process maps any of the pages. If so, `cache` describes the first such mapping. */
-static __noinline bool locate(const struct traced_process *process, const struct wanted *wanted,
-			      struct located *cache)
+__verified_once int locate(const struct traced_process *process, const struct wanted *wanted,
+			   struct located *cache)
 {
+	if (!process || !wanted || !cache)
+		return false;
 	if (cache->mapping == wanted->mapping && cache->layout == process->layout &&
 	    wanted->index - cache->first_index < cache->pages &&
 	    (wanted->within ? (wanted->within - cache->start) >> page_shift < cache->pages

@@ -141,6 +141,17 @@ static __always_inline struct python_frame *python_place(struct python_walk *wal
 	return &to->frames[index % PYTHON_MAX_FRAMES];
 }
 
+struct python_block {
+	__u64 words[PYTHON_BLOCK_WORDS];
+};
+
+/* The block is the caller's, since Linux 6.1 rounds each frame up to 32 bytes. */
+__verified_once __u64 python_check_code(struct python_block *block,
+					const struct python_process *python, __u64 code)
+{
+	return block && python ? python_check(NULL, block->words, python, code) : 0;
+}
+
 /* Each value is used up before the next is read, or read anew, which keeps them off the stack. */
 static __always_inline void python_add_frame(struct python_walk *walk, __u64 *block)
 {
@@ -165,7 +176,7 @@ static __always_inline void python_add_frame(struct python_walk *walk, __u64 *bl
 	/* Within one process, a version tells code objects apart at less cost. */
 	__u64 check = !walk->to && python->code_version
 			      ? (__u32)python_word(block, code + python->code_version)
-			      : python_check(NULL, block, python, code);
+			      : python_check_code((struct python_block *)block, python, code);
 
 	place = python_place(walk, 0);
 	if (place)
@@ -177,7 +188,7 @@ static __always_inline void python_add_frame(struct python_walk *walk, __u64 *bl
 static long python_walk_step(__u32 index, struct python_walk *walk)
 {
 	const struct python_process *python = walk->python;
-	__u64 block[PYTHON_BLOCK_WORDS];
+	__u64 block[PYTHON_BLOCK_WORDS] = { 0 };
 
 	if (python->calls.owner &&
 	    (__u8)python_word(block, walk->frame + python->calls.owner) >= CPYTHON_OWNER_ENTRY) {

@@ -34,8 +34,11 @@ static __always_inline struct step_state *step_state_of(__u32 key)
 }
 
 /* Returns the bucket that it was counted in. */
-static __noinline __u32 group_add(struct step_record *open, __u64 duration_ns)
+__verified_once int group_add(struct step_record *open, __u64 duration_ns)
 {
+	if (!open)
+		return 0;
+
 	__u64 bucket = bucket_of(duration_ns);
 
 	opaque(bucket);
@@ -137,9 +140,12 @@ static __always_inline void set_window(struct traced_process *process, struct co
 }
 
 /* Ends the open group if it is due, and begins the next. Returns whether it did. */
-static __noinline bool step_advance(struct step_state *state, struct traced_thread *thread,
-				    struct control *control, const struct boundary *boundary)
+__verified_once int step_advance(struct step_state *state, struct traced_thread *thread,
+				 struct control *control, const struct boundary *boundary)
 {
+	if (!state || !thread || !control || !boundary)
+		return false;
+
 	struct step_group *group = &state->open.group;
 	bool closing = control->windowed && boundary->step >= control->window_end;
 	__u64 now = boundary->now;
@@ -199,8 +205,11 @@ static __always_inline bool takes_over(struct step_state *state, const struct bo
  * Whether this boundary makes the process's steps. A better one takes over at once, and a fallback
  * that was passed only once before it never counted.
  */
-static __always_inline bool is_chosen(struct step_state *state, const struct boundary *boundary)
+__verified_once int is_chosen(struct step_state *state, const struct boundary *boundary)
 {
+	if (!state || !boundary)
+		return false;
+
 	bool same = boundary->rank == state->rank &&
 		    (boundary->rank == RANK_USER || boundary->name == state->name);
 

@@ -323,7 +323,11 @@ static bool attach(struct recorder *recorder, int *status)
 	     !wait_until(recorder, CLOCK_REALTIME, options->start_at_ns - ATTACH_LEAD_NS, status)))
 		return false;
 	if (options->target.mode) {
-		trace->tracker = tracker_open(&options->target, options->settings.limits,
+		struct tracker_limits limits = options->settings.limits;
+
+		if (!(options->sources >> SOURCE_stacks & 1))
+			limits.stack_ring_bytes = 0;
+		trace->tracker = tracker_open(&options->target, limits,
 					      sources_listener(&recorder->sources));
 		if (!trace->tracker)
 			return false;

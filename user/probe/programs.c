@@ -70,6 +70,31 @@ int programs_attach(struct bpf_object_skeleton *skeleton)
 	return 0;
 }
 
+struct bpf_object *programs_load_late(const struct bpf_object_skeleton *skeleton, const char *name)
+{
+	struct bpf_object *copy = bpf_object__open_mem(skeleton->data, skeleton->data_sz, NULL);
+	struct bpf_map *map, *original = NULL;
+	struct bpf_program *program;
+	int error = 0;
+
+	if (!copy)
+		return NULL;
+	bpf_object__for_each_program(program, copy)
+		bpf_program__set_autoload(program, strcmp(bpf_program__name(program), name) == 0);
+	bpf_object__for_each_map(map, copy) {
+		original = bpf_object__next_map(*skeleton->obj, original);
+		if (!error)
+			error = bpf_map__reuse_fd(map, bpf_map__fd(original));
+	}
+	if (!error)
+		error = bpf_object__load(copy);
+	if (!error)
+		return copy;
+	bpf_object__close(copy);
+	errno = -error;
+	return NULL;
+}
+
 int program_run(struct bpf_program *program)
 {
 	struct bpf_test_run_opts options = { .sz = sizeof(options) };

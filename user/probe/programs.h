@@ -28,6 +28,12 @@ void programs_choose(struct bpf_object *object, enum method method);
  */
 int programs_attach(struct bpf_object_skeleton *skeleton);
 
+/*
+ * Loads a program that was left out when the skeleton was loaded, in a copy of the object that
+ * shares all its maps. Returns that, or NULL with errno set.
+ */
+struct bpf_object *programs_load_late(const struct bpf_object_skeleton *skeleton, const char *name);
+
 /* Runs a SEC("raw_tp") program once, in this thread. */
 int program_run(struct bpf_program *program);
 

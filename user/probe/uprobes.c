@@ -16,6 +16,7 @@
 #include <utlist.h>
 
 #include "model/alloc.h"
+#include "probe/programs.h"
 
 #define ATTACH_UPROBE_MULTI 48 /* BPF_TRACE_UPROBE_MULTI, which libbpf 1.1 does not know */
 #define MAX_DETACH_THREADS 32
@@ -76,7 +77,10 @@ bool uprobes_have_multi_links(void)
 
 void uprobe_programs_fit(struct uprobe_programs programs)
 {
-	bpf_program__set_autoload(programs.multi, uprobes_have_multi_links());
+	bool has_multi = uprobes_have_multi_links();
+
+	bpf_program__set_autoload(programs.single, !has_multi);
+	bpf_program__set_autoload(programs.multi, has_multi);
 	bpf_program__set_expected_attach_type(programs.multi, ATTACH_UPROBE_MULTI);
 }
 
@@ -90,25 +94,17 @@ static struct uprobes *add_link(struct uprobes *list, struct bpf_link *single, i
 	return list;
 }
 
-struct uprobes *uprobes_attach(struct uprobe_programs programs,
-			       const struct uprobe_request *request)
+static struct uprobes *attach_singly(const struct bpf_program *program, const char *path,
+				     const struct uprobe_request *request)
 {
 	struct uprobes *list = NULL;
-	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file_fd);
-	/* A multi-uprobe link finds the address space through the main thread only. */
-	if (bpf_program__autoload(programs.multi) && request->tid == request->pid) {
-		int fd = link_multi(bpf_program__fd(programs.multi), path, request);
-
-		return fd < 0 ? NULL : add_link(NULL, NULL, fd);
-	}
 	for (size_t i = 0; i < request->count; i++) {
 		struct bpf_uprobe_opts options = { .sz = sizeof(options),
 						   .bpf_cookie = request->cookies[i] };
-		struct bpf_link *link = bpf_program__attach_uprobe_opts(
-			programs.single, request->tid ? request->tid : -1, path,
-			request->offsets[i], &options);
+		struct bpf_link *link =
+			bpf_program__attach_uprobe_opts(program, request->tid ? request->tid : -1,
+							path, request->offsets[i], &options);
 
 		if (!link) {
 			int error = errno;
@@ -120,6 +116,42 @@ struct uprobes *uprobes_attach(struct uprobe_programs programs,
 		list = add_link(list, link, -1);
 	}
 	return list;
+}
+
+/* Its links keep the program alive. */
+static struct uprobes *load_and_attach_singly(struct uprobe_programs programs, const char *path,
+					      const struct uprobe_request *request)
+{
+	const char *name = bpf_program__name(programs.single);
+	struct bpf_object *copy = programs_load_late(programs.skeleton, name);
+
+	if (!copy)
+		return NULL;
+
+	struct uprobes *list =
+		attach_singly(bpf_object__find_program_by_name(copy, name), path, request);
+	int error = errno;
+
+	bpf_object__close(copy);
+	errno = error;
+	return list;
+}
+
+struct uprobes *uprobes_attach(struct uprobe_programs programs,
+			       const struct uprobe_request *request)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file_fd);
+	if (bpf_program__autoload(programs.single))
+		return attach_singly(programs.single, path, request);
+	/* A multi-uprobe link finds the address space through the main thread only. */
+	if (request->tid != request->pid)
+		return load_and_attach_singly(programs, path, request);
+
+	int fd = link_multi(bpf_program__fd(programs.multi), path, request);
+
+	return fd < 0 ? NULL : add_link(NULL, NULL, fd);
 }
 
 static void detach_link(struct uprobes *link)

@@ -6,11 +6,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A program has one of two attach types, and is loaded once for each that the kernel has. */
+/* The same program with each of two attach types. Only one is loaded with its object. */
 struct uprobe_programs {
 	struct bpf_program *single; /* a perf event per instruction */
-	struct bpf_program
-		*multi; /* one link for many instructions; not loaded before Linux 6.10 */
+	struct bpf_program *multi;  /* one link for many instructions, from Linux 6.10 */
+	const struct bpf_object_skeleton *skeleton;
 };
 
 bool uprobes_have_multi_links(void);

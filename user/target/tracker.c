@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -359,7 +360,8 @@ static int load(struct tracker *tracker)
 	bpf_map__set_max_entries(bpf->maps.ss_steps, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_python, tracker->limits.processes);
 	bpf_map__set_max_entries(bpf->maps.ss_ring, tracker->limits.ring_bytes);
-	bpf_map__set_max_entries(bpf->maps.ss_stack_ring, tracker->limits.stack_ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.ss_stack_ring,
+				 MAX(tracker->limits.stack_ring_bytes, (__u32)getpagesize()));
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move,
 				  tracker->target->mode == TARGET_CGROUP);
 

@@ -13,7 +13,7 @@ struct tracker;
 
 struct tracker_limits {
 	uint32_t ring_bytes;	   /* a power of two */
-	uint32_t stack_ring_bytes; /* likewise */
+	uint32_t stack_ring_bytes; /* likewise, or 0 where no stacks are taken */
 	uint32_t processes;
 };
 

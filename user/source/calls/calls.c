@@ -323,7 +323,8 @@ static int load(struct calls *calls, enum method method)
 	if (!bpf)
 		return -errno;
 
-	struct uprobe_programs programs = { bpf->progs.on_probe, bpf->progs.on_multi_probe };
+	struct uprobe_programs programs = { bpf->progs.on_probe, bpf->progs.on_multi_probe,
+					    bpf->skeleton };
 
 	uprobe_programs_fit(programs);
 	step_rows_name_boundaries(trace, bpf->rodata->step_names);

@@ -333,7 +333,8 @@ static int load(struct heap_source *heap, enum method method)
 	if (!bpf)
 		return -errno;
 
-	struct uprobe_programs programs = { bpf->progs.on_probe, bpf->progs.on_multi_probe };
+	struct uprobe_programs programs = { bpf->progs.on_probe, bpf->progs.on_multi_probe,
+					    bpf->skeleton };
 
 	uprobe_programs_fit(programs);
 	/* Every source hears of the new code that the calls source's hooks see. */
