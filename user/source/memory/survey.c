@@ -3,11 +3,15 @@
  *
  * Reading numa_maps would hold up the job's mmap calls for 11 ms a GiB. move_pages() takes that
  * lock for 16 pages at a time, and here it is called in short batches with a pause after each.
+ * Most of a job's address space has no pages, which pagemap tells at a small part of that price.
  */
 #include "source/memory/survey.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,6 +22,8 @@
 
 #define MIN_PAGES_A_PIECE 16
 #define BATCH_PAGES 512
+#define PAGEMAP_PRESENT_OR_SWAPPED \
+	(3ULL << 62) /* a page on its way to another node is the latter */
 #define WORK_NS NS_PER_MS
 #define PAUSE_NS (NS_PER_MS / 4)
 
@@ -35,6 +41,8 @@ struct survey {
 	uint64_t page_size;
 	uint64_t random;
 	int64_t paused_ns;
+	uint32_t pagemap_key;
+	int pagemap_fd; /* of that process, or -1 */
 };
 
 static void add_piece(struct survey *survey, struct region *region, uint64_t start, uint64_t end)
@@ -113,24 +121,56 @@ static void pace(struct survey *survey)
 	survey->paused_ns = monotonic_ns();
 }
 
+/* Leaves the entries alone where they cannot be read, as after the main thread has exited. */
+static void read_pagemap(struct survey *survey, const struct process *process, uint64_t address,
+			 uint64_t *entries, size_t count)
+{
+	if (survey->pagemap_key != process->key) {
+		char path[32];
+
+		if (survey->pagemap_fd >= 0)
+			close(survey->pagemap_fd);
+		snprintf(path, sizeof(path), "/proc/%d/pagemap", process->pid);
+		survey->pagemap_fd = open(path, O_RDONLY | O_CLOEXEC);
+		survey->pagemap_key = process->key;
+	}
+	if (survey->pagemap_fd >= 0 &&
+	    pread(survey->pagemap_fd, entries, count * sizeof(*entries),
+		  (off_t)(address / survey->page_size * sizeof(*entries))) < 0)
+		memset(entries, 0xff, count * sizeof(*entries));
+}
+
 /* Cuts the piece into `strata` equal parts, and lets one page at random stand for each. */
 static long survey_piece(struct survey *survey, const struct piece *piece, uint64_t strata)
 {
 	for (uint64_t first = 0; first < strata; first += BATCH_PAGES) {
-		size_t count = strata - first < BATCH_PAGES ? strata - first : BATCH_PAGES;
+		size_t batch = strata - first < BATCH_PAGES ? strata - first : BATCH_PAGES,
+		       count = 0;
 		struct process *process = tracker_find(survey->trace->tracker, piece->key);
-		uint64_t weights[BATCH_PAGES];
+		uint64_t weights[BATCH_PAGES], entries[BATCH_PAGES];
 		void *pages[BATCH_PAGES];
 		int nodes[BATCH_PAGES] = { 0 };
 
 		if (!process || process->ended)
 			return 0;
-		for (size_t i = 0; i < count; i++) {
+		memset(entries, 0xff, batch * sizeof(*entries));
+		if (strata == piece->pages)
+			read_pagemap(survey, process, piece->start + first * survey->page_size,
+				     entries, batch);
+		for (size_t i = 0; i < batch; i++) {
+			if (!(entries[i] & PAGEMAP_PRESENT_OR_SWAPPED))
+				continue;
+
 			uint64_t low = (first + i) * piece->pages / strata;
 
-			weights[i] = (first + i + 1) * piece->pages / strata - low;
-			low += next_random(survey) % weights[i];
-			pages[i] = (void *)(uintptr_t)(piece->start + low * survey->page_size);
+			weights[count] = (first + i + 1) * piece->pages / strata - low;
+			low += next_random(survey) % weights[count];
+			pages[count++] =
+				(void *)(uintptr_t)(piece->start + low * survey->page_size);
+		}
+		if (!count) {
+			pace(survey);
+			continue;
 		}
 
 		struct question question = { count, pages, nodes, 0 };
@@ -159,6 +199,7 @@ long survey_run(struct trace *trace, struct spaces *spaces, struct survey_plan p
 		.plan = plan,
 		.page_size = (uint64_t)getpagesize(),
 		.paused_ns = monotonic_ns(),
+		.pagemap_fd = -1,
 	};
 	long failure = 0;
 
@@ -177,6 +218,8 @@ long survey_run(struct trace *trace, struct spaces *spaces, struct survey_plan p
 	}
 	for (size_t i = 0; i < survey.count; i++)
 		region_release(survey.pieces[i].region);
+	if (survey.pagemap_fd >= 0)
+		close(survey.pagemap_fd);
 	free(survey.pieces);
 	return failure;
 }
