@@ -1,5 +1,6 @@
 /* The inspector's child: gives up its privileges, and then answers requests about files. */
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "model/alloc.h"
+#include "model/clock.h"
 #include "model/message.h"
 #include "probe/confine.h"
 #include "probe/debug_fetch.h"
@@ -20,15 +22,20 @@
 
 #define PARENT STDIN_FILENO
 #define KEPT_FILES 4
+/* A runtime's survey asks about one file many times in a row, and a large one is dear to index. */
+#define LARGE_FILE_FUNCTIONS 4096
+#define LARGE_FILE_KEPT_NS (100 * NS_PER_MS)
 
 struct open_file {
 	struct symbols *symbols;
+	struct site_finder *finder; /* made at the first use */
 	int fd;
 	struct file_version version;
 };
 
 struct server {
 	struct open_file kept[KEPT_FILES]; /* for REQUEST_NAME_AT; the latest first */
+	struct open_file large;
 	struct module_server modules;
 	struct packet request, reply;
 };
@@ -37,8 +44,19 @@ static void close_file(struct open_file *file)
 {
 	if (!file->symbols)
 		return;
+	site_finder_free(file->finder);
 	symbols_close(file->symbols);
 	close(file->fd);
+	*file = (struct open_file){ 0 };
+}
+
+static struct site_finder *finder_of(struct open_file *file)
+{
+	const struct elf_file *elf = symbols_file(file->symbols);
+
+	if (!file->finder)
+		file->finder = site_finder_new(elf, elf);
+	return file->finder;
 }
 
 /* Takes the descriptor, and begins the reply. Returns whether results are to follow. */
@@ -46,7 +64,8 @@ static bool open_file(struct open_file *file, int fd, struct packet *reply)
 {
 	struct elf_file *elf;
 
-	*file = (struct open_file){ .fd = fd, .symbols = symbols_open(fd) };
+	*file = (struct open_file){ .fd = fd, .version = file_version_of(fd) };
+	file->symbols = symbols_open(fd);
 	if (!file->symbols) {
 		packet_put(reply, errno == ENOEXEC ? REPLY_NOT_NATIVE : REPLY_CORRUPT);
 		close(fd);
@@ -80,46 +99,37 @@ static void put_match(struct packet *reply, struct site_finder *finder,
 	function_sites_clear(&sites);
 }
 
-static void answer_find(struct symbols *symbols, struct packet *request, struct packet *reply)
+static void answer_find(struct open_file *file, struct packet *request, struct packet *reply)
 {
-	const struct elf_file *file = symbols_file(symbols);
 	size_t count = packet_get(request);
 	const char **names = alloc_zeroed(count, sizeof(*names));
 	bool *with_exits = alloc_zeroed(count, sizeof(*with_exits));
 	struct function_list *found = alloc_zeroed(count, sizeof(*found));
-	struct site_finder *finder = NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		names[i] = packet_get_string(request);
 		with_exits[i] = packet_get(request);
 	}
-	symbols_find_each(symbols, names, count, found);
-	packet_put_string(reply, elf_file_soname(file));
+	symbols_find_each(file->symbols, names, count, found);
+	packet_put_string(reply, elf_file_soname(symbols_file(file->symbols)));
 	for (size_t i = 0; i < count; i++) {
 		packet_put(reply, found[i].indirect > 0);
 		for (size_t j = 0; j < found[i].count; j++) {
-			if (!finder)
-				finder = site_finder_new(file, file);
 			packet_put(reply, true);
-			put_match(reply, finder, &found[i].items[j], with_exits[i]);
+			put_match(reply, finder_of(file), &found[i].items[j], with_exits[i]);
 		}
 		packet_put(reply, false);
 		function_list_clear(&found[i]);
 	}
-	if (finder)
-		site_finder_free(finder);
 	free(found);
 	free(with_exits);
 	free(names);
 }
 
-static void answer_return(struct symbols *symbols, struct packet *request, struct packet *reply)
+static void answer_return(struct open_file *file, struct packet *request, struct packet *reply)
 {
-	const struct elf_file *file = symbols_file(symbols);
-	struct site_finder *finder = site_finder_new(file, file);
-
-	packet_put(reply, sites_allow_return(finder, file, packet_get(request)));
-	site_finder_free(finder);
+	packet_put(reply, sites_allow_return(finder_of(file), symbols_file(file->symbols),
+					     packet_get(request)));
 }
 
 static void answer_near(struct symbols *symbols, struct packet *request, struct packet *reply)
@@ -186,7 +196,6 @@ static void answer_name_at(struct server *server, int fd)
 		packet_put(&server->reply, REPLY_DONE);
 		packet_put(&server->reply, false);
 	} else if (open_file(&file, fd, &server->reply)) {
-		file.version = version;
 		close_file(&kept[place]);
 	} else {
 		return;
@@ -194,6 +203,23 @@ static void answer_name_at(struct server *server, int fd)
 	memmove(kept + 1, kept, place * sizeof(*kept));
 	kept[0] = file;
 	put_demangled(&server->reply, symbols_at(file.symbols, packet_get(&server->request)));
+}
+
+/* As open_file(). */
+static bool open_or_take_file(struct server *server, struct open_file *file, int fd)
+{
+	struct file_version version = file_version_of(fd);
+
+	if (!server->large.symbols || !file_version_equal(&server->large.version, &version)) {
+		close_file(&server->large);
+		return open_file(file, fd, &server->reply);
+	}
+	*file = server->large;
+	server->large = (struct open_file){ 0 };
+	close(fd);
+	packet_put(&server->reply, REPLY_DONE);
+	packet_put(&server->reply, false);
+	return true;
 }
 
 static void answer(struct server *server, int fd)
@@ -210,18 +236,21 @@ static void answer(struct server *server, int fd)
 		module_server_answer(&server->modules, kind, fd, request, reply);
 	} else if (kind == REQUEST_NAME_AT) {
 		answer_name_at(server, fd);
-	} else if (open_file(&file, fd, reply)) {
+	} else if (open_or_take_file(server, &file, fd)) {
 		if (kind == REQUEST_FIND)
-			answer_find(file.symbols, request, reply);
+			answer_find(&file, request, reply);
 		else if (kind == REQUEST_NEAR)
 			answer_near(file.symbols, request, reply);
 		else if (kind == REQUEST_VARIABLES)
 			answer_variables(file.symbols, request, reply);
 		else if (kind == REQUEST_RETURN)
-			answer_return(file.symbols, request, reply);
+			answer_return(&file, request, reply);
 		else
 			answer_data(file.symbols, request, reply);
-		close_file(&file);
+		if (symbols_file(file.symbols)->count >= LARGE_FILE_FUNCTIONS)
+			server->large = file;
+		else
+			close_file(&file);
 	}
 }
 
@@ -245,6 +274,10 @@ int inspector_main(int argc __attribute__((unused)), char **argv __attribute__((
 		if (packet_send(PARENT, &server.reply, -1, PACKET_NO_DEADLINE) != 0)
 			_exit(EXIT_FAILURE);
 		packet_clear(&server.reply);
+		if (server.large.symbols &&
+		    ppoll(&(struct pollfd){ .fd = PARENT, .events = POLLIN }, 1,
+			  &(struct timespec){ .tv_nsec = LARGE_FILE_KEPT_NS }, NULL) <= 0)
+			close_file(&server.large);
 		module_server_idle(&server.modules, PARENT);
 	}
 	_exit(EXIT_SUCCESS);

@@ -183,6 +183,16 @@ static void collect_words(struct name_query *query)
 	}
 }
 
+/* Mangling abbreviates only words in lower case. */
+bool name_is_own_word(const char *text)
+{
+	bool has_capital = false;
+
+	for (; is_word_char(*text); text++)
+		has_capital |= *text >= 'A' && *text <= 'Z';
+	return has_capital && !*text;
+}
+
 void name_query_init(struct name_query *query, const char *text)
 {
 	bool exact = text[0] == '=';

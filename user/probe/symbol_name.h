@@ -14,6 +14,9 @@ struct name_query {
 
 void name_query_init(struct name_query *query, const char *text);
 void name_query_clear(struct name_query *query);
+
+/* Whether the query's one word would be the text itself. Much cheaper than parsing it. */
+bool name_is_own_word(const char *text);
 bool name_query_matches(const struct name_query *query, const char *symbol);
 
 enum name_form {

@@ -23,7 +23,8 @@ struct match {
 };
 
 struct search {
-	struct name_query query;
+	const char *text;
+	struct name_query query; /* parsed at the first use */
 	struct match *matches;
 	size_t count, capacity;
 };
@@ -81,9 +82,21 @@ static bool calls_other_variant(const struct elf_file *file, const struct match 
 	return false;
 }
 
-/* The last word is the rarest. Any symbol may match a query without words, such as an operator. */
-static const char *key_word(const struct name_query *query)
+static const struct name_query *query_of(struct search *search)
 {
+	if (!search->query.text)
+		name_query_init(&search->query, search->text);
+	return &search->query;
+}
+
+/* The last word is the rarest. Any symbol may match a query without words, such as an operator. */
+static const char *key_word(struct search *search)
+{
+	if (name_is_own_word(search->text))
+		return search->text;
+
+	const struct name_query *query = query_of(search);
+
 	for (size_t i = query->word_count; i-- > 0;)
 		if (strlen(query->words[i]) >= WORD_FILTER_FAST)
 			return query->words[i];
@@ -94,7 +107,7 @@ static void try_function(struct search *search, const struct elf_function *funct
 {
 	struct match *match;
 
-	if (!name_query_matches(&search->query, function->symbol))
+	if (!name_query_matches(query_of(search), function->symbol))
 		return;
 	match = ARRAY_PUSH(search->matches, search->count, search->capacity);
 	match->function = function;
@@ -109,7 +122,7 @@ static void collect_matches(const struct elf_file *file, struct search *searches
 	struct word_filter *filter;
 
 	for (size_t i = 0; i < count; i++)
-		words[i] = key_word(&searches[i].query);
+		words[i] = key_word(&searches[i]);
 	filter = word_filter_new(words, count);
 	for (size_t i = 0; i < file->count; i++) {
 		const size_t *numbers;
@@ -156,7 +169,7 @@ void symbols_find_each(struct symbols *symbols, const char *const *names, size_t
 	struct search *searches = alloc_zeroed(count, sizeof(*searches));
 
 	for (size_t i = 0; i < count; i++)
-		name_query_init(&searches[i].query, names[i]);
+		searches[i].text = names[i];
 	collect_matches(&symbols->file, searches, count);
 	for (size_t i = 0; i < count; i++) {
 		list_matches(symbols, searches[i].matches, searches[i].count, &found[i]);
