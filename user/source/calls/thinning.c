@@ -18,8 +18,8 @@ enum {
 };
 
 /* The program's work beyond the trap. */
-#define COUNTING_NS 50
-#define RECORDING_NS 200
+#define COUNTING_NS 150
+#define RECORDING_NS 450
 
 struct thinning {
 	struct trace *trace;
