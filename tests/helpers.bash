@@ -150,12 +150,15 @@ record() {
 }
 
 # await_row NAME CONDITION: waits until a running tracer has written a row that meets CONDITION.
+# One jq follows the file, since starting it again and again takes the CPU from a guest's tracer.
 await_row() {
-	local deadline=$((SECONDS + PATIENCE))
-	until [[ $(jq -R "fromjson? | select($2)" "$1.jsonl") ]]; do
-		((SECONDS < deadline)) || fail "$1.jsonl has no row with $2"
-		sleep 0.05
-	done
+	local rows follower found
+	exec {rows}< <(exec tail -c +1 -F -s 0.05 "$1.jsonl" 2>/dev/null 3>&-)
+	follower=$!
+	found=$(timeout "$PATIENCE" jq -Rn "inputs | (fromjson | select($2))? | true, halt" <&"$rows") || true
+	kill "$follower"
+	exec {rows}<&-
+	[[ $found ]] || fail "$1.jsonl has no row with $2"
 }
 
 # check RECORDING WORKLOAD FILTER: FILTER gets the array of RECORDING.jsonl's rows, $truth for the
