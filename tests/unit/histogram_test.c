@@ -10,6 +10,8 @@
 
 #include "analysis/durations.h"
 #include "model/histogram.h"
+#include "model/value.h"
+#include "seed.h"
 
 static int compare(const void *left, const void *right)
 {
@@ -32,9 +34,26 @@ static void buckets_tile_the_numbers(void **state __attribute__((unused)))
 	assert_int_equal(bucket_of(UINT64_MAX), BUCKET_COUNT - 1);
 }
 
+static void assert_survives_a_recording(const struct histogram *histogram)
+{
+	struct histogram again;
+	struct row row;
+
+	row_init(&row, KIND_IOCTL);
+	row_set_histogram(&row, COL_HISTOGRAM, histogram);
+
+	json_t *json = value_to_json(&row, COL_HISTOGRAM);
+
+	assert_null(
+		value_from_json(&row, &(struct field){ .column = COL_HISTOGRAM }, json, &again));
+	assert_memory_equal(&again, histogram, sizeof(again));
+	json_decref(json);
+}
+
 static void quantiles_of_random_values_keep_the_bound(void **state __attribute__((unused)))
 {
-	unsigned short seed[3] = { 1, 2, 3 };
+	unsigned int chosen = test_seed();
+	unsigned short seed[3] = { 1, (unsigned short)chosen, (unsigned short)(chosen >> 16) };
 	uint64_t values[300];
 
 	for (int round = 0; round < 500; round++) {
@@ -46,6 +65,7 @@ static void quantiles_of_random_values_keep_the_bound(void **state __attribute__
 			histogram_add(&halves[i % 2], values[i], 1);
 		}
 		histogram_merge(&halves[0], &halves[1]);
+		assert_survives_a_recording(&halves[0]);
 		qsort(values, count, sizeof(*values), compare);
 		assert_int_equal(histogram_total(&halves[0]), count);
 		for (size_t percent = 1; percent <= 100; percent++)

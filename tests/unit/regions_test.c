@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "seed.h"
 #include "source/memory/blocks.h"
 
 #define PAGE 4096ULL
@@ -36,43 +37,120 @@ static void map(struct regions *regions, unsigned int first, unsigned int end, c
 }
 
 /* The model names each mapping after the date of its call; 0 is no mapping. */
-static void play_seed(unsigned int seed)
+static int owners[DATES][PAGES];
+
+/* A call begins at the tick before. */
+static uint64_t clock_of(int date)
 {
-	static int owners[DATES][PAGES];
-	struct regions *regions = regions_new(1, 1);
+	return 2 * (uint64_t)date;
+}
 
-	memset(owners, 0, sizeof(owners));
-	for (int date = 1; date < DATES; date++) {
-		unsigned int first = (unsigned int)rand_r(&seed) % PAGES;
-		unsigned int end = first + 1 + (unsigned int)rand_r(&seed) % (PAGES - first);
-		int owner = rand_r(&seed) % 3 ? date : 0;
-		char name[16];
+static unsigned int below(unsigned int *seed, unsigned int limit)
+{
+	return (unsigned int)rand_r(seed) % limit;
+}
 
-		snprintf(name, sizeof(name), "%d", owner);
-		memcpy(owners[date], owners[date - 1], sizeof(owners[date]));
-		for (unsigned int page = first; page < end; page++)
-			owners[date][page] = owner;
-		if (owner)
-			map(regions, first, end, name, (uint64_t)date);
-		else
-			regions_unmap(regions, at(first), at(end), (uint64_t)date);
+static void own(int date, unsigned int first, unsigned int end, int owner)
+{
+	for (unsigned int page = first; page < end; page++)
+		owners[date][page] = owner;
+}
+
+static int owner_of(const struct region *region)
+{
+	return region ? (int)strtol(region->name, NULL, 10) : 0;
+}
+
+/* As the kernel allows it: of one mapping's pages, in place over a hole or to other addresses. */
+static void play_remap(struct regions *regions, int date, unsigned int first, unsigned int end,
+		       unsigned int *seed)
+{
+	const int *before = owners[date - 1];
+	unsigned int old_first = below(seed, 2) ? first : below(seed, PAGES), old_end = old_first;
+	int owner = before[old_first];
+
+	do
+		old_end++;
+	while (old_end < PAGES && before[old_end] == owner && below(seed, 8));
+	if (!owner || (old_first != first && old_first < end && first < old_end))
+		return;
+	for (unsigned int page = old_end; old_first == first && page < end; page++)
+		if (before[page])
+			return;
+
+	struct mapping_record call = { .entry_clock = clock_of(date) - 1,
+				       .exit_clock = clock_of(date),
+				       .old_start = at(old_first),
+				       .old_end = at(old_end),
+				       .start = at(first),
+				       .end = at(end) };
+
+	own(date, old_first, old_end, 0);
+	own(date, first, end, owner);
+	assert_true(regions_remap(regions, &call, (struct site_label){ 0 }));
+}
+
+static void play_call(struct regions *regions, int date, unsigned int *seed)
+{
+	unsigned int first = below(seed, PAGES), call = below(seed, 4);
+	unsigned int end = first + 1 + below(seed, PAGES - first) / (1 + below(seed, 4));
+	char name[16];
+
+	memcpy(owners[date], owners[date - 1], sizeof(owners[date]));
+	if (call == 0) {
+		play_remap(regions, date, first, end, seed);
+	} else if (call == 1) {
+		own(date, first, end, 0);
+		regions_unmap(regions, at(first), at(end), clock_of(date));
+	} else {
+		snprintf(name, sizeof(name), "%d", date);
+		own(date, first, end, date);
+		map(regions, first, end, name, clock_of(date));
 	}
-	for (int date = 0; date < DATES; date++) {
-		for (unsigned int page = 0; page < PAGES; page++) {
-			struct region *region = find(regions, page, (uint64_t)date);
+}
 
-			assert_int_equal(region ? strtol(region->name, NULL, 10) : 0,
-					 owners[date][page]);
-		}
+static void assert_as_at(struct regions *regions, uint64_t clock, int date)
+{
+	for (unsigned int page = 0; page < PAGES; page++) {
+		uint64_t end;
+		int owner = owner_of(regions_find(regions, at(page), clock, &end));
+
+		assert_true(end > at(page));
+		for (unsigned int same = page; same < PAGES && at(same) < end; same++)
+			assert_int_equal(owner, owners[date][same]);
 	}
+}
+
+static void note_piece(void *pages, struct region *region, uint64_t start, uint64_t end)
+{
+	for (; start < end; start += PAGE)
+		((int *)pages)[(start - BASE) / PAGE] += owner_of(region);
+}
+
+static void play_job(unsigned int *seed)
+{
+	struct regions *regions = regions_new(1, 1), *child = regions_new(2, 2);
+	int fork_date = (int)below(seed, DATES), visited[PAGES] = { 0 };
+
+	for (int date = 1; date < DATES; date++)
+		play_call(regions, date, seed);
+	for (int date = 0; date < DATES; date++)
+		assert_as_at(regions, clock_of(date), date);
+	regions_visit(regions, note_piece, visited);
+	assert_memory_equal(visited, owners[DATES - 1], sizeof(visited));
+	regions_inherit(child, regions, clock_of(fork_date), 0, UINT64_MAX);
 	regions_free(regions);
+	assert_as_at(child, 0, fork_date);
+	regions_free(child);
 }
 
 static void every_page_at_every_date(void **state)
 {
+	unsigned int seed = test_seed();
+
 	(void)state;
-	for (unsigned int seed = 1; seed <= 50; seed++)
-		play_seed(seed);
+	for (int job = 0; job < 50; job++)
+		play_job(&seed);
 }
 
 static void late_munmap_spares_a_newer_mapping(void **state)
