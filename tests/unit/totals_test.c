@@ -145,11 +145,48 @@ static void long_names_group_by_their_last_byte(void **state __attribute__((unus
 	tally_clear(&tally);
 }
 
+static void long_names_fill_a_table_sooner(void **state __attribute__((unused)))
+{
+	static char name[1 << 18];
+	struct tally tally = { TALLY_LABELS(COL_NAME), .limit = 1024 };
+	struct row row;
+
+	memset(name, 'n', sizeof(name) - 1);
+	row_init(&row, KIND_LAUNCH);
+	row_set_text(&row, COL_NAME, name);
+	for (size_t i = 0; i < 80; i++) {
+		name[i] = 'x';
+		tally_get(&tally, &row);
+		assert_int_equal(tally.dropped > 0, i * sizeof(name) >= 16 * MIB);
+		assert_true(tally_count(&tally) * sizeof(name) <= 16 * MIB);
+	}
+	tally_clear(&tally);
+}
+
+/* Numbers this far apart each take a page of their own. */
+static void sites_beyond_their_memory_are_left_out(void **state __attribute__((unused)))
+{
+	struct site_table *sites = site_table_new();
+	int64_t kept = 0;
+	struct row row;
+
+	row_init(&row, KIND_HEAP);
+	do {
+		assert_false(site_table_overflowed(sites));
+		row_set_integer(&row, COL_SITE, kept * 64);
+	} while (site_table_refer(sites, &row) && ++kept < 1000000);
+	assert_true(site_table_overflowed(sites));
+	assert_in_range(kept * 64, 4000000, 64 * MIB / sizeof(void *));
+	site_table_free(sites);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(summarised_steps_count_but_partial_ones_do_not),
 		cmocka_unit_test(long_names_group_by_their_last_byte),
+		cmocka_unit_test(long_names_fill_a_table_sooner),
+		cmocka_unit_test(sites_beyond_their_memory_are_left_out),
 		cmocka_unit_test(regions_are_numbered_within_their_recording),
 		cmocka_unit_test(a_region_keeps_its_totals_as_it_grows_and_moves),
 		cmocka_unit_test(resident_memory_adds_up_within_a_phase_only),

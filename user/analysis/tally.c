@@ -8,6 +8,9 @@
 #include "model/alloc.h"
 #include "model/text.h"
 
+/* Of all keys of a tally, so that long names fill it sooner. */
+#define KEY_BUDGET (16 << 20)
+
 /* The labels as bytes that memcmp() puts in the labels' order. */
 struct key {
 	char *bytes; /* `room`, unless it has outgrown that */
@@ -117,6 +120,7 @@ static void make_room(struct tally *tally)
 	struct entry **list = sort_oldest(tally, older, compare_weights);
 
 	for (size_t i = older / 2; tally->entries && list[i]; i++) {
+		tally->key_bytes -= list[i]->hh.keylen;
 		HASH_DEL(tally->entries, list[i]);
 		entry_free(tally, list[i]);
 		tally->dropped++;
@@ -128,6 +132,7 @@ void tally_clear(struct tally *tally)
 {
 	struct entry *entry = tally->entries;
 
+	tally->key_bytes = 0;
 	HASH_CLEAR(hh, tally->entries);
 	while (entry) {
 		struct entry *next = entry->hh.next;
@@ -153,13 +158,20 @@ struct entry *tally_find(const struct tally *tally, const struct row *row)
 	return entry;
 }
 
+/* One without a limit never drops an entry, so its user may keep pointers. */
+static bool is_full(const struct tally *tally)
+{
+	return tally_count(tally) >= tally->limit ||
+	       (tally->limit != SIZE_MAX && tally->key_bytes >= KEY_BUDGET);
+}
+
 struct entry *tally_get(struct tally *tally, const struct row *row)
 {
 	struct entry *entry = tally_find(tally, row);
 
 	if (entry)
 		return entry;
-	if (tally_count(tally) >= tally->limit)
+	if (is_full(tally))
 		make_room(tally);
 
 	struct key key;
@@ -175,6 +187,7 @@ struct entry *tally_get(struct tally *tally, const struct row *row)
 	for (size_t i = 0; i < tally->label_count; i++)
 		entry_copy(entry, row, tally->labels[i]);
 	HASH_ADD_KEYPTR(hh, tally->entries, bytes, key.length, entry);
+	tally->key_bytes += key.length;
 	key_clear(&key);
 	return entry;
 }

@@ -28,6 +28,7 @@ struct tally {
 	void (*release)(struct entry *entry); /* frees what a larger struct holds */
 
 	struct entry *entries; /* oldest first, linked by hh.next */
+	size_t key_bytes;
 	uint64_t dropped;
 };
 

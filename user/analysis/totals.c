@@ -185,6 +185,14 @@ static void add_over_time(struct tally *tally, const struct row *row, enum colum
 	entry_copy(entry, row, COL_BUDGET_RATIO);
 }
 
+static bool has_vast_rank(const struct row *row)
+{
+	return MAX(row_integer(row, COL_RANK), row_integer(row, COL_OWN_RANK)) >=
+		       CLUSTER_MOST_RANKS ||
+	       MAX(row_integer(row, COL_WORLD_SIZE), row_integer(row, COL_SIZE)) >
+		       CLUSTER_MOST_RANKS;
+}
+
 static void add_row(struct totals *totals, const struct row *row)
 {
 	switch (row->kind) {
@@ -271,6 +279,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	default:
 		break;
 	}
+	totals->has_vast_ranks |= has_vast_rank(row);
 	totals->has_lower_bounds |= row_boolean(row, COL_AT_LEAST);
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);

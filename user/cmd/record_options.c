@@ -228,7 +228,7 @@ static void add_probe(struct argp_state *state, struct trace_settings *settings,
 
 	probe->role = role;
 	if (fault)
-		arguments_error(state, "'%s': %s", text, fault);
+		arguments_error(state, "'%.200s': %s", text, fault);
 	if (probe->spec.type == SPEC_PYTHON && role != PROBE_STEP)
 		arguments_error(state,
 				"'%s': a Python function can only be a step; give it to --step",

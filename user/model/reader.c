@@ -115,6 +115,24 @@ static bool is_known_field(const struct kind *kind, const char *name)
 	return !strcmp(name, "kind") || !strcmp(name, "timestamp") || !strcmp(name, "host");
 }
 
+static size_t limit_of(enum column_id column)
+{
+	return column == COL_RECORDING ? READER_LABEL_LIMIT : READER_TEXT_LIMIT;
+}
+
+static int refuse_long_text(const struct reader *reader, const char *name, size_t limit)
+{
+	return refuse(reader, "'%s' is longer than %zu KiB; " REPAIR, name, limit >> 10);
+}
+
+static int pass_on(const struct reader *reader, const struct row *row)
+{
+	if (strlen(row->host) > READER_LABEL_LIMIT)
+		return refuse_long_text(reader, "host", READER_LABEL_LIMIT);
+	reader->sink->put(reader->sink->context, row);
+	return 0;
+}
+
 static int read_fields(struct reader *reader, json_t *object, struct row *row)
 {
 	const struct kind *kind = &kinds[row->kind];
@@ -142,6 +160,8 @@ static int read_fields(struct reader *reader, json_t *object, struct row *row)
 			return refuse(reader, "the %s row lacks '%s'; " REPAIR, kind->name, name);
 		if (expected)
 			return refuse(reader, "'%s' must be %s; " REPAIR, name, expected);
+		if (json_string_length(value) > limit_of(field->column))
+			return refuse_long_text(reader, name, limit_of(field->column));
 	}
 	if (known < json_object_size(object)) {
 		json_object_foreach(object, name, value) {
@@ -193,8 +213,7 @@ static int read_object(struct reader *reader, json_t *object)
 	row_init(&row, kind);
 	if ((error = read_fields(reader, object, &row)))
 		return error;
-	reader->sink->put(reader->sink->context, &row);
-	return 0;
+	return pass_on(reader, &row);
 }
 
 static int read_damaged_line(struct reader *reader, const json_error_t *error)
@@ -207,6 +226,9 @@ static int read_damaged_line(struct reader *reader, const json_error_t *error)
 	}
 	if (reader->cut_line)
 		return refuse_cut_line(reader);
+	if (json_error_code(error) == json_error_stack_overflow)
+		return refuse(reader, "values are nested more than %d deep; " REPAIR,
+			      JSON_PARSER_MAX_DEPTH);
 	if (reader->line.terminated && json_error_code(error) != json_error_premature_end_of_input)
 		return refuse(reader, "not valid JSON (%s); " REPAIR, error->text);
 	reader->cut_line = reader->line.number;
@@ -256,10 +278,8 @@ static int read_line(struct reader *reader)
 	if (!line->length)
 		return 0;
 	if (reader->seen_header && !reader->cut_line &&
-	    plain_line_read(&reader->plain, line->text, line->length, &row)) {
-		reader->sink->put(reader->sink->context, &row);
-		return 0;
-	}
+	    plain_line_read(&reader->plain, line->text, line->length, &row))
+		return pass_on(reader, &row);
 
 	json_t *object = parse(line->text, line->length, &error);
 
@@ -286,6 +306,12 @@ static int read_lines(struct reader *reader, struct lines *lines)
 	while ((result = lines_next(lines, &reader->line)) > 0)
 		if ((result = read_line(reader)))
 			return result;
+	if (unpacker_was_inflated(reader->unpacker))
+		return refuse(
+			reader,
+			"the file unpacks to over %d times its size, as no recording does; if "
+			"you trust it, run 'zstdcat FILE | stepscope report -'",
+			UNPACKER_RATIO_LIMIT);
 	if ((fault = unpacker_fault(reader->unpacker)))
 		return refuse(reader,
 			      "cannot unpack the file (%s); copy it again, or see what zcat or "

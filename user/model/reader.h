@@ -5,6 +5,10 @@
 #include "model/row.h"
 
 #define READER_LINE_LIMIT (4 << 20)
+/* A symbol of the greatest length, with every byte spelled \xNN. */
+#define READER_TEXT_LIMIT (256 << 10)
+/* Of `host` and `recording`, which are copied into each line of many tables. */
+#define READER_LABEL_LIMIT 1024
 
 /*
  * Puts each row that `bytes` hold, plain or packed, into `sink`. Any notes, and the one line that

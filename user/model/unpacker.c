@@ -2,6 +2,7 @@
 #include "model/unpacker.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -25,6 +26,7 @@ struct unpacker {
 	enum packing packing;
 	bool has_ended, was_cut;
 	const char *fault;
+	uint64_t packed_bytes, unpacked_bytes;
 	z_stream gzip;
 	ZSTD_DStream *zstd;
 	size_t start, end; /* the bytes not yet unpacked */
@@ -63,6 +65,7 @@ static int gather(struct unpacker *unpacker, size_t wanted)
 		if (count < 0)
 			return (int)count;
 		unpacker->end += (size_t)count;
+		unpacker->packed_bytes += (size_t)count;
 		unpacker->has_ended = !count;
 	}
 	return 0;
@@ -159,6 +162,9 @@ static ssize_t read_unpacked(void *context, void *buffer, size_t size)
 					? take_gzip(unpacker, buffer, size)
 					: take_zstd(unpacker, buffer, size);
 
+		unpacker->unpacked_bytes += (size_t)MAX(count, 0);
+		if (unpacker_was_inflated(unpacker))
+			return -EFBIG;
 		if (count)
 			return count;
 		if (is_drained && unpacker->packing != PACKING_UNKNOWN) {
@@ -176,6 +182,12 @@ struct byte_source unpacker_bytes(struct unpacker *unpacker)
 const char *unpacker_fault(const struct unpacker *unpacker)
 {
 	return unpacker->fault;
+}
+
+bool unpacker_was_inflated(const struct unpacker *unpacker)
+{
+	return unpacker->unpacked_bytes > UNPACKER_GRACE_BYTES &&
+	       unpacker->unpacked_bytes / UNPACKER_RATIO_LIMIT > unpacker->packed_bytes;
 }
 
 bool unpacker_was_cut(const struct unpacker *unpacker)

@@ -91,7 +91,7 @@ static uint64_t find_opcodes(const uint8_t *bytes, size_t count, bool calls_only
 	for (; i < count; i++)
 		if (bytes[i] == OPCODE_CALL ||
 		    (!calls_only && (bytes[i] == OPCODE_JUMP ||
-				     (bytes[i - 1] == 0x0f && (bytes[i] & 0xf0) == 0x80))))
+				     (*(bytes + i - 1) == 0x0f && (bytes[i] & 0xf0) == 0x80))))
 			found |= 1ULL << i;
 	return found;
 }

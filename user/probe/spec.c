@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/alloc.h"
+#include "probe/packet.h"
 
 /* The first colon that is neither half of a C++ "::" nor inside an "[abi:TAG]". */
 static const char *find_separator(const char *text)
@@ -29,6 +30,9 @@ const char *spec_parse(struct spec *spec, const char *text)
 	const char *symbol = separator ? separator + 1 : text;
 
 	*spec = (struct spec){ 0 };
+	if (strlen(symbol) > PACKET_STRING_LIMIT)
+		return "the name is longer than 64 KiB; leave out its parameters and template "
+		       "arguments";
 	if (separator && strncmp(text, "py:", separator - text + 1) == 0)
 		spec->type = SPEC_PYTHON;
 	if (separator && strncmp(text, "range:", separator - text + 1) == 0)

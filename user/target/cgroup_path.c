@@ -160,8 +160,9 @@ char *cgroup_path_choose(const char *lines)
 		const char *controllers = strchr(line, ':');
 		const char *path = controllers ? strchr(controllers + 1, ':') : NULL;
 
-		if (!path++)
+		if (!path)
 			continue;
+		path++;
 
 		bool named = names_job(path);
 
