@@ -33,3 +33,4 @@ test-headers $(BUILD)/tests/ioctl_names_test: $(BUILD)/tests/uapi_commands.h
 -include $(UNIT_TESTS:=.d)
 include tests/workloads/build.mk
 -include $(filter-out %/build.mk,$(wildcard tests/workloads/*.mk))
+include tests/fuzz/build.mk
