@@ -10,8 +10,21 @@ PROTOC_C ?= protoc-c
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
+# A cross build names its compiler in CC, and in SYSROOT the folder with that machine's libraries.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+CROSS := $(filter-out $(shell uname -m),$(MACHINE))
+ifneq ($(SYSROOT),)
+override CC += --sysroot=$(SYSROOT)
+endif
+ifneq ($(CROSS)$(SYSROOT),)
+PKG_CONFIG_PLACES := $(addprefix $(SYSROOT)/usr/,$(addsuffix /pkgconfig,lib/$(MULTIARCH) lib64 lib share))
+override PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(subst $() ,:,$(PKG_CONFIG_PLACES)) $(PKG_CONFIG)
+endif
+
 # libperf is optional: the system's own, or else the one that tools/setup has built.
-LIBPERF_PREFIX ?= /var/cache/stepscope/libperf
+LIBPERF_PREFIX ?= $(SYSROOT)/var/cache/stepscope/libperf$(CROSS:%=-%)
 ifeq ($(LIBPERF),0)
 LIBPERF_ABSENT := LIBPERF=0
 else ifeq ($(shell $(PKG_CONFIG) --exists libperf && echo yes),yes)
@@ -21,7 +34,7 @@ else ifneq ($(wildcard $(LIBPERF_PREFIX)/lib/libperf.a),)
 LIBPERF_FLAGS := -DHAVE_LIBPERF -isystem $(LIBPERF_PREFIX)/include
 LIBPERF_LIBS := $(LIBPERF_PREFIX)/lib/libperf.a $(LIBPERF_PREFIX)/lib/libapi.a
 else
-LIBPERF_ABSENT := sudo tools/setup provides it
+LIBPERF_ABSENT := $(if $(CROSS),LIBPERF_PREFIX names one for $(CROSS),sudo tools/setup provides it)
 endif
 
 PACKAGES := libbpf libelf libdw capstone jansson libprotobuf-c zlib libzstd
@@ -31,9 +44,9 @@ ALL_CPPFLAGS := -D_GNU_SOURCE -DSTEPSCOPE_VERSION='"$(VERSION)"' -Iuser -I. -isy
 ALL_CFLAGS := -std=c11 -pthread $(WARNINGS) $(CFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(LIBPERF_LIBS) -liberty -lm $(LDLIBS)
 
-BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(shell uname -m)))
+BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(MACHINE)))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. -Iuser \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) \
+	$(SYSROOT:%=--sysroot=%) -idirafter $(SYSROOT)/usr/include/$(MULTIARCH) \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 SKELETONS := $(patsubst %.bpf.c,$(BUILD)/%.skel.h,$(wildcard bpf/*.bpf.c))
