@@ -41,18 +41,19 @@ static __always_inline void count_launch(struct traced_thread *thread, __u16 pro
 		journal_append(thread, &launch);
 }
 
-static __always_inline void report_return_site(struct traced_thread *thread, __u16 probe,
-					       __u64 address)
+/* A frame of its own keeps these records off the deep calls of a step's boundary. */
+static __noinline int report_return_site(struct traced_thread *thread, __u16 probe, __u64 address)
 {
 	struct return_site site = { address, thread->identity >> 32, probe };
 	struct return_site_record news = { .address = address, .probe = probe };
 	bool yes = true;
 
 	if (bpf_map_lookup_elem(&return_sites, &site))
-		return;
+		return 0;
 	record_fill(&news.record, RECORD_RETURN_SITE, thread);
 	if (!bpf_ringbuf_output(&ss_ring, &news, sizeof(news), BPF_RB_FORCE_WAKEUP))
 		bpf_map_update_elem(&return_sites, &site, &yes, BPF_ANY);
+	return 0;
 }
 
 static __always_inline __u64 rank_of_name(const volatile struct step_name *name,
