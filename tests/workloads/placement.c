@@ -26,7 +26,7 @@
 
 #define PRIVATE (MAP_PRIVATE | MAP_ANONYMOUS)
 #define SHARED (MAP_SHARED | MAP_ANONYMOUS)
-#define HUGE (2 * MIB)
+#define HUGE huge_page_size()
 /* An odd number of pages, so that no batch of a round size ends with the slice. */
 #define SLICE (37 * page_size())
 #define UNPINNED (-1)

@@ -19,7 +19,7 @@
 #include "workload.h"
 
 #define STORM 1000
-#define HUGE_PAGE (2 * MIB)
+#define HUGE_PAGE huge_page_size()
 
 static struct node_list cpu_nodes, memory_nodes;
 
@@ -213,6 +213,22 @@ static void moves(void)
 	arrived("syscall_or_cpuset", start, HUGE_PAGE, 0, 1);
 }
 
+/* With few calls, as moving a huge page by its base pages is slow where those are large. */
+static void few_moves(void)
+{
+	run_on_node(0);
+	move_each_way(16 * page_size(), MAP_PRIVATE, MADV_NOHUGEPAGE);
+	move_each_way(8 * page_size(), MAP_SHARED, MADV_NOHUGEPAGE);
+
+	char *huge[] = { fill(HUGE_PAGE, MAP_PRIVATE, MADV_HUGEPAGE),
+			 fill(HUGE_PAGE, MAP_PRIVATE | MAP_HUGETLB, MADV_NORMAL) };
+
+	for (size_t i = 0; i < LENGTH(huge); i++) {
+		migrate_range(huge[i], HUGE_PAGE, 1);
+		arrived("mbind", huge[i], HUGE_PAGE, 0, 1);
+	}
+}
+
 static void collapse(void)
 {
 	char *start;
@@ -284,10 +300,10 @@ static void play(const char *name)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "threads", threads },	    { "storm", storm },		  { "crowd", crowd },
-		{ "ranges", ranges },	    { "moves", moves },		  { "collapse", collapse },
-		{ "balancing", balancing }, { "far_memory", far_memory }, { "buffer", buffer },
-		{ "wander", wander },
+		{ "threads", threads },	  { "storm", storm },	      { "crowd", crowd },
+		{ "ranges", ranges },	  { "moves", moves },	      { "few_moves", few_moves },
+		{ "collapse", collapse }, { "balancing", balancing }, { "far_memory", far_memory },
+		{ "buffer", buffer },	  { "wander", wander },
 	};
 
 	/* A path is a device to open, and to leave open. */

@@ -18,9 +18,11 @@
 
 #include "workload.h"
 
+#ifndef PAGE
 #define PAGE 4096UL
+#endif
 #define GLOBAL_BYTES (2 * MIB)
-#define BLOCK_BYTES (2 * MIB)
+#define BLOCK_BYTES (512 * PAGE)
 
 /* Each of these notes its own line, so a use must fit on one. */
 #define ALLOCATE(call) (allocated = __LINE__, (char *)(call))

@@ -55,6 +55,11 @@ size_t page_size(void)
 	return (size_t)getpagesize();
 }
 
+size_t huge_page_size(void)
+{
+	return page_size() / sizeof(uint64_t) * page_size();
+}
+
 uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;

@@ -40,6 +40,8 @@ bool gate(const char *name);
 bool gate_is_open(void);
 
 size_t page_size(void);
+/* What one entry of the page tables' second level maps. */
+size_t huge_page_size(void);
 uint64_t clock_ns(clockid_t clock);
 void sleep_us(long microseconds);
 long number(const char *text);
