@@ -6,27 +6,10 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load pmu
 
 BALANCING=/proc/sys/kernel/numa_balancing
 SCANS=/sys/kernel/debug/sched/numa_balancing
-PMUS=/sys/bus/event_source/devices
-
-# Guests have no PMU. This one's mem-loads is the software event for a minor fault, which has a data
-# address too, and its auxiliary event is the dummy. describe_pmu NAME CPUS [TERMS]
-describe_pmu() {
-	mountpoint -q $PMUS || mount -t tmpfs tmpfs $PMUS
-	mkdir -p "$PMUS/$1"/{events,format}
-	echo 1 >"$PMUS/$1/type"
-	echo "$2" >"$PMUS/$1/cpus"
-	echo config:0-1 >"$PMUS/$1/format/event"
-	echo config:2-7 >"$PMUS/$1/format/umask"
-	echo config1:0-15 >"$PMUS/$1/format/ldlat"
-	echo "${3-event=0x1,umask=0x1,ldlat=3,period=1}" >"$PMUS/$1/events/mem-loads"
-}
-
-hide_pmus() {
-	! mountpoint -q $PMUS || umount $PMUS
-}
 
 setup_file() {
 	setup
@@ -54,7 +37,7 @@ setup_file() {
 
 	describe_pmu cpu_atom 0
 	describe_pmu cpu_core 1
-	echo event=0x1,umask=0x2 >$PMUS/cpu_core/events/mem-loads-aux
+	echo event=0x1,umask=0x2 >"$PMUS/cpu_core/events/mem-loads-aux"
 	start accesses samples
 	attach pmu -p "${pid[accesses]}" -s memory,stacks,access --access pmu
 	spawn bystander "$WORKLOADS/accesses" samples
