@@ -1,7 +1,7 @@
 # What stepscope's own processes cost.
 # shellcheck shell=bash disable=SC2034,SC2154 # tools/bench reads the settings, and has pid
 
-cases+=(idle)
+cases+=(idle attach memory_c memory_pytorch)
 
 # family PID: prints it and its descendants.
 family() {
@@ -39,4 +39,97 @@ run_idle() {
 			}' | tee -a results
 	detach daemon
 	grep -q '"kind":"cpu"' stepscope-*.jsonl || die "the daemon recorded nothing, which would flatter it"
+}
+
+# lap NAME SINCE: ends a phase of the job, which began at the $EPOCHREALTIME of SINCE.
+lap() {
+	local ms=$(((${EPOCHREALTIME//[.,]/} - ${2//[.,]/}) / 1000))
+	open_gate job
+	await_line job 'waiting: ready'
+	echo "{\"phase\":\"$1\",\"ms\":$ms,\"job\":$(tail -n 1 job.out)}" >>laps
+}
+
+# The job never pauses. A delay is its longest step in a phase, less the median one.
+run_attach() {
+	local round since
+	spawn job /usr/bin/python3 "$top/tests/workloads/short_steps.py"
+	await_line job 'waiting: ready'
+	: >laps
+	for ((round = 0; round < (pairs + 2) / 3; round++)); do
+		lap between "$EPOCHREALTIME"
+		since=$EPOCHREALTIME
+		sleep 0.7
+		lap untraced "$since"
+		since=$EPOCHREALTIME
+		attach tracer -p "${pid[job]}"
+		lap attach "$since"
+		echo "{\"phase\":\"cpu\",\"ms\":$(($(family_cpu_ns "${pid[tracer]}") / 1000000))}" >>laps
+		sleep 1
+		lap between "$EPOCHREALTIME"
+		since=$EPOCHREALTIME
+		detach tracer
+		lap detach "$since"
+		has_rows step
+	done
+	teardown
+	pid=()
+	jq -rs -f "$top/tools/benchmarks/attach.jq" laps | tee -a results
+}
+
+# Those of its maps and programs. A map has several descriptors.
+bpf_bytes() {
+	cat "/proc/$1"/fdinfo/* 2>/dev/null | awk '
+		$1 == "pos:" { bytes = 0 }
+		$1 == "memlock:" { bytes = $2 }
+		$1 ~ /^(map|prog)_id:/ && bytes { size[$1 $2] = bytes }
+		END { for (each in size) sum += size[each]; print sum + 0 }' || :
+}
+
+# watch_pss PID: prints the proportional set size of its family in KiB, without BPF maps, again and again.
+watch_pss() {
+	local each files
+	while [[ -e /proc/$1/exe ]]; do
+		files=()
+		for each in $(family "$1"); do files+=("/proc/$each/smaps"); done
+		cat "${files[@]}" 2>/dev/null | awk '
+			/^[0-9a-f]+-/ { is_map = /bpf-map/ }
+			$1 == "Pss:" && !is_map { sum += $2 }
+			END { print sum + 0 }' || :
+	done
+}
+
+# own_memory NAME TITLE MIB: from the start to the end of a trace of "job".
+own_memory() {
+	local watcher bpf
+	await_line job 'waiting: ready'
+	spawn tracer "$STEPSCOPE" record -o tracer.jsonl -p "${pid[job]}"
+	watch_pss "${pid[tracer]}" >pss &
+	watcher=$!
+	await_line tracer 'stepscope: tracing'
+	for _ in {1..3}; do open_gate job && await_line job 'waiting: ready' && sleep 1; done
+	bpf=$(bpf_bytes "${pid[tracer]}")
+	detach tracer
+	wait $watcher
+	teardown
+	pid=()
+	has_rows site
+	awk -v title="$1: $2" -v target="$3" -v bpf="$bpf" -v cpu_ns="$(tail -n 1 tracer.jsonl | jq .cpu_ns)" '
+		$1 > peak { peak = $1 }
+		END {
+			mib = peak / 1024 + bpf / 2 ^ 20
+			print "\n" title "; the peak of " NR " samples"
+			printf "  %.1f MiB of its processes and %.1f of BPF maps and programs; %.0f ms of CPU in its main process\n",
+				peak / 1024, bpf / 2 ^ 20, cpu_ns / 1e6
+			printf "  %.1f MiB; target under %d: %s\n", mib, target, mib < target ? "met" : "MISSED"
+		}' pss | tee -a results
+}
+
+run_memory_c() {
+	spawn job "$WORKLOADS/triad" parallel 256 2
+	own_memory memory_c "stepscope's own memory for a C job, with the defaults" 64
+}
+
+run_memory_pytorch() {
+	spawn job /usr/bin/python3 "$top/tests/workloads/transformer.py" 12
+	own_memory memory_pytorch "stepscope's own memory for PyTorch, with the defaults" 256
 }
