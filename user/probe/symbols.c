@@ -11,6 +11,8 @@
 #include "probe/symbol_name.h"
 #include "probe/word_filter.h"
 
+#define NAMES_AHEAD 8
+
 struct symbols {
 	struct elf_file file;
 	bool sorted; /* the functions, by offset */
@@ -125,6 +127,10 @@ static void collect_matches(const struct elf_file *file, struct search *searches
 		words[i] = key_word(&searches[i]);
 	filter = word_filter_new(words, count);
 	for (size_t i = 0; i < file->count; i++) {
+		/* Names lie in no order, and waiting for them is half of the work. */
+		if (i + NAMES_AHEAD < file->count)
+			__builtin_prefetch(file->functions[i + NAMES_AHEAD].symbol);
+
 		const size_t *numbers;
 		size_t hits = word_filter_scan(filter, file->functions[i].symbol, &numbers);
 
