@@ -1,7 +1,7 @@
 # What stepscope's own processes cost.
 # shellcheck shell=bash disable=SC2034,SC2154 # tools/bench reads the settings, and has pid
 
-cases+=(idle attach memory_c memory_pytorch)
+cases+=(idle attach attach_perf memory_c memory_pytorch)
 
 # family PID: prints it and its descendants.
 family() {
@@ -41,7 +41,7 @@ run_idle() {
 	grep -q '"kind":"cpu"' stepscope-*.jsonl || die "the daemon recorded nothing, which would flatter it"
 }
 
-# lap NAME SINCE: ends a phase of the job, which began at the $EPOCHREALTIME of SINCE.
+# lap NAME SINCE: ends a phase of the job that began when $EPOCHREALTIME was SINCE.
 lap() {
 	local ms=$(((${EPOCHREALTIME//[.,]/} - ${2//[.,]/}) / 1000))
 	open_gate job
@@ -49,8 +49,9 @@ lap() {
 	echo "{\"phase\":\"$1\",\"ms\":$ms,\"job\":$(tail -n 1 job.out)}" >>laps
 }
 
-# The job never pauses. A delay is its longest step in a phase, less the median one.
-run_attach() {
+# time_attaching TITLE HAS_TARGETS PRELOAD: the job never pauses. A delay is its longest step in a
+# phase, less the median one.
+time_attaching() {
 	local round since
 	spawn job /usr/bin/python3 "$top/tests/workloads/short_steps.py"
 	await_line job 'waiting: ready'
@@ -61,9 +62,10 @@ run_attach() {
 		sleep 0.7
 		lap untraced "$since"
 		since=$EPOCHREALTIME
-		attach tracer -p "${pid[job]}"
+		spawn tracer LD_PRELOAD="$3" "$STEPSCOPE" record -o tracer.jsonl -p "${pid[job]}"
+		await_line tracer 'stepscope: tracing'
 		lap attach "$since"
-		echo "{\"phase\":\"cpu\",\"ms\":$(($(family_cpu_ns "${pid[tracer]}") / 1000000))}" >>laps
+		echo "{\"cpu_ms\":$(($(family_cpu_ns "${pid[tracer]}") / 1000000)),\"perf_links\":$(perf_links "${pid[tracer]}")}" >>laps
 		sleep 1
 		lap between "$EPOCHREALTIME"
 		since=$EPOCHREALTIME
@@ -73,7 +75,21 @@ run_attach() {
 	done
 	teardown
 	pid=()
-	jq -rs -f "$top/tools/benchmarks/attach.jq" laps | tee -a results
+	jq -rs --arg title "$1" --argjson has_targets "$2" -f "$top/tools/benchmarks/attach.jq" laps |
+		tee -a results
+}
+
+perf_links() {
+	grep -sl '^link_type:.perf' "/proc/$1"/fdinfo/* | wc -l || :
+}
+
+run_attach() {
+	time_attaching 'attach: to a running PyTorch job, with the defaults' true ''
+}
+
+run_attach_perf() {
+	time_attaching 'attach_perf: the same with a perf event for each uprobe, as on Linux 6.1' false \
+		"$WORKLOADS/libno_multi_links.so"
 }
 
 # Those of its maps and programs. A map has several descriptors.
