@@ -33,5 +33,5 @@ while True:
         durations.append(duration)
     if not sys.stdin.readline():
         break
-    print(json.dumps({"steps": len(durations), "delay_ns": max(durations) - statistics.median(durations)}),
-          flush=True)
+    delay = max(durations) - statistics.median(durations)
+    print(json.dumps({"steps": len(durations), "delay_ns": delay}), flush=True)
