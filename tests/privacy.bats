@@ -38,30 +38,30 @@ is_whole() {
 
 # nothing_writes REGEX PATH [PREFIX...]
 nothing_writes() {
-	local stepscope=("${@:3}" "$STEPSCOPE")
-	refused 1 "$1" "${stepscope[@]}" record "${BRIEFLY[@]}" -o "$2"
-	refused 1 "$1" "${stepscope[@]}" top "${BRIEFLY[@]}" -o "$2"
-	refused 125 "$1" "${stepscope[@]}" top -s ioctl --command-output "$2" -- echo ran
-	refused 1 "$1|it is a link" "${stepscope[@]}" daemon --socket control "${BRIEFLY[@]}" -o "$2"
+	local program=("${@:3}" "$STEPSCOPE")
+	refused 1 "$1" "${program[@]}" record "${BRIEFLY[@]}" -o "$2"
+	refused 1 "$1" "${program[@]}" top "${BRIEFLY[@]}" -o "$2"
+	refused 125 "$1" "${program[@]}" top -s ioctl --command-output "$2" -- echo ran
+	refused 1 "$1|it is a link" "${program[@]}" daemon --socket control "${BRIEFLY[@]}" -o "$2"
 	same "$(ls -A secret) $(<secret/file)" 'file secret'
 }
 
 # nothing_follows REGEX OWNER [PREFIX...]
 nothing_follows() {
-	local stepscope=("${@:3}" "$STEPSCOPE") path
+	local program=("${@:3}" "$STEPSCOPE") path
 	link "$2" ../secret/file shared/last
 	link "$2" ../secret/new shared/dangling
 	link "$2" "$PWD/secret" shared/folder
 	link 0 shared/last chained
 	for path in shared/{last,dangling,folder/new} chained; do
-		refused 1 "$1" "${stepscope[@]}" report -o $path "$OLD"
-		refused 1 "$1" "${stepscope[@]}" ctl --socket control start -s host -o $path
-		nothing_writes "$1" $path "${@:3}"
+		refused 1 "$1" "${program[@]}" report -o "$path" "$OLD"
+		refused 1 "$1" "${program[@]}" ctl --socket control start -s host -o "$path"
+		nothing_writes "$1" "$path" "${@:3}"
 	done
-	refused 1 "$1" "${stepscope[@]}" diff -o shared/last "$OLD" "$OLD"
-	refused 1 "$1" "${stepscope[@]}" report -f csv -o shared/folder "$OLD"
-	refused 1 "$1" "${stepscope[@]}" report -f markdown -o shared/folder/new/deeper "$OLD"
-	refused 1 "$1" "${stepscope[@]}" daemon --socket shared/folder/control "${BRIEFLY[@]}"
+	refused 1 "$1" "${program[@]}" diff -o shared/last "$OLD" "$OLD"
+	refused 1 "$1" "${program[@]}" report -f csv -o shared/folder "$OLD"
+	refused 1 "$1" "${program[@]}" report -f markdown -o shared/folder/new/deeper "$OLD"
+	refused 1 "$1" "${program[@]}" daemon --socket shared/folder/control "${BRIEFLY[@]}"
 	same "$(ls -A secret) $(<secret/file)" 'file secret'
 }
 
@@ -88,6 +88,13 @@ nothing_follows() {
 	"$STEPSCOPE" report -o shared/file "$OLD"
 	"$STEPSCOPE" report -o shared/hard "$OLD"
 	same "$(stat -c %u shared/file) $(<secret/file)" '0 secret'
+}
+
+@test "another user's list of a report's files removes none of root's" {
+	"$STEPSCOPE" report -f csv -o shared "$OLD"
+	chown $STRANGER shared/.stepscope-files
+	"$STEPSCOPE" report -f markdown -o shared "$OLD"
+	[[ -s shared/header.csv ]]
 }
 
 @test "devices, open descriptors, and one's own FIFOs and links are written to" {

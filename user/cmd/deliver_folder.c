@@ -30,6 +30,7 @@ struct folder {
 	int fd;
 	struct new_file *files;
 	char *manifest; /* as found, between newlines */
+	uid_t manifest_owner;
 };
 
 static char *manifest_line(unsigned long checksum, size_t length, const char *name)
@@ -38,18 +39,22 @@ static char *manifest_line(unsigned long checksum, size_t length, const char *na
 }
 
 /* Follows no link, and opens no device or pipe. */
-static int open_regular(const struct folder *folder, const char *name)
+static int open_regular(const struct folder *folder, const char *name, uid_t *owner)
 {
 	struct stat file;
 
 	if (fstatat(folder->fd, name, &file, AT_SYMLINK_NOFOLLOW) || !S_ISREG(file.st_mode))
 		return -1;
-	return openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	int fd = openat(folder->fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	*owner = fd >= 0 && !fstat(fd, &file) ? file.st_uid : (uid_t)-1;
+	return fd;
 }
 
 static void read_manifest(struct folder *folder)
 {
-	int fd = open_regular(folder, MANIFEST);
+	int fd = open_regular(folder, MANIFEST, &folder->manifest_owner);
 
 	folder->manifest = alloc_zeroed(MANIFEST_LIMIT + 2, 1);
 	folder->manifest[0] = '\n';
@@ -61,7 +66,8 @@ static void read_manifest(struct folder *folder)
 
 static bool is_from_a_report(const struct folder *folder, const char *name)
 {
-	int fd = open_regular(folder, name);
+	uid_t owner;
+	int fd = open_regular(folder, name, &owner);
 	unsigned char block[16384];
 	unsigned long checksum = 0;
 	size_t length = 0;
@@ -79,7 +85,9 @@ static bool is_from_a_report(const struct folder *folder, const char *name)
 	bool listed = !count && strstr(folder->manifest, line);
 
 	free(line);
-	return listed;
+	/* Another user's list speaks only for that user's files. */
+	return listed &&
+	       (owner == folder->manifest_owner || safe_path_trusts(folder->manifest_owner));
 }
 
 static const char *first_in_the_way(const struct folder *folder)

@@ -179,11 +179,14 @@ bool recording_file_drain(struct recording_file *file)
 	if (!file->spool || !file->committed)
 		return !file->failed;
 	if (spool_wait(file->spool, 0, QUIET_WAIT_NS)) {
-		message("detached; waiting for the reader of %s to take the rest", name_of(file));
 		sigemptyset(&stops);
 		sigaddset(&stops, SIGINT);
 		sigaddset(&stops, SIGTERM);
+		/* The signal that ended the trace may have come twice, as it does from timeout. */
+		while (sigtimedwait(&stops, NULL, &(struct timespec){ 0 }) > 0)
+			;
 		sigprocmask(SIG_UNBLOCK, &stops, &before);
+		message("detached; waiting for the reader of %s to take the rest", name_of(file));
 		while (spool_wait(file->spool, 0, QUIET_WAIT_NS))
 			;
 		sigprocmask(SIG_SETMASK, &before, NULL);

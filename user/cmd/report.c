@@ -11,6 +11,7 @@
 #include "cmd/report_export.h"
 #include "cmd/report_formats.h"
 #include "cmd/report_rows.h"
+#include "cmd/safe_path.h"
 #include "cmd/threshold_options.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
@@ -69,18 +70,19 @@ struct options {
 
 static bool is_terminal(const char *path)
 {
-	struct stat file;
+	struct safe_path found;
 
 	if (!strcmp(path, "-"))
 		return isatty(STDOUT_FILENO);
-	if (stat(path, &file) || !S_ISCHR(file.st_mode))
-		return false;
 
-	int fd = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	bool is_device =
+		!safe_path_find(&found, path) && found.handle >= 0 && S_ISCHR(found.status.st_mode);
+	int fd = is_device ? safe_path_open(&found, O_WRONLY | O_NONBLOCK) : -1;
 	bool terminal = fd >= 0 && isatty(fd);
 
 	if (fd >= 0)
 		close(fd);
+	safe_path_clear(&found);
 	return terminal;
 }
 

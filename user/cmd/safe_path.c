@@ -171,7 +171,9 @@ static int walk_to(struct safe_path *found, const char *path, mode_t folder_mode
 	struct walk walk = { .at = found, .path = alloc_string(path), .folder_mode = folder_mode };
 	int error = *path ? 0 : -ENOENT;
 
-	*found = (struct safe_path){ .folder = AT_FDCWD, .handle = -1 };
+	memset(found, 0, sizeof(*found));
+	found->folder = AT_FDCWD;
+	found->handle = -1;
 	walk.rest = walk.path;
 	while (walk.rest && !error)
 		error = step(&walk);
@@ -197,7 +199,8 @@ void safe_path_clear(struct safe_path *found)
 	if (found->handle >= 0)
 		close(found->handle);
 	free(found->name);
-	*found = (struct safe_path){ .folder = -1, .handle = -1 };
+	found->name = NULL;
+	found->folder = found->handle = -1;
 }
 
 int safe_path_folder(const char *path, mode_t mode)
@@ -282,9 +285,10 @@ int safe_path_open_or_create(struct safe_path *found, const char *path, int flag
 		return fd;
 	/* Ranks that share one log start together. */
 	safe_path_clear(found);
-	return safe_path_find(found, path)
-		       ?: found->handle < 0 ? -REFUSED_SWAPPED
-					    : safe_path_open(found, flags);
+	fd = safe_path_find(found, path);
+	if (fd < 0)
+		return fd;
+	return found->handle < 0 ? -REFUSED_SWAPPED : safe_path_open(found, flags);
 }
 
 int safe_path_rename(int folder, const char *from, const char *to)

@@ -65,6 +65,24 @@ static char *remedy_for(struct trace *trace, struct inspector *inspector,
 	return remedy;
 }
 
+/* A process loses its mappings well before it counts as ended. */
+static bool has_died(struct trace *trace, struct bpf_program *lister)
+{
+	size_t count = 0;
+
+	if (trace->target->mode != TARGET_PIDS)
+		return false;
+	for (struct process *each = tracker_processes(trace->tracker); each && !count;
+	     each = each->hh.next) {
+		struct code_files files;
+
+		code_files_list(&files, lister, each->pid, each->key);
+		count = files.count;
+		code_files_clear(&files);
+	}
+	return !count;
+}
+
 bool unmatched_check(struct trace *trace, const struct plans *plans, struct inspector *inspector,
 		     struct bpf_program *lister)
 {
@@ -77,6 +95,11 @@ bool unmatched_check(struct trace *trace, const struct plans *plans, struct insp
 		if (spec->type != SPEC_SYMBOL || outcome->found ||
 		    (spec->file && !outcome->searched))
 			continue;
+		if (has_died(trace, lister)) {
+			message("the target has ended during the attach; to trace a short job, "
+				"start it as -- COMMAND");
+			return false;
+		}
 		if (outcome->refusal) {
 			message("cannot probe %s: %s", spec->symbol, outcome->refusal);
 			return false;
