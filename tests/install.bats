@@ -170,6 +170,7 @@ sorted_words() {
 # only glibc, and bash and its terminal library as a job.
 with_glibc_alone() {
 	[[ ! -x bare ]] || return 0
+	rm -f "$BUILD/stepscope-static" # run_make would take an old one as new
 	run_make pack-tarball
 	mkdir -p root/{opt,proc,sys,dev,tmp,bin,job}
 	tar -xf stepscope-*.tar.gz -C root/opt --strip-components=1
