@@ -30,6 +30,26 @@ $(BUILD)/tests/uapi_commands.h: tests/unit/fixtures/uapi.h
 
 test-headers $(BUILD)/tests/ioctl_names_test: $(BUILD)/tests/uapi_commands.h
 
+# The same under ASan and UBSan, in a folder of its own. What runs in the kernel or in a job has no
+# sanitizer, and is taken from the plain build.
+.PHONY: sanitized sanitized-programs
+sanitized: all workloads
+	+$(MAKE) BUILD=$(BUILD)/sanitized PLAIN=$(BUILD) SKELETONS= CPPFLAGS='-isystem $(BUILD)' WERROR= \
+		CFLAGS='-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow' \
+		sanitized-programs
+
+ifdef PLAIN
+sanitized-programs: $(BUILD)/stepscope unit-tests
+	ln -f $(PLAIN)/libstepscope.so $(BUILD)/
+	ln -sfn ../workloads $(BUILD)/workloads
+
+$(BUILD)/stepscope $(UNIT_TESTS): $(BUILD)/sanitizer_log.o
+$(UNIT_TESTS): private LIBS += $(BUILD)/sanitizer_log.o
+$(BUILD)/sanitizer_log.o: tests/sanitizer_log.c
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -D_GNU_SOURCE -O2 $(WARNINGS) -DSANITIZER_LOG='"$(abspath $(@D))/reports"' -c -o $@ $<
+endif
+
 -include $(UNIT_TESTS:=.d)
 include tests/workloads/build.mk
 -include $(filter-out %/build.mk,$(wildcard tests/workloads/*.mk))

@@ -219,6 +219,11 @@ refused() {
 	same "$(<precious)" 'an earlier recording'
 }
 
+# unsanitized REASON: skips a test that cannot hold in the sanitized build.
+unsanitized() {
+	[[ ! -e $BUILD/sanitizer_log.o ]] || skip "under the sanitizers, $1"
+}
+
 # environment NAME: sets $ENVIRONMENT to the folder of tests/needs/NAME.conda, or skips the test.
 environment() {
 	local status=0

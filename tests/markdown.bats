@@ -1,4 +1,6 @@
 # report -f markdown, on made-up recordings. Its files are read back with other people's parsers.
+#
+# also sanitized
 
 load helpers
 load made_up

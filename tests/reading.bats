@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # The forms in which recordings arrive: packed, rotated, joined, through pipes, and still growing.
+#
+# also sanitized
 # shellcheck disable=SC2016,SC2154 # jq has its own variables; the loaded files set the others
 
 load helpers

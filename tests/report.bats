@@ -1,4 +1,6 @@
 # report and schema, on small recordings whose answers are known by construction.
+#
+# also sanitized
 
 load helpers
 load made_up

@@ -1,6 +1,6 @@
 # Judges one run's TAP output for tools/test: prints a verdict, the skipped tests and, after a
-# failure, all but the passes. Writes "PASSED FAILED SKIPPED" to the file `counts`.
-# Also set: `name`, `seconds`, and the run's exit `status`.
+# failure, all but the passes. Writes "PASSED FAILED SKIPPED CPU" to the file `counts`.
+# Also set: `name`, the run's exit `status`, and its `times`: "REAL USER SYSTEM", in seconds.
 
 /^1\.\.[0-9]+/ {
 	planned += substr($1, 4)
@@ -44,8 +44,10 @@ END {
 		failed = 1
 		problem = (ran ? "it did not end well" : "no test ran") "; exit status " status
 	}
-	print passed + 0, failed + 0, skipped + 0 >counts
-	printf "%s %s (%d of %d, %d s)\n%s%s%s", failed ? "FAIL" : "ok  ", name, passed,
-		passed + failed + skipped, seconds, skips, failed ? details : "",
+	split(times, seconds)
+	cpu = seconds[2] + seconds[3]
+	print passed + 0, failed + 0, skipped + 0, cpu >counts
+	printf "%s %s (%d of %d, %d s, CPU %.1f s)\n%s%s%s", failed ? "FAIL" : "ok  ", name, passed,
+		passed + failed + skipped, seconds[1], cpu, skips, failed ? details : "",
 		problem ? "     " problem "\n" : ""
 }

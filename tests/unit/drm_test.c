@@ -38,6 +38,10 @@ static void add_card(const char *uevent, const char *driver, const char *address
 
 static void *attach(const struct gpu_vendor *vendor, const char *driver)
 {
+	/* A back end lasts as long as its process, so none is a leak. */
+	static void *volatile opened[8];
+	static size_t count;
+
 	assert_false(vendor->detect(tree_root));
 	add_card(CARD "device/uevent", driver, ADDRESS);
 	add_card("sys/class/drm/card0/device/uevent", "ast", "0000:01:00.0");
@@ -45,7 +49,8 @@ static void *attach(const struct gpu_vendor *vendor, const char *driver)
 	tree_put(CARD "device/drm/renderD128/dev", "226:128");
 	tree_put(HWMON "name", "%s", driver);
 	assert_true(vendor->detect(tree_root));
-	backend = vendor->open(&request, why);
+	assert_true(count < sizeof(opened) / sizeof(opened[0]));
+	opened[count++] = backend = vendor->open(&request, why);
 	assert_int_equal(vendor->count(backend), 1);
 	return vendor->attach(backend, 0, &identity, why);
 }
