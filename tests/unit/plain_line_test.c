@@ -37,7 +37,7 @@ static void assert_same(const struct row *row, const struct field *field, const 
 	if (columns[column].type == TYPE_TEXT)
 		assert_string_equal(row_text(row, column), row_text(&expected, column));
 	else
-		assert_int_equal(row->values[column].hex, expected.values[column].hex);
+		assert_int_equal(row_value(row, column).hex, row_value(&expected, column).hex);
 }
 
 /* Returns whether the short cut took the line. */

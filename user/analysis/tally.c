@@ -60,7 +60,7 @@ static void key_init(struct key *key, const struct tally *tally, const struct ro
 		if (columns[column].type == TYPE_TEXT) {
 			key_append_text(key, row_text(row, column));
 		} else {
-			uint64_t number = htobe64(row->values[column].hex);
+			uint64_t number = htobe64(row_value(row, column).hex);
 
 			key_append(key, &number, sizeof(number));
 		}
@@ -103,6 +103,8 @@ static void entry_free(const struct tally *tally, struct entry *entry)
 	if (tally->release)
 		tally->release(entry);
 	for (enum column_id column = 0; column < COL_COUNT; column++) {
+		if (!row_has(&entry->row, column))
+			continue;
 		if (columns[column].type == TYPE_TEXT)
 			free((void *)row_text(&entry->row, column));
 		else if (columns[column].type == TYPE_HISTOGRAM)

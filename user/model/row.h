@@ -17,12 +17,18 @@ union value {
 	const json_t *array;
 };
 
+/* The widest kind's fields, and some that analysis adds. */
+#define ROW_CAPACITY 72
+#define ROW_WORDS ((COL_COUNT + 63) / 64)
+
+/* Packed, since a summary keeps tens of thousands. */
 struct row {
 	enum kind_id kind;
 	int64_t timestamp_ns; /* since the Unix epoch */
 	const char *host;
-	uint64_t present[(COL_COUNT + 63) / 64];
-	union value values[COL_COUNT];
+	uint64_t present[ROW_WORDS];
+	uint8_t before[ROW_WORDS + 1];	  /* the bits of `present` in the earlier words */
+	union value values[ROW_CAPACITY]; /* of the present columns, in their order */
 };
 
 /* Where rows go: a recording, the running totals, or both. */
@@ -52,6 +58,9 @@ void row_set_array(struct row *row, enum column_id column, const json_t *value);
 void row_unset(struct row *row, enum column_id column);
 
 bool row_has(const struct row *row, enum column_id column);
+
+/* A column of any type, which must be present. */
+union value row_value(const struct row *row, enum column_id column);
 
 /* An absent column reads as 0, false or NULL. */
 int64_t row_integer(const struct row *row, enum column_id column);
