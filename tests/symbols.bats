@@ -56,6 +56,22 @@ load helpers
 		(launches("") | equals($truth[0].library))'
 }
 
+@test "a target of hundreds of processes shares its probes, and still counts only its own calls" {
+	start family 260
+	play family
+	start solver
+	attach trace -p "${pid[family]},${pid[solver]}" -s calls --step sim::Solver::advance \
+		--launch runtime_launch
+	"$WORKLOADS/solver" </dev/null >/dev/null
+	play solver
+	detach trace
+	finish family
+	check trace solver 'steps_are_numbered($truth[0].steps),
+		(launches("") | equals($truth[0].library)),
+		(rows("note") | any(.message | test("264 processes, so"))),
+		(rows("blind") | equals([]))'
+}
+
 @test "a library that is not mapped yet is waited for, with a note" {
 	start solver "$WORKLOADS/libplugin.so"
 	attach trace -p "${pid[solver]}" --launch libplugin.so:plugin_launch -i 10ms

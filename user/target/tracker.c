@@ -233,6 +233,15 @@ bool tracker_has_processes(struct tracker *tracker)
 	return tracker->live || tracker->bpf->bss->swept_alive;
 }
 
+size_t tracker_count_admitted(const struct tracker *tracker)
+{
+	size_t count = 0;
+
+	for (uint32_t slot = 0; slot < tracker->limits.processes; slot++)
+		count += tracker->slots[slot].state == PROCESS_LIVE;
+	return count;
+}
+
 struct process *tracker_processes(const struct tracker *tracker)
 {
 	return tracker->processes;

@@ -83,6 +83,8 @@ void tracker_end_all(struct tracker *tracker);
 
 /* Whether any traced process is still running. */
 bool tracker_has_processes(struct tracker *tracker);
+/* The living ones, with those of which the listener has yet to hear. */
+size_t tracker_count_admitted(const struct tracker *tracker);
 
 /* The first process that is known; hh.next leads to the others. */
 struct process *tracker_processes(const struct tracker *tracker);

@@ -16,6 +16,7 @@
 #include "source/probing/prober.h"
 
 #define MAX_HINTS 8
+#define MAX_PROBED_SINGLY 256
 
 struct calls {
 	struct trace *trace;
@@ -31,7 +32,7 @@ struct calls {
 	struct hits hits;
 	size_t bindings_seen;
 	bool verified; /* until then nothing is counted, or the command is held */
-	bool with_dear;
+	bool with_dear, has_processes;
 };
 
 static void on_entry(void *state, const struct news *news)
@@ -91,9 +92,33 @@ static void on_record(void *state, struct process *process, const struct record 
 		prober_update(calls->prober, process, (int64_t)code->time_ns, code->address);
 }
 
+/*
+ * For each probe that comes or goes, the kernel holds up every fork on the host while it visits all
+ * who map the file, and for each of them the site's other probes. One a process is cubic.
+ */
+static void share_probes_among_many(struct calls *calls)
+{
+	struct trace *trace = calls->trace;
+	size_t count = tracker_count_admitted(trace->tracker);
+
+	if (count <= MAX_PROBED_SINGLY || trace->target->mode == TARGET_ALL ||
+	    thinning_shutters(calls->thinning))
+		return;
+	prober_go_file_wide(calls->prober);
+	trace_remark(trace, "calls",
+		     "the target has %zu processes, so files are probed for everyone: others who "
+		     "run them are not counted, but pay for the probes too",
+		     count);
+}
+
 static void process_began(void *state, struct process *process)
 {
-	prober_update(((struct calls *)state)->prober, process, process->start_ns, 0);
+	struct calls *calls = state;
+
+	if (!calls->has_processes)
+		share_probes_among_many(calls);
+	calls->has_processes = true;
+	prober_update(calls->prober, process, process->start_ns, 0);
 }
 
 static void process_ended(void *state, struct process *process)

@@ -61,8 +61,8 @@ static void tell(struct prober *prober, struct prober_news value)
 	*news = value;
 	pthread_mutex_lock(&prober->lock);
 	/* Each holds hundreds of descriptors, and a process that is starting has many in a row. */
-	DL_FOREACH_SAFE(prober->news, each, next) {
-		if (value.files && each->files && each->key == value.key) {
+	DL_FOREACH_SAFE(value.files ? prober->news : NULL, each, next) {
+		if (each->files && each->key == value.key) {
 			DL_DELETE(prober->news, each);
 			prober_news_free(each);
 		}
@@ -334,6 +334,11 @@ void prober_add_return_site(struct prober *prober, const struct process *process
 		request->returns[request->return_count++] =
 			(struct return_address){ address, probe };
 	request_send(prober);
+}
+
+void prober_go_file_wide(struct prober *prober)
+{
+	prober->setup.file_wide = true;
 }
 
 void prober_allow_dear(struct prober *prober)

@@ -18,7 +18,7 @@ struct prober_setup {
 	struct uprobe_programs programs;
 	struct shutters *shutters; /* NULL where no probe is ever thinned */
 	struct bpf_program *lister;
-	bool file_wide;	     /* every process is traced, so probes need not be per process */
+	bool file_wide;	     /* a file is probed for everyone, not for each process */
 	bool expects_probes; /* a process that ends unexamined has probably had calls */
 };
 
@@ -48,6 +48,9 @@ struct prober_news {
 /* Returns NULL with errno set on failure. */
 struct prober *prober_new(struct prober_setup setup);
 void prober_free(struct prober *prober);
+
+/* Only before the first request, and without shutters. */
+void prober_go_file_wide(struct prober *prober);
 
 /* The process's code or threads have changed at `since_ns`; `address` is the new code's, or 0. */
 void prober_update(struct prober *prober, const struct process *process, int64_t since_ns,
