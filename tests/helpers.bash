@@ -168,7 +168,7 @@ check() {
 	local truth=$2.out
 	[[ $2 != - ]] || truth=/dev/null
 	jq -s -L "$TESTS/jq" --slurpfile truth "$truth" \
-		"include \"recording\"; include \"regions\"; include \"steps\"; include \"cpu\"; [$3] | verdict" \
+		"include \"recording\"; include \"regions\"; include \"steps\"; include \"cpu\"; include \"load\"; [$3] | verdict" \
 		"$1.jsonl"
 }
 

@@ -24,6 +24,21 @@ load helpers
 	check trace steps 'units_add_up($truth)'
 }
 
+@test "many threads, mappings and short processes add up with a full ring" {
+	for kind in threads mappings processes; do
+		start crowd $kind 300
+		attach trace -p "${pid[crowd]}" -s memory,ioctl --ring-size 4K
+		kill -STOP "${pid[trace]}"
+		play crowd
+		kill -CONT "${pid[trace]}"
+		detach trace
+		finish crowd
+		# It takes two nodes to tell the counted pages from the others.
+		check trace crowd '(lost("mappings") > 0),
+			([crowd_accounts($truth[0]) | select(.unit != "first_touch_bytes")] | all_are_met)'
+	done
+}
+
 @test "processes beyond --max-processes are counted as lost" {
 	start family 20
 	trace family --max-processes 8

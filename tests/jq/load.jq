@@ -17,6 +17,8 @@ def account($unit; $recorded; $happened; $uncounted):
 
 def account($unit; $recorded; $happened): account($unit; $recorded; $happened; 0);
 
+def all_are_met: map(select(.met | not)) | equals([]);
+
 # Against the line of the crowd workload. A loss does not say on which node its pages were.
 def crowd_accounts($truth):
   family(.pid == $truth.pid) as $own
@@ -28,7 +30,8 @@ def crowd_accounts($truth):
             $own | rows("first_touch") | map(select(.page_node == $truth.node)) | sum(.bytes);
             $truth.bytes; $truth.faulted_bytes - $truth.bytes);
 
-# Against what `perf stat -x,` counted for the command that it ran.
+# Against what `perf stat -x,` counted for the command that it ran. The allocator also counts the page
+# of arguments of each exec but the first, and pages that a fault gives back at once.
 def storm_accounts($perf; $counts):
   def counted($regex):
     [$counts / "\n" | .[] / "," | select(.[2] // "" | test($regex))[0] | tonumber] | add;
@@ -37,5 +40,6 @@ def storm_accounts($perf; $counts):
             counted("task_newtask")),
     account("mappings"; $own | rows("mapping") | sum(.calls); counted("map$|brk$|shm[ad]t$")),
     account("ioctls"; $own | rows("ioctl") | sum(.calls); counted("ioctl$")),
-    account("first_touch_bytes"; $own | rows("first_touch") | sum(.bytes);
-            counted("mm_page_alloc") * 4096);
+    (account("first_touch_bytes"; $own | rows("first_touch") | sum(.bytes);
+             (counted("mm_page_alloc") - counted("exec") + 1) * 4096)
+     | .met = ((.recorded + .lost) / .happened - 1 | fabs) < 0.001);
