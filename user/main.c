@@ -18,7 +18,7 @@ static const struct verb {
 } verbs[] = {
 	{ "record", record_main, "Trace a job, print a summary and, with -o, write a recording" },
 	{ "top", top_main, "Trace a job and show its processes, GPUs and ports live" },
-	{ "report", report_main, "Summarise recordings, as text or JSON; needs no privileges" },
+	{ "report", report_main, "Turn recordings into a summary, a page, a timeline or tables" },
 	{ "diff", diff_main, "Compare two runs, tell a change from noise, and fail on a limit" },
 	{ "check", check_main, "Say what works here and for a job, what does not, and the remedy" },
 	{ "daemon", daemon_main, "Record continuously, serve metrics, and run traces on demand" },

@@ -69,7 +69,7 @@ enum {
 
 /* clang-format off */
 static const struct argp_option option_table[] = {
-	{ NULL, 0, NULL, 0, "Target (one of these, or -- COMMAND):", 1 },
+	{ NULL, 0, NULL, 0, "Target (one of these; record and top also take -- COMMAND):", 1 },
 	{ "pid", 'p', "PID[,PID]", 0, "These processes, their threads and their descendants", 0 },
 	{ "all", 'a', NULL, 0, "The whole system", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "That cgroup and all below it", 0 },
