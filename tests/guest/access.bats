@@ -11,6 +11,10 @@ load pmu
 BALANCING=/proc/sys/kernel/numa_balancing
 SCANS=/sys/kernel/debug/sched/numa_balancing
 
+has_events() {
+	same "$(find "/proc/${pid[pmu]}/fd" -lname '*perf_event*' | wc -l)" "$1"
+}
+
 setup_file() {
 	setup
 	mountpoint -q /sys/kernel/debug || mount -t debugfs debugfs /sys/kernel/debug
@@ -39,7 +43,12 @@ setup_file() {
 	describe_pmu cpu_core 1
 	echo event=0x1,umask=0x2 >"$PMUS/cpu_core/events/mem-loads-aux"
 	start accesses samples
-	attach pmu -p "${pid[accesses]}" -s memory,stacks,access --access pmu
+	attach pmu -p "${pid[accesses]}" -s memory,stacks,access --access pmu -i 100ms
+	# A CPU's events stop for good when it goes offline, so its samples are those of new ones.
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	eventually has_events 1
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	eventually has_events 3
 	spawn bystander "$WORKLOADS/accesses" samples
 	await_line bystander 'waiting: ready'
 	play bystander

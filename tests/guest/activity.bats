@@ -107,6 +107,40 @@ setup_file() {
 		(rows("blocked") | any(.uninterruptible and .tid == $truth[1].tid and .step == 1))'
 }
 
+@test "a job is counted exactly while its CPU goes offline and comes back, and the clock is set" {
+	local began=$EPOCHSECONDS name
+	mkdir parts
+	start steps 40 20000
+	taskset -acp 1 "${pid[steps]}"
+	spawn daemon "$STEPSCOPE" daemon --socket control -s host -i 500ms -o parts --rotate-size 1K
+	attach trace -p "${pid[steps]}" -s memory,ioctl,host,-stacks -i 500ms
+	await_line daemon 'stepscope: tracing'
+	open_gate steps
+	date -s '-1 hour'
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	for name in trace daemon; do await_line $name 'stepscope: the clock was set'; done
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	taskset -acp 1 "${pid[steps]}"
+	date -s '+1 hour'
+	for name in trace daemon; do await_line $name 'stepscope: the clock was set'; done
+	await_line steps 'waiting: done'
+	detach trace daemon
+	finish steps
+	cat parts/* >daemon.jsonl
+	"$STEPSCOPE" report trace.jsonl parts >/dev/null
+	check trace steps 'lossless, (rows("ioctl") | sum(.calls) | equals($truth | sum(.ioctls))),
+		(rows("mapping") | sum(.calls) | equals($truth | sum(.mappings))),
+		(rows("first_touch") | sum(.bytes) | equals($truth | sum(.first_touch_bytes)))'
+	check daemon - 'rows("header") | (length > 1), (map(.part) | equals([range(1; length + 1)]))'
+	for name in trace daemon; do
+		BEGAN=$began ENDED=$EPOCHSECONDS check $name - '
+			(map(.timestamp[:19] + "Z") | min, max | fromdate
+				| between(env.BEGAN | tonumber; (env.ENDED | tonumber) + 5)),
+			(rows("note") | map(.message | capture("add (?<s>[-+0-9.]+) s").s | ltrimstr("+") | tonumber)
+				| (.[0] | between(-3605; -3595)), (.[1] | between(-5; 5)))'
+	done
+}
+
 @test "port counters agree with Soft-RoCE's own, for a user without privileges" {
 	packets() { rdma -j statistic show link rxe0/1 | jq -c '.[0] | [.sent_pkts, .rcvd_pkts]'; }
 	packets >ports.out
