@@ -67,7 +67,23 @@ setup_file() {
 	whole <(cat packed && gzip <blank)
 }
 
-# ranked FIELDS: the warnings on a recording whose process has these fields, and whose group $2.
+@test "an integer, and a counter's sum, stay below 2^63" {
+	{ cat first && launch '"name":"a","host_total_ns":9223372036854775807' && end_row; } >job
+	whole job
+	refuses 1 'line 2: .*too big integer' report <(sed s/775807/775808/ job)
+	reports -f json job <(header b && launch '"name":"b","host_total_ns":1' && end_row)
+	contains <(jq -r '.warnings[]' out) "^'host_total_ns' of the launch rows adds up to 2\^63"
+}
+
+@test "a timestamp lies in the years 1678 to 2261" {
+	{ cat first && launch '"name":"a"' && end_row; } >job
+	whole <(sed s/2026/1678/ job)
+	whole <(sed s/2026/2261/ job)
+	refuses 1 "line 1: 'timestamp' must be" report <(sed s/2026/1677/ job)
+	refuses 1 "line 1: 'timestamp' must be" report <(sed s/2026/2262/ job)
+}
+
+# ranked PROCESS GROUP: the warnings on a recording whose two rows have these fields.
 ranked() {
 	{
 		cat first
@@ -104,6 +120,15 @@ stack() {
 @test "a stack keeps 1,024 frames" {
 	same "$(stack 1024)" 1024
 	same "$(stack 1025)" '1024 cut'
+}
+
+@test "a frame's name keeps 4 KiB" {
+	local length
+	same "$(stack 1)" 1
+	for length in 4096 4097; do
+		reports -f folded <(sed "s/\"f\"/\"$(repeat $length f)\"/" job)
+		same "$(tr -cd f <out | wc -c)" 4096
+	done
 }
 
 # edge OPTION GREATEST BEYOND VERB...: --help ends the run once the option is accepted.

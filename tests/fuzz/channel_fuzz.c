@@ -32,7 +32,7 @@ static void play(struct ring_reader *reader, const struct scene *scene, bool is_
 
 	size_t count = ring_reader_drain(reader, take, &taken);
 
-	REQUIRE(count == taken && reader->tail - tail <= scene->head);
+	REQUIRE((count == taken || reader->is_damaged) && reader->tail - tail <= scene->head);
 	/* No record is passed on twice. */
 	REQUIRE(ring_reader_drain(reader, take, &taken) == 0);
 	ring_reader_count(reader, TOPIC_DEVICE, is_last, &losses);

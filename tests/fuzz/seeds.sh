@@ -27,9 +27,12 @@ words() {
 	done
 }
 
-# files PATH CONTENT...: as tree.h takes them, twice, with 1 and then 2 in the place of @.
+# files PATH CONTENT...: as tree.h takes them, once for each of some numbers in the place of @.
 files() {
-	printf '\f%s\n%b\n' "${@//@/1}" '' '' "${@//@/2}"
+	local number
+	for number in 1 2 9000000000000000 9223372036854775807 18446744073709551615 -1; do
+		printf '\f%s\n%b\n' "${@//@/$number}" '' ''
+	done
 }
 
 cluster() {
@@ -133,16 +136,16 @@ channel() {
 
 devices() {
 	local card=sys/class/drm/card0/device
-	seed files port/state '4: ACTIVE' port/link_layer InfiniBand port/rate '200 Gb/sec (4X HDR)' \
+	seed files port/state '4: ACTIVE' port/link_layer InfiniBand port/rate '@00 Gb/sec (4X HDR)' \
 		port/counters/port_xmit_data @000 port/counters/symbol_error @ port/hw_counters/rx_bytes @00
 	seed files $card/uevent 'DRIVER=amdgpu\nPCI_ID=1002:74A1\nPCI_SLOT_NAME=0000:03:00.0' \
-		$card/gpu_busy_percent 87 $card/mem_info_vram_total 9000 $card/mem_info_vram_used @000 \
+		$card/gpu_busy_percent 87 $card/mem_info_vram_total @ $card/mem_info_vram_used @000 \
 		$card/ras/umc_err_count 'ue: 1\nce: @' $card/hwmon/hwmon0/name amdgpu \
-		$card/hwmon/hwmon0/temp1_input 61500 $card/hwmon/hwmon0/power1_input 4000
+		$card/hwmon/hwmon0/temp1_input 61500 $card/hwmon/hwmon0/power1_input @
 	seed files $card/uevent 'DRIVER=xe\nPCI_ID=8086:56A0\nPCI_SLOT_NAME=0000:03:00.0' \
 		$card/hwmon/hwmon0/name xe $card/hwmon/hwmon0/energy1_input @000 \
 		$card/tile0/gt0/freq0/act_freq 2850 \
-		proc/1/fdinfo/3 'pos:\t0\ndrm-client-id:\t1\ndrm-pdev:\t0000:03:00.0\ndrm-resident-vram0:\t3 MiB
+		proc/1/fdinfo/3 'pos:\t0\ndrm-client-id:\t1\ndrm-pdev:\t0000:03:00.0\ndrm-resident-vram0:\t@ MiB
 drm-engine-compute:\t@000 ns\ndrm-engine-capacity-compute:\t4\ndrm-cycles-ccs:\t@00\ndrm-total-cycles-ccs:\t@000'
 	seed files proc/devices 'Character devices:\n195 nvidia\n\nBlock devices:\n8 sd' \
 		sys/dev/char/195:0/uevent DEVNAME=nvidia0
@@ -152,12 +155,12 @@ procfs() {
 	local node=sys/devices/system/node id
 	printf -v id 'ab%062d' 1
 	seed files $node/online 0-1 $node/node0/cpulist 0 $node/node1/cpulist 1-2 \
-		$node/node0/meminfo 'Node 0 MemTotal: 9000 kB\nNode 0 MemFree: @00 kB' \
-		proc/meminfo 'MemTotal: 9000 kB\nMemFree: @0 kB\nMemAvailable: 50 kB\nCached: 30 kB' \
+		$node/node0/meminfo 'Node 0 MemTotal: @ kB\nNode 0 MemFree: @00 kB' \
+		proc/meminfo 'MemTotal: @ kB\nMemFree: @0 kB\nMemAvailable: 50 kB\nCached: 30 kB' \
 		proc/stat 'cpu  9 9 9 9 9 9 9 9\ncpu0 @0 0 @0 @0 @ @ @ @ 0 0\ncpu1 @00 0 0 0 0 0 0 0' \
 		proc/pressure/io 'some avg10=1.00 total=@000\nfull avg10=2.00 total=@00'
 	seed files proc/net/dev 'Inter-|\n face |\n eth0: @00 @ @ @ 0 0 0 0 @00 @ @ @ 0 0 0 0' \
-		sys/class/net/eth0/type 1 sys/class/net/eth0/speed 1000 sys/class/net/eth0/device/uevent '' \
+		sys/class/net/eth0/type 1 sys/class/net/eth0/speed @000 sys/class/net/eth0/device/uevent '' \
 		proc/diskstats ' 8 0 sda @ 0 @0 @ @ 0 @0 @ 0 @00 0' sys/block/sda/diskseq 1
 	seed files proc/self/mountinfo '1 0 8:1 / / rw shared:1 - ext4 /dev/sda1 rw
 2 1 0:9 / /n\\0134040s rw - nfs4 s:/x rw\n3 1 0:7 / /dev/shm rw - tmpfs  ro' \

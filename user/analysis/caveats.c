@@ -6,6 +6,7 @@
 
 #include "analysis/cluster/lateness.h"
 #include "analysis/cluster/overview.h"
+#include "analysis/excess.h"
 #include "analysis/heap_totals.h"
 #include "analysis/steps.h"
 #include "analysis/words.h"
@@ -116,12 +117,7 @@ json_t *caveats_warnings(const struct totals *totals)
 		json_array_append_new(
 			list, json_string("too many regions, threads or names to keep: lists leave "
 					  "out small ones, but totals include them"));
-	if (totals->has_vast_ranks)
-		json_array_append_new(
-			list,
-			json_sprintf("a job or group has more than %s ranks: ranks are merged "
-				     "without such numbers; check the job's RANK and WORLD_SIZE",
-				     words_count(CLUSTER_MOST_RANKS).text));
+	excess_warn(totals->excess, list);
 	if (site_table_overflowed(totals->sites) || totals->profile.refused)
 		json_array_append_new(
 			list,

@@ -7,6 +7,7 @@
 
 #include "analysis/cluster/cluster.h"
 #include "analysis/cluster/hang_signs.h"
+#include "analysis/excess.h"
 #include "analysis/footprints.h"
 #include "analysis/ports.h"
 #include "analysis/steps.h"
@@ -55,6 +56,7 @@ struct totals *totals_new(void)
 	totals->thresholds = thresholds_usual();
 	totals->cluster = cluster_new();
 	hang_signs_init(&totals->hang_signs);
+	totals->excess = excess_new();
 	totals->sites = site_table_new();
 	profile_init(&totals->profile);
 	footprints_init(&totals->footprints);
@@ -112,6 +114,7 @@ void totals_free(struct totals *totals)
 	profile_clear(&totals->profile);
 	cluster_free(totals->cluster);
 	tally_clear(&totals->hang_signs);
+	excess_free(totals->excess);
 	site_table_free(totals->sites);
 	free(totals);
 }
@@ -183,14 +186,6 @@ static void add_over_time(struct tally *tally, const struct row *row, enum colum
 
 	entry_add(entry, COL_INTERVAL_NS, row_integer(row, COL_INTERVAL_NS));
 	entry_copy(entry, row, COL_BUDGET_RATIO);
-}
-
-static bool has_vast_rank(const struct row *row)
-{
-	return MAX(row_integer(row, COL_RANK), row_integer(row, COL_OWN_RANK)) >=
-		       CLUSTER_MOST_RANKS ||
-	       MAX(row_integer(row, COL_WORLD_SIZE), row_integer(row, COL_SIZE)) >
-		       CLUSTER_MOST_RANKS;
 }
 
 static void add_row(struct totals *totals, const struct row *row)
@@ -279,7 +274,7 @@ static void add_row(struct totals *totals, const struct row *row)
 	default:
 		break;
 	}
-	totals->has_vast_ranks |= has_vast_rank(row);
+	excess_add(totals->excess, row);
 	totals->has_lower_bounds |= row_boolean(row, COL_AT_LEAST);
 	profile_add(&totals->profile, totals->sites, row);
 	placement_add(&totals->placement, row);

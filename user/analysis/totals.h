@@ -66,7 +66,7 @@ struct totals {
 	struct tally ranges;   /* name: calls, times */
 	struct tally thinned;  /* source, name: interval_ns, unobserved_ns */
 	struct tally overhead; /* source: interval_ns, overhead_ns, budget_ratio */
-	bool has_vast_ranks;   /* a rank or a size beyond CLUSTER_MOST_RANKS */
+	struct excess *excess;
 	bool has_lower_bounds; /* among the counts of thinned probes */
 	bool heap_is_lower_bound;
 	struct tally unprobed; /* name (of the file): calls (the times), duration_ns */
