@@ -40,7 +40,7 @@ setup_file() {
 	whole job
 	sed -i '2s/\[\]/[[]]/' job
 	refuses 1 'line 2: values are nested more than 2048 deep' report job
-	{ cat first && repeat $MIB '['; } >job
+	{ cat first && repeat "$MIB" '['; } >job
 	refuses 1 'line 2: values are nested more than 2048 deep' report job
 }
 
@@ -97,12 +97,12 @@ ranked() {
 
 @test "a job or a group has up to 1,048,576 ranks" {
 	local rank='"rank":1048575,"world_size":1048576' group='"own_rank":1048575,"size":1048576' beyond
-	same "$(ranked $rank $group)" ''
+	same "$(ranked "$rank" "$group")" ''
 	for beyond in '"rank":1048576' '"rank":2147483648' '"world_size":1048577'; do
-		contains <(ranked "$beyond" $group) 'more than 1,048,576 ranks'
+		contains <(ranked "$beyond" "$group") 'more than 1,048,576 ranks'
 	done
 	for beyond in '"own_rank":1048576' '"size":1048577' '"size":9223372036854775807'; do
-		contains <(ranked $rank "$beyond") 'more than 1,048,576 ranks'
+		contains <(ranked "$rank" "$beyond") 'more than 1,048,576 ranks'
 	done
 }
 
