@@ -101,6 +101,18 @@ is_stalled() {
 	opens daemon
 }
 
+@test "a writer of a probed file continues a stopped tracer, and the probes come off first" {
+	cp "$WORKLOADS/libpart.so" .
+	script job open ./libpart.so gate ready
+	attach trace -p "${pid[job]}" -s calls --launch part_work
+	is_patched "${pid[job]}"
+	kill -STOP "${pid[trace]}"
+	eventually contains "/proc/${pid[trace]}/status" '^State:.T'
+	same "$(timeout 40 sh -c 'exec 5>>libpart.so; "$@"' - "$WORKLOADS/patched" "${pid[job]}")" 0
+	detach trace
+	opens trace
+}
+
 @test "a reader that is far behind makes the trace wait, which a signal ends" {
 	start ioctls /dev/null 0x4200 120000
 	pipe_from trace record -p "${pid[ioctls]}" -i 10ms -s ioctl --events --ring-size 32M

@@ -19,6 +19,7 @@ struct guard {
 	uint64_t inode;
 	size_t holds;
 	int fd;
+	int waker; /* -1 where there is no lease */
 	int watch; /* -1 where there is a lease */
 	bool leased;
 	bool threatened;
@@ -38,6 +39,20 @@ static struct guard *find(const struct guards *guards, uint64_t inode)
 	return guard;
 }
 
+/*
+ * The kernel lets a writer in after 45 s, probes or not, so a tracer that is stopped has to go on.
+ * That takes a lease of its own: a later stop would discard a pending SIGCONT, and the news with
+ * it.
+ */
+static int open_waker(int file)
+{
+	int fd = reopen_to_read(file);
+
+	fcntl(fd, F_SETSIG, SIGCONT);
+	fcntl(fd, F_SETLEASE, F_RDLCK);
+	return fd;
+}
+
 static struct guard *add(struct guards *guards, const struct code_file *file)
 {
 	struct guard *guard = alloc_zeroed(1, sizeof(*guard));
@@ -50,6 +65,7 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 	/* Each prober has its own guards, and only one would read a signal to the process. */
 	fcntl(guard->fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() });
 	guard->leased = fcntl(guard->fd, F_SETLEASE, F_RDLCK) == 0;
+	guard->waker = guard->leased ? open_waker(file->fd) : -1;
 	if (!guard->leased)
 		guard->watch = inotify_add_watch(guards->inotify_fd, path, IN_MODIFY);
 	HASH_ADD(hh, guards->table, inode, sizeof(guard->inode), guard);
@@ -60,6 +76,8 @@ static void drop(struct guards *guards, struct guard *guard)
 {
 	if (guard->fd >= 0)
 		close(guard->fd);
+	if (guard->waker >= 0)
+		close(guard->waker);
 	if (guard->watch >= 0)
 		inotify_rm_watch(guards->inotify_fd, guard->watch);
 	HASH_REMOVE(guards->table, guard);
