@@ -9,7 +9,7 @@ def figure($scale): . * $scale | round / $scale;
 def spread($scale):
 	"\(quantile(0.5) | figure($scale)) (\(quantile(0.25) | figure($scale)) to \(quantile(0.75) | figure($scale)))";
 
-def row($name): "  " + ($name + "            ")[:13] + .;
+def row($name): "  " + ($name + " " * 18)[:18] + .;
 
 group_by(.pair) | map(map({key: .tracer, value: (.ns = (.ns_per_event | quantile(0.5)))}) | from_entries)
 | def added($tracer): .[$tracer].ns - .untraced.ns;
