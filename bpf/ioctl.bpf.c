@@ -179,13 +179,13 @@ int BPF_PROG(fentry_enter, struct pt_regs *regs)
 }
 
 SEC("tp_btf/sys_exit")
-int BPF_PROG(tp_exit, struct pt_regs *regs, long result)
+int BPF_PROG(tp_ioctl_exit, struct pt_regs *regs, long result)
 {
 	return syscall_number(regs) == __NR_ioctl ? ioctl_exit(regs, result) : 0;
 }
 
 SEC("tp_btf/sys_enter")
-int BPF_PROG(tp_enter, struct pt_regs *regs, long number)
+int BPF_PROG(tp_ioctl_enter, struct pt_regs *regs, long number)
 {
 	return number == __NR_ioctl ? ioctl_enter(regs) : 0;
 }

@@ -31,7 +31,7 @@ int BPF_PROG(fentry_mmap, struct pt_regs *regs, long result)
 }
 
 SEC("tp_btf/sys_exit")
-int BPF_PROG(tp_syscall_exit, struct pt_regs *regs, long result)
+int BPF_PROG(tp_mmap_exit, struct pt_regs *regs, long result)
 {
 	return syscall_number(regs) == __NR_mmap ? mmap_returned(regs, result) : 0;
 }

@@ -76,9 +76,18 @@ static __always_inline void lose(__u32 unit, enum cause cause, __u64 count)
 		__sync_fetch_and_add(lost, count);
 }
 
+/* Most tasks outside the target have no storage in any map, which one load tells. */
+static __always_inline bool may_be_traced(struct task_struct *task)
+{
+	return task->bpf_storage;
+}
+
 /* The filter: NULL for a task outside the target. */
 static __always_inline struct traced_thread *thread_of(struct task_struct *task)
 {
+	if (!may_be_traced(task))
+		return NULL;
+
 	struct traced_thread *thread = bpf_task_storage_get(&ss_threads, task, NULL, 0);
 
 	return thread && thread->identity ? thread : NULL;
@@ -103,7 +112,7 @@ static __always_inline struct traced_process *process_for(struct traced_thread *
 
 	if (!is_recorded(process))
 		return NULL;
-	if ((__u32)thread->identity == NO_SLOT)
+	if (!process && (__u32)thread->identity == NO_SLOT)
 		lose(unit, CAUSE_PROCESS_TABLE_FULL, count);
 	return process;
 }

@@ -1,4 +1,5 @@
 /* Decides who is traced, follows them through fork, exec and exit, and sweeps their journals. */
+#include "bpf/dispatch.bpf.h"
 #include "bpf/faults.bpf.h"
 #include "bpf/journal.bpf.h"
 #include "bpf/stack_maps.bpf.h"

@@ -120,6 +120,7 @@ struct task_struct {
 	unsigned long min_flt, maj_flt;
 	char comm[16];
 	struct files_struct *files;
+	struct bpf_local_storage *bpf_storage;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct thread_struct thread;
@@ -240,6 +241,10 @@ struct address_space {
 };
 
 /* Memory */
+
+enum special_kfunc_type {
+	KF_bpf_rdonly_cast, /* from Linux 6.2 */
+};
 
 enum pageflags {
 	PG_head,

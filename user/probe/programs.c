@@ -9,6 +9,7 @@
 
 #include "bpf/listing.h"
 #include "model/alloc.h"
+#include "probe/dispatch.h"
 
 #define READ_BYTES 16384 /* half of the kernel's buffer, so that the last word always fits */
 
@@ -56,12 +57,13 @@ static bool is_hook(const struct bpf_program *program)
 	       bpf_program__expected_attach_type(program) != BPF_TRACE_ITER;
 }
 
-int programs_attach(struct bpf_object_skeleton *skeleton)
+int programs_attach(struct bpf_object_skeleton *skeleton, struct dispatch *dispatch)
 {
 	for (int i = 0; i < skeleton->prog_cnt; i++) {
 		struct bpf_prog_skeleton *slot = &skeleton->progs[i];
 
-		if (!is_hook(*slot->prog))
+		if (!is_hook(*slot->prog) ||
+		    (dispatch && dispatch_add(dispatch, skeleton, *slot->prog)))
 			continue;
 		*slot->link = bpf_program__attach(*slot->prog);
 		if (!*slot->link)

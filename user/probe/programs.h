@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct dispatch;
+
 /* How kernel functions are hooked. A program's name says which it needs: fentry_* or tp_*. */
 enum method {
 	METHOD_AUTO,
@@ -25,8 +27,9 @@ void programs_choose(struct bpf_object *object, enum method method);
 /*
  * Attaches the skeleton's kernel hooks in the order in which they are defined, and keeps the links
  * in it. Iterators, uprobes, programs that are run directly and those named later_* are left alone.
+ * Those for system calls go to `dispatch`, unless that is NULL.
  */
-int programs_attach(struct bpf_object_skeleton *skeleton);
+int programs_attach(struct bpf_object_skeleton *skeleton, struct dispatch *dispatch);
 
 /*
  * Loads a program that was left out when the skeleton was loaded, in a copy of the object that

@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include "probe/dispatch.h"
+
 static const struct {
 	const char *source, *name;
 	bool in_pages;
@@ -81,10 +83,14 @@ void losses_collect(struct losses *losses, struct source_set *set)
 	for (size_t i = 0; i < SOURCE_COUNT; i++) {
 		const struct running_source *item = &set->items[i];
 
-		if (item->state && item->source->missed)
-			put(losses, trace,
-			    missed(item->source->name, item->source->missed(item->state)),
-			    &losses->missed[i]);
+		if (!item->state || !item->source->missed)
+			continue;
+
+		uint64_t count =
+			item->source->missed(item->state) +
+			dispatch_missed(tracker_dispatch(trace->tracker), item->source->name);
+
+		put(losses, trace, missed(item->source->name, count), &losses->missed[i]);
 	}
 	put(losses, trace, missed("target", tracker_missed(trace->tracker)),
 	    &losses->missed[SOURCE_COUNT]);

@@ -7,6 +7,7 @@
 
 #include "model/alloc.h"
 #include "model/message.h"
+#include "probe/dispatch.h"
 #include "source/inject/channels.h"
 
 #define SOURCE_ADDRESS(name) &name##_source,
@@ -103,6 +104,12 @@ struct tracker_listener sources_listener(struct source_set *set)
 	return (struct tracker_listener){ set, on_began, on_ended, on_forgotten, on_record };
 }
 
+static void unhook(struct trace *trace, const struct source *source)
+{
+	if (trace->tracker)
+		dispatch_remove(tracker_dispatch(trace->tracker), source->name);
+}
+
 /* Tries `method`, and then tracepoints unless the user forced it. Returns 0 or an errno. */
 static int start(struct trace *trace, struct running_source *running, enum method method)
 {
@@ -111,9 +118,13 @@ static int start(struct trace *trace, struct running_source *running, enum metho
 		running->state = running->source->start(trace, method, &running->status);
 		if (running->state)
 			return 0;
+
+		int error = errno ? errno : EINVAL;
+
+		unhook(trace, running->source);
 		if (trace->settings->method != METHOD_AUTO || method == METHOD_TRACEPOINT ||
 		    trace->refusal || running->source->of_node)
-			return errno ? errno : EINVAL;
+			return error;
 		method = METHOD_TRACEPOINT;
 	}
 }
@@ -187,8 +198,10 @@ void sources_stop(struct source_set *set)
 	for (size_t i = SOURCE_COUNT; i--;) {
 		struct running_source *each = &set->items[i];
 
-		if (each->state)
+		if (each->state) {
+			unhook(set->trace, each->source);
 			each->source->stop(each->state);
+		}
 		each->state = NULL;
 		free(each->off);
 		each->off = NULL;

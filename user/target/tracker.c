@@ -11,11 +11,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "bpf/dispatch.h"
 #include "bpf/steps.h"
 #include "bpf/tracker.skel.h"
 #include "model/alloc.h"
 #include "model/clock.h"
 #include "model/message.h"
+#include "probe/dispatch.h"
 
 #define ADMIT_PASSES 64
 #define SWEEP_PASSES 4096
@@ -27,6 +29,7 @@ struct tracker {
 	struct tracker_limits limits;
 	struct tracker_listener listener;
 	struct ring_buffer *ring;
+	struct dispatch dispatch;
 	volatile struct control *control;
 	volatile struct traced_process *slots;
 	struct process *processes;
@@ -270,7 +273,20 @@ uint64_t tracker_lost(const struct tracker *tracker, enum unit unit, enum cause 
 
 uint64_t tracker_missed(const struct tracker *tracker)
 {
-	return programs_missed(tracker->bpf->obj);
+	struct bpf_program *program;
+	uint64_t missed = 0;
+
+	/* What the hooks on system calls miss, the sources have lost. */
+	bpf_object__for_each_program(program, tracker->bpf->obj)
+		if (program != tracker->bpf->progs.later_enter &&
+		    program != tracker->bpf->progs.later_exit)
+			missed += program_missed(program);
+	return missed;
+}
+
+struct dispatch *tracker_dispatch(struct tracker *tracker)
+{
+	return &tracker->dispatch;
 }
 
 volatile struct control *tracker_control(const struct tracker *tracker)
@@ -326,7 +342,7 @@ int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *ske
 	programs_choose(*skeleton->obj, method);
 	if (!error)
 		error = bpf_object__load_skeleton(skeleton);
-	return error ? error : programs_attach(skeleton);
+	return error ? error : programs_attach(skeleton, &tracker->dispatch);
 }
 
 static size_t array_bytes(const struct bpf_map *map)
@@ -378,6 +394,17 @@ static int load(struct tracker *tracker)
 
 	if (error)
 		return error;
+	tracker->dispatch = (struct dispatch){
+		.hooks = { { bpf->progs.later_enter,
+			     &bpf->links.later_enter,
+			     bpf->maps.enter_programs,
+			     { NULL } },
+			   { bpf->progs.later_exit,
+			     &bpf->links.later_exit,
+			     bpf->maps.exit_programs,
+			     { NULL } } },
+		.routes = &bpf->bss->routes,
+	};
 	tracker->control = tracker_map_array(tracker, "ss_control");
 	tracker->slots = tracker_map_array(tracker, "ss_processes");
 	if (!tracker->control || !tracker->slots)
@@ -393,7 +420,7 @@ static int load(struct tracker *tracker)
 			i < tracker->target->cgroup_count - tracker->target->foreign_count;
 		error = program_run(bpf->progs.add_cgroup);
 	}
-	return error ? error : programs_attach(bpf->skeleton);
+	return error ? error : programs_attach(bpf->skeleton, NULL);
 }
 
 struct tracker *tracker_try(const struct target *target, struct tracker_limits limits,

@@ -42,6 +42,9 @@ void tracker_allow_stacks(struct tracker *tracker);
 int tracker_load_source(struct tracker *tracker, struct bpf_object_skeleton *skeleton,
 			enum method method);
 
+/* Where the sources' programs for system calls are. */
+struct dispatch *tracker_dispatch(struct tracker *tracker);
+
 /* The settings that all programs read, and the map of struct step_state by key. */
 volatile struct control *tracker_control(const struct tracker *tracker);
 int tracker_steps_fd(const struct tracker *tracker);

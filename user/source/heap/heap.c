@@ -340,7 +340,7 @@ static int load(struct heap_source *heap, enum method method)
 	/* Every source hears of the new code that the calls source's hooks see. */
 	if (trace->bindings) {
 		bpf_program__set_autoload(bpf->progs.fentry_mmap, false);
-		bpf_program__set_autoload(bpf->progs.tp_syscall_exit, false);
+		bpf_program__set_autoload(bpf->progs.tp_mmap_exit, false);
 		bpf_program__set_autoload(bpf->progs.on_thread_exit, false);
 	}
 

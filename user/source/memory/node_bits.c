@@ -45,7 +45,7 @@ static int measure(const struct nodes *nodes)
 	int shift = 0;
 
 	if (bpf && program_run(bpf->progs.locate_self) == 0 &&
-	    programs_attach(bpf->skeleton) == 0) {
+	    programs_attach(bpf->skeleton, NULL) == 0) {
 		for (size_t i = 0; i < nodes->count && !shift; i++) {
 			int node = nodes->items[i].number;
 			uint64_t flags = node ? flags_on_node(&bpf->bss->flags_seen, node) : 0;
