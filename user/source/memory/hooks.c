@@ -50,9 +50,9 @@ static int fit_tracepoints(struct memory_bpf *bpf, const struct btf *kernel,
 		status_add_blind(status,
 				 "a thread's latest page, if another thread unmaps it at once");
 	}
-	/* They became so with the fast kind of SRCU. */
-	bpf->rodata->tracepoints_preemptible =
-		btf__find_by_name_kind(kernel, "srcu_ctr", BTF_KIND_STRUCT) > 0;
+	/* They cannot be before a whole SRCU domain can be of the fast kind, as in Linux 6.18. */
+	bpf->rodata->tracepoints_preemptible = has_function(kernel, "init_srcu_struct_fast") ||
+					       has_function(kernel, "__init_srcu_struct_fast");
 	status_add_blind(status, "private hugetlb pages");
 	status_add_blind(status, "the mapping of pages that exist already");
 	status_add_blind(status,
