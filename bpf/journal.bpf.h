@@ -73,7 +73,11 @@ static __always_inline struct journal_entry *journal_last(struct traced_thread *
 
 	if (last >= JOURNAL_ENTRIES || thread->journal.total > JOURNAL_MAX_TOTAL)
 		return NULL;
-	return &thread->journal.entries[last];
+
+	struct journal_entry *entry = &thread->journal.entries[last];
+
+	opaque(entry); /* or the compiler works it out anew for each field */
+	return entry;
 }
 
 static __always_inline void journal_extend(struct traced_thread *thread, struct journal_entry *last,

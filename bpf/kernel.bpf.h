@@ -104,6 +104,28 @@ static __always_inline __u64 read_word(const void *address)
 	return word;
 }
 
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+
+static __always_inline bool can_load_words(void)
+{
+	return bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast);
+}
+
+/*
+ * read_word() for hot paths. The cast is no call, and makes the load safe. Any struct that begins
+ * with a plain word would serve; a pointer's low bits would be hidden by the verifier.
+ */
+static __always_inline __u64 load_word(const void *address)
+{
+	if (!can_load_words())
+		return read_word(address);
+
+	__u64 word = *(__u64 *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct pt_regs));
+
+	opaque(word); /* or the compiler makes one instruction of the two kinds of load */
+	return word;
+}
+
 /* A page's flags are its first word, whatever their type is called (memdesc_flags_t from 6.18). */
 #define page_flags(page) (*(unsigned long *)(page))
 #define page_flag(name) (1UL << bpf_core_enum_value(enum pageflags, name))

@@ -31,8 +31,8 @@ static __always_inline void private_page_added(void *folio, struct vm_area_struc
 	touch_begin(&touch, task, thread, process, flags);
 	touch.flags |= TOUCH_SHAPE(backing, order);
 	if (has_own_addresses(task, process))
-		touch.first = address >> page_shift << page_shift;
-	touch_add_site(&touch, thread, address >> page_shift);
+		touch.first = round_down(address, page_shift);
+	touch_add_site(&touch, task, thread, address >> page_shift);
 	touch_record(thread, &touch);
 }
 
@@ -132,7 +132,7 @@ static __always_inline void shared_pages_mapped(struct vm_fault *fault, void *pa
 	touch_begin(&touch, task, thread, process, page_flags(page));
 	touch.flags |= TOUCH_SHAPE(backing_of_inode(BPF_CORE_READ(vma, vm_file, f_inode)), 0);
 	touch.first = has_own_addresses(task, process) ? address : 0;
-	touch_add_site(&touch, thread, address >> page_shift);
+	touch_add_site(&touch, task, thread, address >> page_shift);
 	touch_record(thread, &touch);
 }
 

@@ -333,6 +333,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	/* The last page that exec itself touched belongs to the new image, whose clocks start anew.
 	 */
 	state->located.mapping = 0;
+	state->streak.code = 0;
 	state->latest.entry.epoch = state->earlier.entry.epoch = 0;
 	state->latest.entry.second = state->earlier.entry.second = 0;
 	report_neighbours(&walk, task->mm->start_data, false);

@@ -45,6 +45,7 @@ struct place {
 };
 
 #define TOPS 16
+#define TOP_REGISTERS 5
 
 /* The word that was last on top of the stack, at one instruction and stack pointer. */
 struct top {
@@ -52,6 +53,16 @@ struct top {
 	__u32 faults;	 /* since the word changed */
 	__u32 registers; /* their hashes at the last */
 	__u32 varying;	 /* the bits of those that have changed meanwhile */
+};
+
+/* Faults that get the latest one's stack for as long as nothing that decided on it has changed. */
+struct streak {
+	__u64 code, stack, jiffies;
+	__u64 registers[TOP_REGISTERS];
+	__u32 clock, ticket, next, limit;
+	__u8 calm; /* a bit for each register that must stay as it is */
+	__u8 granted, left;
+	__u8 top, place; /* which learn of these faults at the end */
 };
 
 struct memory_state {
@@ -65,6 +76,7 @@ struct memory_state {
 	struct located located;
 	struct candidate earlier, latest;
 	__u32 debt; /* for checks of the stack */
+	struct streak streak;
 	struct place places[PLACES];
 	struct top tops[TOPS];
 };
@@ -94,20 +106,29 @@ static __always_inline __u64 fault_address(struct task_struct *task,
 	return state->fault_number == fault_count(task) ? state->fault_address : 0;
 }
 
+static __always_inline __u64 round_down(__u64 address, __u32 shift)
+{
+	return address >> shift << shift;
+}
+
 static __always_inline __u32 node_of_page(unsigned long flags)
 {
-	return node_shift ? flags >> node_shift : 0;
+	__u32 shift = node_shift;
+
+	return shift ? flags >> shift : 0;
 }
 
 static __always_inline bool is_pinned(struct task_struct *task, __u32 node)
 {
 	struct foreign_cpus *foreign = bpf_map_lookup_elem(&foreign_cpus, &node);
+	__u32 words =
+		cpu_words; /* once: the verifier drops a test that it can decide, but no load */
 	__u64 outside = 0;
 
-	if (!foreign || !cpu_words)
+	if (!foreign || !words)
 		return false;
-#define TEST_WORD(i)         \
-	if (cpu_words > (i)) \
+#define TEST_WORD(i)     \
+	if (words > (i)) \
 	outside |= task->cpus_mask.bits[i] & foreign->words[i]
 #define TEST_WORDS(i)       \
 	TEST_WORD(i);       \
@@ -115,7 +136,7 @@ static __always_inline bool is_pinned(struct task_struct *task, __u32 node)
 	TEST_WORD((i) + 2); \
 	TEST_WORD((i) + 3)
 	TEST_WORDS(0);
-	if (cpu_words > 4) {
+	if (words > 4) {
 		TEST_WORDS(4);
 		TEST_WORDS(8);
 		TEST_WORDS(12);

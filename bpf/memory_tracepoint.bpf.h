@@ -19,24 +19,35 @@ enum verdict {
 __u32 candidates_left;
 
 struct page_head {
-	__u64 words[5]; /* from the flags to the index */
+	__u64 flags, mapping, index;
 };
+
+static __always_inline struct page_head page_head_read(__u64 address)
+{
+	const char *page = (const char *)address;
+	__u32 mapping = field_offset(struct folio, mapping);
+	__u32 index = field_offset(struct folio, index);
+	__u64 words[5]; /* from the flags to the index */
+
+	if (can_load_words())
+		return (struct page_head){ load_word(page), load_word(page + mapping),
+					   load_word(page + index) };
+	bpf_probe_read_kernel(words, sizeof(words), page);
+	return (struct page_head){ words[0], *(__u64 *)((char *)words + mapping),
+				   *(__u64 *)((char *)words + index) };
+}
 
 /* On VERDICT_TOUCH, completes the candidate's entry. */
 static __noinline enum verdict examine(struct task_struct *task, struct candidate *candidate,
 				       const struct traced_process *process, struct located *cache)
 {
 	struct journal_entry *touch = &candidate->entry;
-	struct page_head head;
-
-	bpf_probe_read_kernel(&head, sizeof(head), (void *)candidate->page);
-
-	__u64 mapping = *(__u64 *)((char *)&head + field_offset(struct folio, mapping));
-	__u64 index = *(__u64 *)((char *)&head + field_offset(struct folio, index));
+	struct page_head head = page_head_read(candidate->page);
+	__u64 mapping = head.mapping, index = head.index;
 	bool anonymous = mapping & MAPPING_ANON;
 	bool major = (__u32)task->maj_flt != candidate->major_faults;
 
-	if (!mapping || !(head.words[0] & page_flag(PG_swapbacked)))
+	if (!mapping || !(head.flags & page_flag(PG_swapbacked)))
 		return VERDICT_UNUSED;
 	if (anonymous && fault_count(task) == candidate->faults)
 		return VERDICT_UNUSED;
@@ -116,6 +127,29 @@ static __always_inline void settle_all(struct traced_thread *thread, bool patien
 		settle(thread, &state->latest, patient);
 }
 
+/* What settle() does with the usual candidate, without a call. Returns false for any other. */
+static __always_inline bool settle_plain(struct task_struct *task, struct traced_thread *thread)
+{
+	struct memory_state *state = memory_of(thread);
+	struct candidate *slot = &state->latest;
+	__u64 page = READ_ONCE(slot->page);
+
+	if (!page || state->earlier.page || !slot->entry.first ||
+	    (__u32)task->maj_flt != slot->major_faults || fault_count(task) == slot->faults ||
+	    (__u32)thread->identity == NO_SLOT)
+		return false;
+
+	struct page_head head = page_head_read(page);
+
+	if (!(head.mapping & MAPPING_ANON) || !(head.flags & page_flag(PG_swapbacked)) ||
+	    head.index != slot->entry.first >> page_shift)
+		return false;
+	_Static_assert(!TOUCH_SHAPE(BACKING_ANON, 0), "the entry is complete");
+	if (__sync_lock_test_and_set(&slot->page, 0))
+		touch_record(thread, &slot->entry);
+	return true;
+}
+
 /* x86 only. Elsewhere every address comes from locate(). */
 SEC("tp_btf/page_fault_user")
 int BPF_PROG(tp_fault, unsigned long address)
@@ -125,7 +159,8 @@ int BPF_PROG(tp_fault, unsigned long address)
 
 	if (!thread)
 		return 0;
-	settle_all(thread, false);
+	if (!settle_plain(task, thread))
+		settle_all(thread, false);
 	fault_begin(task, memory_of(thread), address);
 	return 0;
 }
@@ -178,9 +213,8 @@ int tp_page_alloc(__u64 *ctx)
 	slot->entry.unit = UNIT_FIRST_TOUCH;
 	slot->entry.count = 1U << order;
 	slot->entry.flags |= TOUCH_SHAPE(0, order);
-	slot->entry.first = fault_address(task, state) >> (page_shift + order)
-								  << (page_shift + order);
-	touch_add_site(&slot->entry, thread, slot->entry.first >> page_shift);
+	slot->entry.first = round_down(fault_address(task, state), page_shift + order);
+	touch_add_site(&slot->entry, task, thread, slot->entry.first >> page_shift);
 	order_memory(&thread->unused);
 	slot->page = (__u64)page;
 	return 0;

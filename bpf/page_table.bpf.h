@@ -26,14 +26,14 @@ struct leaf {
 
 __verified_once int page_table_walk(__u64 address, struct leaf *leaf)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 table = (__u64)BPF_CORE_READ(task, mm, pgd), entry = 0;
+	__u64 mm = load_word((char *)bpf_get_current_task() + field_offset(struct task_struct, mm));
+	__u64 table = load_word((char *)mm + field_offset(struct mm_struct, pgd)), entry = 0;
 	__u32 shift = top_shift;
 
 	if (!leaf || !direct_map || !page_array)
 		return 0;
 	for (int level = 0; level < 5; level++, shift -= LEVEL_SHIFT) {
-		entry = read_word((__u64 *)table + (address >> shift) % TABLE_ENTRIES);
+		entry = load_word((__u64 *)table + (address >> shift) % TABLE_ENTRIES);
 		if (shift == BASE_SHIFT || !(entry & ENTRY_PRESENT) || entry & ENTRY_HUGE)
 			break;
 		table = direct_map + (entry & physical_bits) / 4096 * 4096;

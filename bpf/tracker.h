@@ -47,25 +47,29 @@ enum process_origin {
 	ORIGIN_MOVED,
 };
 
-/* A slot of the process table: one program image of one traced process. */
+/*
+ * A slot of the process table: one program image of one traced process. Every event reads the first
+ * cache line, so what mapping calls write is in the second.
+ */
 struct traced_process {
 	__u32 state;
 	__u32 key;
-	__u32 epoch;	    /* the open step row, from 1; 0 before the first boundary */
-	__u32 layout_stale; /* a change to the address space was lost */
-	__u64 layout;	    /* ticks at each change to the address space */
+	__u32 epoch; /* the open step row, from 1; 0 before the first boundary */
+	__u32 window;
 	__u64 mm;
 	__u32 pid, ns_pid;
 	__u32 parent_key, origin;
 	__u64 start_ns, end_ns;
-	__u64 end_faults; /* at its end, or at the end of the trace */
-	__u32 code_stale; /* news of its code or threads was lost; a bit for each source */
-	__u32 window;
+	__u64 heap_is_thinned; /* by --max-overhead; set by user space */
+
+	__u64 layout;	    /* ticks at each change to the address space */
+	__u32 layout_stale; /* a change to the address space was lost */
+	__u32 code_stale;   /* news of its code or threads was lost; a bit for each source */
+	__u64 code_clock;   /* ticks each time that it maps code, while stacks are taken */
+	__u64 end_faults;   /* at its end, or at the end of the trace */
 	char comm[16];
 	__u64 has_row;	  /* set by user space; the idle processes of a whole system have none */
-	__u64 code_clock; /* ticks each time that it maps code, while stacks are taken */
-	__u64 heap_is_thinned; /* by --max-overhead; set by user space */
-	__u64 padding[1];      /* no two processes share a cache line */
+	__u64 padding[1]; /* no two processes share a cache line */
 };
 _Static_assert(sizeof(struct traced_process) == 128, "shared with BPF");
 
@@ -180,7 +184,7 @@ struct traced_thread {
 	__u64 claim;	/* the journal's serial number << 32 | events that sweeps have taken */
 	__u32 mark, unused;
 	/* Each source's own state for this thread, so that one look-up serves a probe. */
-	__u64 memory[199];
+	__u64 memory[210];
 	__u64 access[10];
 	__u64 ioctl[4];
 	__u64 cpu[6];
