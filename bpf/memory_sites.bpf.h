@@ -142,6 +142,7 @@ static __always_inline void streak_begin(struct memory_state *state, struct pt_r
 			calm |= steady_bits >> REGISTER_HASH_BITS << i;
 		}
 	}
+	streak->regs = (__u64)regs;
 	streak->code = code_of(regs);
 	streak->stack = stack_pointer(regs);
 	streak->next = place->next;
@@ -190,7 +191,10 @@ static __always_inline bool streak_continue(struct task_struct *task, struct mem
 	    streak->jiffies != bpf_jiffies64())
 		return false;
 
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(task);
+	struct pt_regs *regs = can_load_words()
+				       ? bpf_rdonly_cast((void *)streak->regs,
+							 bpf_core_type_id_kernel(struct pt_regs))
+				       : (void *)bpf_task_pt_regs(task);
 
 	if (streak->code != code_of(regs) || streak->stack != stack_pointer(regs) ||
 	    !registers_are_calm(streak, regs))

@@ -57,6 +57,7 @@ struct top {
 
 /* Faults that get the latest one's stack for as long as nothing that decided on it has changed. */
 struct streak {
+	__u64 regs; /* where the thread's are */
 	__u64 code, stack, jiffies;
 	__u64 registers[TOP_REGISTERS];
 	__u32 clock, ticket, next, limit;
@@ -76,6 +77,7 @@ struct memory_state {
 	struct located located;
 	struct candidate earlier, latest;
 	__u32 debt; /* for checks of the stack */
+	__u16 cpu_plus_1, cpu_node;
 	struct streak streak;
 	struct place places[PLACES];
 	struct top tops[TOPS];
@@ -154,13 +156,25 @@ static __always_inline bool is_collapsing(struct task_struct *task)
 	       (number == __NR_process_madvise && (int)argument4(regs) == MADV_COLLAPSE);
 }
 
+/* From Linux 6.10 the CPU's number takes no call, but its node still does. */
+static __always_inline __u32 current_node(struct memory_state *state)
+{
+	__u16 cpu_plus_1 = bpf_get_smp_processor_id() + 1;
+
+	if (state->cpu_plus_1 != cpu_plus_1) {
+		state->cpu_node = bpf_get_numa_node_id();
+		state->cpu_plus_1 = cpu_plus_1;
+	}
+	return state->cpu_node;
+}
+
 /* Fills in who touches a page here and now; the caller adds what and where it is. */
 static __always_inline void touch_begin(struct journal_entry *touch, struct task_struct *task,
 					struct traced_thread *thread,
 					const struct traced_process *process,
 					unsigned long page_flags)
 {
-	__u32 cpu_node = bpf_get_numa_node_id();
+	__u32 cpu_node = current_node(memory_of(thread));
 
 	touch->small = TOUCH_NODES(cpu_node, node_of_page(page_flags));
 	touch->flags = (is_pinned(task, cpu_node) ? TOUCH_PINNED : 0) |
