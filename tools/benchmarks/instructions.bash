@@ -64,8 +64,8 @@ run_instructions() {
 	local method series=${BENCH_KERNEL-6.12}
 	cp "$WORKLOADS/hits" .
 	push_offset >push
-	GUEST_QEMU='-icount shift=0' "$top/tools/guest" -k "$series" -n bm -m 1024 -- \
-		env BUILD="$BUILD" "$top/tools/bench" --call count_in_guest
+	GUEST_QEMU='-icount shift=0' "$top/tools/guest" -k "$series" -n bm -m 1024 -t 1800 -- \
+		env BUILD="$BUILD" PATIENCE=600 "$top/tools/bench" --call count_in_guest
 	for method in fentry tracepoint; do
 		flatters_not $method
 		has_sites $method || die "stepscope found no site for the first touches by $method"
