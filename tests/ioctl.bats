@@ -45,3 +45,13 @@ setup_file() {
 @test "every row is valid under the schema" {
 	check_schema trace.jsonl
 }
+
+@test "by tracepoints, all sources share one program at each end of a system call" {
+	spawn idle "$WORKLOADS/ioctls" pipe $FIONREAD 3
+	await_line idle 'waiting: ready'
+	attach shared -p "${pid[idle]}" --method tracepoint
+	cat "/proc/${pid[shared]}"/fdinfo/* >descriptors 2>/dev/null || true
+	detach shared
+	same "$(awk '$1 == "tp_name:" && $2 ~ /^sys_/ { print $2 }' descriptors | sort | xargs)" \
+		'sys_enter sys_exit'
+}
