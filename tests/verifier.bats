@@ -9,5 +9,5 @@ load verifier
 	start mpi_unknown.OTHER
 	spy_on_silence -p "${pid[mpi_unknown.OTHER]}" --method tracepoint -s +cpu,+heap --events --step py:step
 	check_budget verifier
-	check_all_loaded verifier '.* fentry_.*|access|calibrate|numa move_.*|tracker on_cgroup_move|(calls|heap) on_(multi_)?probe|heap (tp_syscall_exit|on_thread_exit)'
+	check_all_loaded verifier '.* fentry_.*|access|calibrate|numa move_.*|tracker on_cgroup_move|(calls|heap) on_(multi_)?probe|heap (tp_mmap_exit|on_thread_exit)'
 }
