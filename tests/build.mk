@@ -30,27 +30,32 @@ $(BUILD)/tests/uapi_commands.h: tests/unit/fixtures/uapi.h
 
 test-headers $(BUILD)/tests/ioctl_names_test: $(BUILD)/tests/uapi_commands.h
 
-# The same under ASan and UBSan, in a folder of its own. What runs in the kernel or in a job has no
-# sanitizer, and is taken from the plain build.
-.PHONY: sanitized sanitized-programs
+-include $(UNIT_TESTS:=.d)
+include tests/workloads/build.mk
+-include $(filter-out %/build.mk,$(wildcard tests/workloads/*.mk))
+include tests/fuzz/build.mk
+
+# stepscope and its tests under ASan and UBSan, in a folder of their own. What runs in the kernel
+# or in a job has no sanitizer, and is taken from the plain build.
+SANITIZED := BUILD=$(BUILD)/sanitized PLAIN=$(BUILD) SKELETONS= CPPFLAGS='-isystem $(BUILD)' WERROR= \
+	WORKLOADS=$(BUILD)/sanitized/prerequisites \
+	CFLAGS='-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow'
+
+.PHONY: sanitized sanitized-stepscope sanitized-programs
 sanitized: all workloads
-	+$(MAKE) BUILD=$(BUILD)/sanitized PLAIN=$(BUILD) SKELETONS= CPPFLAGS='-isystem $(BUILD)' WERROR= \
-		CFLAGS='-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow' \
-		sanitized-programs
+	$(MAKE) $(SANITIZED) sanitized-programs
+
+sanitized-stepscope: all
+	$(MAKE) $(SANITIZED) $(BUILD)/sanitized/stepscope
 
 ifdef PLAIN
-sanitized-programs: $(BUILD)/stepscope unit-tests
+sanitized-programs: $(BUILD)/stepscope unit-tests $(FUZZERS)
 	ln -f $(PLAIN)/libstepscope.so $(BUILD)/
-	ln -sfn ../workloads $(BUILD)/workloads
+	ln -sf ../workloads ../devices ../markers $(BUILD)/
 
-$(BUILD)/stepscope $(UNIT_TESTS): $(BUILD)/sanitizer_log.o
+$(BUILD)/stepscope $(UNIT_TESTS) $(FUZZERS): $(BUILD)/sanitizer_log.o
 $(UNIT_TESTS): private LIBS += $(BUILD)/sanitizer_log.o
 $(BUILD)/sanitizer_log.o: tests/sanitizer_log.c
 	@mkdir -p $(@D)
 	$(CC) -std=c11 -D_GNU_SOURCE -O2 $(WARNINGS) -DSANITIZER_LOG='"$(abspath $(@D))/reports"' -c -o $@ $<
 endif
-
--include $(UNIT_TESTS:=.d)
-include tests/workloads/build.mk
--include $(filter-out %/build.mk,$(wildcard tests/workloads/*.mk))
-include tests/fuzz/build.mk

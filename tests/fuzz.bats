@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # Each fuzzing harness takes its seeds. tools/fuzz does the fuzzing.
+#
+# also sanitized
 
 load helpers
 

@@ -219,9 +219,13 @@ refused() {
 	same "$(<precious)" 'an earlier recording'
 }
 
+is_sanitized() {
+	[[ -e $BUILD/sanitizer_log.o ]]
+}
+
 # unsanitized REASON: skips a test that cannot hold in the sanitized build.
 unsanitized() {
-	[[ ! -e $BUILD/sanitizer_log.o ]] || skip "under the sanitizers, $1"
+	! is_sanitized || skip "under the sanitizers, $1"
 }
 
 # environment NAME: sets $ENVIRONMENT to the folder of tests/needs/NAME.conda, or skips the test.

@@ -34,8 +34,14 @@ list_options() {
 	done
 }
 
+setup() {
+	unsanitized 'the binary needs libraries that no package may need'
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
 setup_file() {
-	setup
+	cd "$BATS_FILE_TMPDIR" || return
+	! is_sanitized || return 0
 	(umask 077 && run_make install DESTDIR="$PWD/staged" PREFIX=/opt/tools)
 	list_options >options.txt
 	contains options.txt '^record:.* --pid '
