@@ -2,6 +2,7 @@
 # Each fuzzing harness takes its seeds. tools/fuzz does the fuzzing.
 #
 # also sanitized
+# needs no quiet
 
 load helpers
 

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # The places of probes in real libraries, checked against objdump.
+#
+# needs no quiet
 # shellcheck disable=SC2016,SC2154 # awk expands its programs; helpers.bash sets the variables
 
 load helpers
