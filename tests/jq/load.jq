@@ -2,11 +2,12 @@
 include "recording";
 
 # The rows of the processes that `is_root` selects, and of their descendants. Keys rise with time.
+# Rows that were folded so far as to lose their process can only be the load's.
 def family(is_root):
   (reduce (rows("process") | sort_by(.key))[] as $process ({};
      if ($process | is_root) or .["\($process.parent_key)"] then .["\($process.key)"] = true
      else . end)) as $keys
-  | map(select($keys["\(.key)"]));
+  | map(select($keys["\(.key)"] or (.other and .key == null)));
 
 # A line of the account. `uncounted` more may have happened, but only among what was lost.
 def account($unit; $recorded; $happened; $uncounted):
