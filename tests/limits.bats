@@ -57,14 +57,21 @@ setup_file() {
 
 @test "an archive unpacks to 16 MiB, or else to 1,000 times its size" {
 	{ cat first && launch '"name":"a"' && end_row; } >job
-	{ repeat 1023 ' ' && echo; } >blank
+	{ repeat 65535 ' ' && echo; } >blank
 	{ cat job && yes "$(<blank)" | head -c $((16 * MIB - $(wc -c <job))); } >edge
 	whole <(zstd <edge)
 	refuses 1 'unpacks to over 1000 times its size.*zstdcat' report <({ cat edge && echo; } | zstd)
-	refuses 1 'unpacks to over 1000 times its size' report <({ cat job && yes ''; } | zstd)
+	zstd -q <edge >small
+	refuses 1 'unpacks to over 1000 times its size' report <(cat small{,,,}{,,,}{,,,})
 	gzip -1 <edge >packed
 	(($(wc -c <packed) > 17000))
 	whole <(cat packed && gzip <blank)
+}
+
+@test "zstd's window has up to 128 MiB" {
+	{ cat first && launch '"name":"a"' && end_row; } >job
+	whole <(zstd --long=27 <job)
+	refuses 1 'cannot unpack the file .*too much memory' report <(zstd --long=28 <job)
 }
 
 @test "an integer, and a counter's sum, stay below 2^63" {
