@@ -90,7 +90,11 @@
 #define PHYSICAL_BITS 48
 #define REGISTER_ARGUMENTS 8
 #define stack_argument_offset(number) (8 * ((number)-9))
-#define copy_call_arguments(to, r) bpf_probe_read_kernel(to, 64, (r)->regs)
+/* By loads, so that the array can stay off the stack. */
+#define copy_call_arguments(to, r)                                               \
+	((to)[0] = (r)->regs[0], (to)[1] = (r)->regs[1], (to)[2] = (r)->regs[2], \
+	 (to)[3] = (r)->regs[3], (to)[4] = (r)->regs[4], (to)[5] = (r)->regs[5], \
+	 (to)[6] = (r)->regs[6], (to)[7] = (r)->regs[7])
 #define in_32bit_syscall(task) ((task)->thread_info.flags & (1 << 22)) /* TIF_32BIT */
 /* BPF has no fence, but an atomic that returns a value is one. */
 #define order_memory(word) ((void)__sync_val_compare_and_swap(word, 0, 0))

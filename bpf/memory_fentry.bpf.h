@@ -132,7 +132,12 @@ static __always_inline void shared_pages_mapped(struct vm_fault *fault, void *pa
 	touch_begin(&touch, task, thread, process, page_flags(page));
 	touch.flags |= TOUCH_SHAPE(backing_of_inode(BPF_CORE_READ(vma, vm_file, f_inode)), 0);
 	touch.first = has_own_addresses(task, process) ? address : 0;
-	touch_add_site(&touch, task, thread, address >> page_shift);
+
+	/* Not by touch_add_site(), whose streak would make this frame the deepest of all. */
+	__u32 clock = TOUCH_CLOCK(touch.second);
+
+	touch.second =
+		TOUCH_DATE(clock, touch_ticket(thread, address >> page_shift, touch.count, clock));
 	touch_record(thread, &touch);
 }
 

@@ -134,7 +134,6 @@ static __always_inline int stack_copy_of(struct task_struct *task, bool is_curre
 	return number;
 }
 
-/* With this frame, the deepest hook takes all 512 bytes of stack that Linux 6.1 allows. */
 __verified_once int stack_copy(struct traced_thread *thread, __u64 root, __u32 python_count)
 {
 	return stack_copy_of(bpf_get_current_task_btf(), true, thread, root, python_count);
@@ -219,6 +218,14 @@ static __always_inline void recent_set(__u64 hash, __u32 ticket)
 		WRITE_ONCE(*place, hash >> 32 << 32 | ticket);
 }
 
+/* A frame of its own, beside the deep calls of the copy and not below them. */
+__verified_once int stack_may_be_copied(enum stack_purpose purpose, __u32 alike)
+{
+	struct stack_control *control = stack_control_get();
+
+	return control && stack_is_allowed(control, purpose, alike);
+}
+
 /*
  * The ticket of the stack, for places that repeat. A stack that has been unwound before is checked
  * frame by frame, at some tens of nanoseconds each, and needs no copy. Beyond the cap, a new one
@@ -229,19 +236,21 @@ static __always_inline void recent_set(__u64 hash, __u32 ticket)
 __verified_once int stack_identify(struct traced_thread *thread, enum stack_purpose purpose,
 				   __u64 caller)
 {
-	struct stack_control *control = stack_control_get();
-
-	struct traced_process *process = thread && control ? stack_owner(thread) : NULL;
+	struct traced_process *process = thread && stacks_are_taken() ? stack_owner(thread) : NULL;
 
 	if (!process)
 		return 0;
 
-	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	/* Few values live across the calls, since the deepest hooks stand on this frame. */
+	__u64 family = known_step(known_step(thread->identity, process->code_clock), caller);
 	__u32 python_count;
-	__u64 family = known_step(python_fingerprint(thread, &python_count), thread->identity);
 
-	family = known_step(family, process->code_clock);
-	family = known_step(known_step(family, instruction_pointer(regs)), caller);
+	opaque(family);
+	family = known_step(family, python_fingerprint(thread, &python_count));
+
+	struct pt_regs *regs = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	family = known_step(family, instruction_pointer(regs));
 
 	__u64 root = known_step(known_step(family, link_register(regs)), stack_pointer(regs)) | 1;
 	struct known_walk walk = { .hash = root, .sp = stack_pointer(regs) };
@@ -252,7 +261,7 @@ __verified_once int stack_identify(struct traced_thread *thread, enum stack_purp
 
 	__u32 alike = recent_get(walk.hash), ticket = 0;
 
-	if (stack_is_allowed(control, purpose, alike))
+	if (stack_may_be_copied(purpose, alike))
 		ticket = stack_copy(thread, root, python_count);
 	if (ticket) {
 		recent_set(walk.hash, ticket);
