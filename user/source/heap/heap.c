@@ -22,6 +22,13 @@
 #define RECORDING_NS 200
 #define STACK_NS 300
 
+/* A block's address is known only at malloc's return, which the library's samples do not need. */
+#ifdef __x86_64__
+#define CAN_PROBE_MALLOC true
+#else
+#define CAN_PROBE_MALLOC false
+#endif
+
 struct heap_source {
 	struct trace *trace;
 	struct heap_bpf *bpf;
@@ -158,10 +165,10 @@ static void lacks_library(void *state, struct process *process, bool is_bypassed
 		return;
 	heap->has_told_lack = true;
 	trace_note(heap->trace, "heap",
-		   "%s (PID %d) %s, so it has no heap rows, nor has any like it; -s +heap probes "
-		   "their malloc, which is slow",
-		   process->comm, process->pid,
-		   is_bypassed ? "allocates past libstepscope.so" : "runs without libstepscope.so");
+		   "%s (PID %d) %s, so it has no heap rows, nor has any like it%s", process->comm,
+		   process->pid,
+		   is_bypassed ? "allocates past libstepscope.so" : "runs without libstepscope.so",
+		   CAN_PROBE_MALLOC ? "; -s +heap probes their malloc, which is slow" : "");
 }
 
 static void process_ended(void *state, struct process *process)
@@ -384,12 +391,18 @@ static uint64_t samples_per_second(const struct heap_source *heap)
 
 static void *start(struct trace *trace, enum method method, struct source_status *status)
 {
+	if (!CAN_PROBE_MALLOC && !channels_expected(trace->channels)) {
+		trace->refusal = alloc_string("on arm64 it needs libstepscope.so; use --inject");
+		errno = ENOTSUP;
+		return NULL;
+	}
+
 	struct heap_source *heap = alloc_zeroed(1, sizeof(*heap));
 
 	heap->trace = trace;
 	heap->heaps = heaps_new(trace);
-	heap->may_probe = trace->settings->named_sources >> SOURCE_heap & 1 ||
-			  !channels_expected(trace->channels);
+	heap->may_probe = CAN_PROBE_MALLOC && (trace->settings->named_sources >> SOURCE_heap & 1 ||
+					       !channels_expected(trace->channels));
 
 	int error = load(heap, method);
 
@@ -414,22 +427,11 @@ static void *start(struct trace *trace, enum method method, struct source_status
 	return heap;
 }
 
-static const char *check(const struct trace_settings *settings)
-{
-	(void)settings;
-#ifdef __x86_64__
-	return NULL;
-#else
-	return "the returns of functions can be probed on x86-64 only";
-#endif
-}
-
 const struct source heap_source = {
 	.name = "heap",
 	.takes_stacks = true,
 	.on_request = true,
 	.records = 1 << RECORD_HEAP | 1 << RECORD_CODE,
-	.check = check,
 	.start = start,
 	.process_began = process_began,
 	.process_ended = process_ended,
