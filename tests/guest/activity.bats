@@ -6,6 +6,8 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load ../verifier
+load pmu
 load lean
 
 DRIVER_DELAY_US=5000
@@ -33,7 +35,7 @@ setup_file() {
 		exec strace -qq -e trace=ioctl -o verbs.calls ibv_devinfo -d rxe0'
 	export STEPS=${pid[steps]} IOCTLS=${pid[ioctls]}
 
-	attach_both -p "$STEPS,$IOCTLS,${pid[regions]},${pid[verbs]}" -i 100ms \
+	spied attach_both -p "$STEPS,$IOCTLS,${pid[regions]},${pid[verbs]}" -i 100ms \
 		--step begin_step --launch launch_kernel
 	play steps
 	play regions
@@ -161,4 +163,28 @@ setup_file() {
 		(sum(.xmit_packets) | between(400; infinite)),
 		(map([.device, .port, .link_layer, .state, .xmit_bytes, .utilization]) | unique
 			| equals([["rxe0", 1, "Ethernet", "active", null, null]]))'
+}
+
+# This adds to what setup_file has loaded; touch_sites.bats has the memory source with stacks. The
+# heap source has hooks of its own only without the calls source.
+@test "every program loads, and is within the verifier's budget" {
+	# shellcheck disable=SC2034 # helpers.bash uses it
+	COMMON_OPTIONS=()
+	cgroup=/sys/fs/cgroup/verified
+	options=(--cgroup "$cgroup" --events)
+	echo 1 >/proc/sys/kernel/numa_balancing
+	mkdir $cgroup
+	start mpi_unknown.OTHER
+	echo "${pid[mpi_unknown.OTHER]}" >$cgroup/cgroup.procs
+	VERIFIER_ALSO=fentry_own_affinity spy_on_silence "${options[@]}" --method fentry \
+		-s calls,python,cpu,access,ioctl,numa,stacks --step py:step --sample-rate 1
+	finish mpi_unknown.OTHER
+	spied attach heap "${options[@]}" --method tracepoint -s heap,access,ioctl,numa,stacks
+	detach heap
+	describe_pmu cpu 0-1
+	spied attach heap "${options[@]}" --method fentry -s heap,access,stacks --access pmu
+	detach heap
+	hide_pmus
+	check_budget verifier
+	check_guest_loaded verifier
 }

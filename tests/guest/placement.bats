@@ -7,6 +7,7 @@
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 
 load ../helpers
+load ../verifier
 load lean
 
 MTHP=/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled
@@ -33,7 +34,7 @@ setup_file() {
 		cases+=(mthp)
 	fi
 	start placement "${cases[@]}"
-	attach_both -p "${pid[placement]}" -i 100ms
+	spied attach_both -p "${pid[placement]}" -i 100ms
 	play placement
 	detach fentry tracepoint
 	finish placement
@@ -93,4 +94,9 @@ exact() {
 
 @test "the last pages of sleeping and exiting threads; memory from before the attach" {
 	exact sleeping_thread exiting_thread unmapped_by_other resident
+}
+
+@test "the memory source's programs all load, and are within the verifier's budget" {
+	check_budget verifier
+	check_guest_loaded verifier memory
 }

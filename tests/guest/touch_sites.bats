@@ -7,6 +7,7 @@
 
 load ../helpers
 load ../touch_sites
+load ../verifier
 
 setup_file() {
 	setup
@@ -19,7 +20,7 @@ setup_file() {
 		spawn $name "$WORKLOADS/triad" $name 96 2 keep
 		await_line $name 'waiting: ready'
 	done
-	attach_both -s memory,stacks \
+	spied attach_both -s memory,stacks \
 		-p "${pid[touch_sites]},${pid[temporary]},${pid[serial]},${pid[parallel]}"
 	for name in touch_sites temporary serial parallel; do play $name; done
 	detach fentry tracepoint
@@ -83,4 +84,8 @@ triad() {
 		(.[0][0].details | (.confirmed | not), (.bytes / 1048576 | between(95; 97)),
 		 (.allocated_at.line | IN('"$(marked triad.c allocates | paste -sd,)"')),
 		 (.touched_at.line | equals('"$(marked triad.c initialises)"')))'
+}
+
+@test "with stacks, the memory source's programs are within the verifier's budget" {
+	check_budget verifier
 }

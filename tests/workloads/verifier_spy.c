@@ -1,6 +1,7 @@
 /*
  * Preloaded into stepscope, appends to the file $VERIFIER_ROWS a line of JSON for each program of
  * each BPF object that it loads: whether it was loaded, and what it took of the verifier's limits.
+ * It also loads the program that $VERIFIER_ALSO names, for one that is meant for other kernels.
  */
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -150,10 +151,12 @@ int bpf_object__load_skeleton(struct bpf_object_skeleton *skeleton)
 {
 	int (*load)(struct bpf_object_skeleton *) = dlsym(RTLD_NEXT, __func__);
 	char(*logs)[LOG_BYTES] = calloc(skeleton->prog_cnt, LOG_BYTES);
-	const char *path = getenv("VERIFIER_ROWS");
+	const char *path = getenv("VERIFIER_ROWS"), *also = getenv("VERIFIER_ALSO");
 
 	REQUIRE(load && logs && path);
 	for (int i = 0; i < skeleton->prog_cnt; i++) {
+		if (also && strcmp(also, skeleton->progs[i].name) == 0)
+			REQUIRE(!bpf_program__set_autoload(*skeleton->progs[i].prog, true));
 		REQUIRE(!bpf_program__set_log_level(*skeleton->progs[i].prog, LOG_STATISTICS));
 		REQUIRE(!bpf_program__set_log_buf(*skeleton->progs[i].prog, logs[i], LOG_BYTES));
 	}
