@@ -46,7 +46,7 @@ says() {
 		"$STEPSCOPE" check -s calls -p "${pid[steps]}" >check.out
 	contains calls "/proc/${pid[steps]}/maps"
 	same "$(grep -E "O_CREAT|F_SETLEASE|ptrace\(|mkdir|\}, ${pid[steps]}, " calls)" ''
-	same "$(grep -E 'O_WRONLY|O_RDWR' calls | grep -v /dev/null)" ''
+	same "$(grep -E 'O_WRONLY|O_RDWR' calls | grep -v -e /dev/null -e /sanitized/reports)" ''
 	contains check.out '^  steps +limited '
 	same "$(awk 'length > 80' check.out)" ''
 }

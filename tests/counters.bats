@@ -125,6 +125,7 @@ has_pmu() {
 }
 
 @test "without libperf, make says so once and the header says why the source is off" {
+	unsanitized 'the objects do not link into a plain build'
 	mkdir bare
 	cp -a "$BUILD"/{bpf,user,libperf.choice} bare
 	# Only the file that knows libperf is compiled again.

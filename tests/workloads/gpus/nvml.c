@@ -33,8 +33,10 @@ static nvmlReturn_t enter(nvmlDevice_t device, const char *function, bool is_opt
 {
 	log_call(function, device->index);
 	hang_while_told("hang", device->index);
-	if (told("crash", device->index))
+	if (told("crash", device->index)) {
+		signal(SIGSEGV, SIG_DFL); /* or a sanitizer would report it */
 		raise(SIGSEGV);
+	}
 	if (told("lost", device->index))
 		return NVML_ERROR_GPU_IS_LOST;
 	return is_optional && told("unsupported", device->index) ? NVML_ERROR_NOT_SUPPORTED
