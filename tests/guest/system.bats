@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What needs a machine of its own: -a, --cgroup, no BTF, and the remote_memory finding.
+# What needs a machine of its own: -a, a load under it, --cgroup, no BTF, and the remote_memory finding.
 #
 # guest: -k 6.12
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
@@ -8,6 +8,8 @@ load ../helpers
 load lean
 
 CGROUPS=/sys/fs/cgroup
+# tools/soak plays the full sizes.
+declare -gA CROWDS=([threads]=50 [mappings]=500 [processes]=25)
 
 # start_in CGROUP NAME WORKLOAD ARGUMENT...
 start_in() {
@@ -24,16 +26,19 @@ setup_file() {
 	start_in job/step/task nested family 2
 	start_in job2 outside ioctls pipe 0x541b 200
 	start_in job2 joining ioctls pipe 0x541b 300
-	spawn all "$STEPSCOPE" record -o all.jsonl -a
+	for name in "${!CROWDS[@]}"; do start_in crowds "$name" crowd "$name" "${CROWDS[$name]}"; done
+	spawn all "$STEPSCOPE" record -o all.jsonl -a --method fentry
+	spawn other "$STEPSCOPE" record -o other.jsonl -a --method tracepoint -s memory,ioctl
 	attach cgroup --cgroup $CGROUPS/job
 	await_line all 'stepscope: tracing'
+	await_line other 'stepscope: tracing'
 
 	echo "${pid[joining]}" >$CGROUPS/job/cgroup.procs
 	start_in job/later later ioctls pipe 0x541b 400
-	for name in top nested outside joining later; do play $name; done
+	for name in top nested outside joining later "${!CROWDS[@]}"; do play "$name"; done
 	export TOP=${pid[top]} OUTSIDE=${pid[outside]} JOINING=${pid[joining]} LATER=${pid[later]} \
 		TRACER=${pid[all]}
-	detach cgroup all
+	detach cgroup all other
 }
 
 @test "--cgroup traces the subtree, with what joins it, and not its neighbour" {
@@ -51,6 +56,13 @@ setup_file() {
 		+ ([[env.TOP, 100], [env.OUTSIDE, 200], [env.JOINING, 300], [env.LATER, 400]]
 			| map(.[0] |= tonumber)) - ioctls_by_pid | equals([])),
 		(of(env.TRACER) | equals([])), (of(1) | rows("resident") | length > 0)'
+}
+
+@test "-a accounts for many threads, mappings and short processes, by both methods" {
+	cat threads.out mappings.out processes.out >crowds.out
+	for name in all other; do
+		check $name crowds '[crowd_accounts($truth[])] | (length | equals(12)), all_are_met'
+	done
 }
 
 @test "-a ends after -d, and leaves nothing behind" {
