@@ -24,11 +24,15 @@
 #define CONTROL_L 12
 #define LARGEST_SIDE 2000
 
-/* term.h declares it too, among hundreds of macros such as `columns`. */
+/* term.h declares these too, among hundreds of macros such as `columns`. */
 int setupterm(const char *name, int fd, int *error);
+struct term *set_curterm(struct term *description);
+int del_curterm(struct term *description);
 
 #define FUNCTIONS(X)          \
 	X(setupterm)          \
+	X(set_curterm)        \
+	X(del_curterm)        \
 	X(tigetstr)           \
 	X(newterm)            \
 	X(endwin)             \
@@ -138,6 +142,8 @@ struct terminal *terminal_new(void)
 	for (size_t i = 0; i < ARRAY_SIZE(leaving); i++)
 		if (terminal->tigetstr(leaving[i]))
 			rescue_add_sequence(terminal->tigetstr(leaving[i]));
+	/* newterm() reads the description again. */
+	terminal->del_curterm(terminal->set_curterm(NULL));
 	return terminal;
 }
 
