@@ -51,7 +51,7 @@ sanitized-stepscope: all
 ifdef PLAIN
 sanitized-programs: $(BUILD)/stepscope unit-tests $(FUZZERS)
 	ln -f $(PLAIN)/libstepscope.so $(BUILD)/
-	ln -sf ../workloads ../devices ../markers $(BUILD)/
+	ln -sfn ../workloads $(BUILD)/workloads
 
 $(BUILD)/stepscope $(UNIT_TESTS) $(FUZZERS): $(BUILD)/sanitizer_log.o
 $(UNIT_TESTS): private LIBS += $(BUILD)/sanitizer_log.o
