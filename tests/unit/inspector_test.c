@@ -97,6 +97,7 @@ static uint64_t expect(const char *symbol, size_t matches, const char *warning)
 		fail_msg("expected '%s', got '%s'", warning ?: "", result.warning ?: "");
 	if (result.warning)
 		assert_non_null(strstr(result.warning, file.path));
+	assert_int_equal(result.timed_out, warning && strstr(warning, "more than"));
 	assert_int_equal(result.count, matches);
 	offset = result.count ? result.matches[0].sites.entry_offset : 0;
 	inspection_clear(&result);

@@ -273,6 +273,7 @@ void inspector_find(struct inspector *inspector, const struct inspected_file *fi
 			result->indirect = alloc_zeroed(count, sizeof(bool));
 		}
 	}
+	result->timed_out = call.timed_out;
 	if (call.failure)
 		result->warning =
 			alloc_printf("cannot read %s: %s, so its functions are not probed",

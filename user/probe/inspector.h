@@ -35,6 +35,7 @@ struct inspection {
 	bool *indirect; /* per query: an IFUNC of that name was left out */
 	char *soname;	/* or NULL */
 	char *warning;	/* or NULL; one sentence that names the file, the cause and the effect */
+	bool timed_out; /* so the file may well have the functions */
 };
 
 /* In a process, it is at: start of the first segment + address - load_address. */

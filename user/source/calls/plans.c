@@ -88,6 +88,8 @@ static void make_plan(struct plans *plans, const struct inspected_file *file, si
 
 		if (!outcome->searched)
 			outcome->searched = alloc_string(file->path);
+		if (found.timed_out && !outcome->unread)
+			outcome->unread = alloc_string(file->path);
 		if (found.indirect && found.indirect[i])
 			refuse(outcome, "the loader picks one of several variants of it",
 			       " (IFUNC)", "name a function that calls it");
@@ -160,6 +162,7 @@ void plans_free(struct plans *plans)
 	plan_cache_clear(&plans->cache);
 	for (size_t i = 0; i < plans->settings->probe_count; i++) {
 		free(plans->outcomes[i].searched);
+		free(plans->outcomes[i].unread);
 		free(plans->outcomes[i].refusal);
 	}
 	recogniser_free(plans->recogniser);

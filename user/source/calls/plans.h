@@ -9,6 +9,7 @@
 struct probe_outcome {
 	bool found;
 	char *searched; /* a file that was searched for it in vain, or NULL */
+	char *unread;	/* one whose search took too long, or NULL */
 	char *refusal;	/* why a function of that name cannot be probed, or NULL */
 };
 

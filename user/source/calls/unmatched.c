@@ -104,6 +104,12 @@ bool unmatched_check(struct trace *trace, const struct plans *plans, struct insp
 			message("cannot probe %s: %s", spec->symbol, outcome->refusal);
 			return false;
 		}
+		if (outcome->unread) {
+			message("cannot look for %s, since reading %s took too long; try again, or "
+				"leave stepscope a free CPU",
+				spec->symbol, outcome->unread);
+			return false;
+		}
 
 		char *remedy = remedy_for(trace, inspector, lister, spec);
 
@@ -134,6 +140,9 @@ void unmatched_report(struct trace *trace, const struct plans *plans)
 		if (outcome->refusal)
 			trace_note(trace, "calls", "%s never matched: %s", spec->text,
 				   outcome->refusal);
+		else if (outcome->unread)
+			trace_note(trace, "calls", "%s never matched: reading %s took too long",
+				   spec->text, outcome->unread);
 		else if (outcome->searched)
 			trace_note(trace, "calls", "%s never matched: %s has no such function",
 				   spec->text, outcome->searched);
