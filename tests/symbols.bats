@@ -59,10 +59,13 @@ load helpers
 @test "a target of hundreds of processes shares its probes, and still counts only its own calls" {
 	start family 260
 	play family
-	start solver
-	attach trace -p "${pid[family]},${pid[solver]}" -s calls --step sim::Solver::advance \
-		--launch runtime_launch
-	"$WORKLOADS/solver" </dev/null >/dev/null
+	# Everyone who runs these files meets the probes, so nobody else may have them.
+	cp "$WORKLOADS"/{solver,libruntime.so} .
+	spawn solver ./solver
+	await_line solver 'waiting: ready'
+	attach trace -p "${pid[family]},${pid[solver]}" -s calls --no-runtimes \
+		--step solver:sim::Solver::advance --launch "$PWD/libruntime.so:runtime_launch"
+	./solver </dev/null >/dev/null
 	play solver
 	detach trace
 	finish family

@@ -105,10 +105,11 @@ static void share_probes_among_many(struct calls *calls)
 	    thinning_shutters(calls->thinning))
 		return;
 	prober_go_file_wide(calls->prober);
-	trace_remark(trace, "calls",
-		     "the target has %zu processes, so files are probed for everyone: others who "
-		     "run them are not counted, but pay for the probes too",
-		     count);
+	trace_note(trace, "calls",
+		   "the target has %zu processes, so files are probed for everyone: others who "
+		   "run them are not counted, but pay for the probes too; --max-overhead keeps "
+		   "the probes to the target",
+		   count);
 }
 
 static void process_began(void *state, struct process *process)
