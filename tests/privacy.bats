@@ -69,6 +69,22 @@ nothing_follows() {
 	nothing_follows "another user's symbolic link" $STRANGER
 }
 
+@test "without privileges, a report follows a colleague's link, but not one that anyone could plant" {
+	local user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+	cp "$STEPSCOPE" program
+	install -m 644 "$OLD" old.jsonl
+	install -d -o $STRANGER -g 65534 -m 775 team
+	link $STRANGER ../home team/results
+	link $STRANGER ../home shared/results
+	"${user[@]}" ./program report -o team/results/report old.jsonl
+	"${user[@]}" ./program diff -o team/results/diff old.jsonl old.jsonl
+	refused 1 "another user's symbolic link" "${user[@]}" ./program report -o shared/results/planted old.jsonl
+	refused 1 "another user's symbolic link" "${user[@]}" ./program record "${BRIEFLY[@]}" -o team/results/recording
+	refused 1 "another user's symbolic link" "${user[@]}" --inh-caps +dac_override --ambient-caps +dac_override \
+		./program report -o team/results/privileged old.jsonl
+	same "$(echo home/*)" 'home/diff home/report'
+}
+
 @test "under sudo, the invoker's link leads only where the invoker may write" {
 	nothing_follows 'where that user cannot write' 65534 "${SUDO[@]}"
 	ln secret/file home/hard

@@ -7,6 +7,7 @@
 #include "cmd/deliver_folder.h"
 #include "cmd/diff_gates.h"
 #include "cmd/inputs.h"
+#include "cmd/safe_path.h"
 #include "cmd/threshold_options.h"
 #include "cmd/verbs.h"
 #include "model/alloc.h"
@@ -204,6 +205,7 @@ int diff_main(int argc, char **argv)
 				   .top = USUAL_TOP,
 				   .thresholds = thresholds_usual() };
 
+	safe_path_allow_team_links();
 	arguments_parse(&parser, argc, argv, 0, &options);
 
 	struct run *before = run_new(options.paths[BEFORE], &options.thresholds);

@@ -309,6 +309,7 @@ int report_main(int argc, char **argv)
 				   .thresholds = thresholds_usual() };
 	struct report_rows rows = { 0 };
 
+	safe_path_allow_team_links();
 	arguments_parse(&parser, argc, argv, 0, &options);
 
 	struct totals *totals = totals_new();

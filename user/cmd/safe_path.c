@@ -4,10 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -35,6 +37,8 @@ struct walk {
 	bool is_confined; /* to what the invoker may write */
 };
 
+static bool follows_team_links;
+
 static bool is_denial(int error)
 {
 	return error == EACCES || error == EPERM;
@@ -51,6 +55,23 @@ static bool is_root_or_self(uid_t owner)
 bool safe_path_trusts(uid_t owner)
 {
 	return is_root_or_self(owner) || (login_invoker() && owner == login_invoker()->uid);
+}
+
+void safe_path_allow_team_links(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct own[_LINUX_CAPABILITY_U32S_3];
+
+	follows_team_links = geteuid() && !syscall(SYS_capget, &header, own) && !own[0].effective &&
+			     !own[1].effective;
+}
+
+static bool is_team_link(const struct safe_path *at)
+{
+	struct stat folder;
+
+	return follows_team_links && !fstatat(at->folder, "", &folder, AT_EMPTY_PATH) &&
+	       !(folder.st_mode & S_IWOTH);
 }
 
 static int check_invoker_may_write(int handle)
@@ -113,11 +134,13 @@ static int follow(struct walk *walk)
 
 	if (++walk->links > MAX_LINKS)
 		return -ELOOP;
-	if (!safe_path_trusts(at->status.st_uid))
-		return -REFUSED_FOREIGN_LINK;
-	if (check_names(at))
-		return -REFUSED_HARD_LINK;
-	walk->is_confined |= !is_root_or_self(at->status.st_uid);
+	if (!is_team_link(at)) {
+		if (!safe_path_trusts(at->status.st_uid))
+			return -REFUSED_FOREIGN_LINK;
+		if (check_names(at))
+			return -REFUSED_HARD_LINK;
+		walk->is_confined |= !is_root_or_self(at->status.st_uid);
+	}
 	/* These lead to a file that is open, and their text may name none. */
 	if (!fstatfs(at->handle, &system) && system.f_type == PROC_SUPER_MAGIC) {
 		at->is_descriptor = true;

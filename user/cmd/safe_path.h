@@ -51,6 +51,12 @@ int safe_path_remove(int folder, const char *name);
 
 bool safe_path_trusts(uid_t owner);
 
+/*
+ * For verbs that write no recording. Without privileges, they then follow anyone's link, as other
+ * programs do, except in a folder where everyone may write.
+ */
+void safe_path_allow_team_links(void);
+
 /* For a positive error. The remedy is `usual` unless it is a refusal. */
 const char *safe_path_cause(int error);
 const char *safe_path_remedy(int error, const char *usual);
