@@ -226,12 +226,26 @@ costs_one_warning() {
 		  ($warnings == 1 or (of($truth[1].pid) | launches("") | equals(200)))'
 }
 
+@test "probes stay off while a writer has the library open, and the trace's end says so" {
+	cp "$WORKLOADS/libpart.so" libheld.so
+	script held open ./libheld.so gate ready
+	watch_calls "${pid[held]}" --launch part_work
+	exec 5>>libheld.so
+	for _ in {1..10}; do
+		is_intact "${pid[held]}"
+		sleep 0.05
+	done
+	detach trace
+	exec 5>&-
+	check trace - 'rows("blind") | map(.duration_ns) | max | between(0.5e9; infinite)'
+}
+
 @test "probes come back after a library was opened for writing, and the time between is blind" {
 	cp "$WORKLOADS/libpart.so" libopened.so
 	script opened open ./libopened.so gate ready use part_work 5 gate later use part_work 7
 	watch_calls "${pid[opened]}" --launch part_work
 	advance opened later
-	: >>libopened.so
+	sleep 0.1 >>libopened.so
 	await_probes "$waiter" attach /libopened.so
 	gather opened
 	reap trace

@@ -295,6 +295,7 @@ static void finish(void *state)
 {
 	struct calls *calls = state;
 
+	prober_finish(calls->prober);
 	prepare(calls);
 	activities_put_pending(calls->activities);
 	silences_finish(calls->silences);

@@ -244,6 +244,7 @@ static void finish(void *state)
 {
 	struct heap_source *heap = state;
 
+	prober_finish(heap->prober);
 	prepare(heap);
 	heaps_note_survivors(heap->heaps);
 	samplers_finish(heap->samplers);

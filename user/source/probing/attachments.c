@@ -153,9 +153,12 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 	if (!added.plan.count &&
 	    (count_on(holder, added.inode) || !count_on(everyone, added.inode)))
 		return 0;
-	if (!guards_hold(attachments->guards, file)) {
+
+	int error = guards_hold(attachments->guards, file);
+
+	if (error) {
 		free(added.plan.sites);
-		return -ESTALE;
+		return error;
 	}
 	if (!holder) {
 		holder = alloc_zeroed(1, sizeof(*holder));
@@ -164,9 +167,7 @@ ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 		HASH_ADD(hh, attachments->holders, key, sizeof(holder->key), holder);
 	}
 	added.used_ns = monotonic_ns();
-
-	int error = added.plan.count ? attach(attachments, owner, file->fd, &added) : 0;
-
+	error = added.plan.count ? attach(attachments, owner, file->fd, &added) : 0;
 	*ARRAY_PUSH(holder->items, holder->count, holder->capacity) = added;
 	return error ? error : (ssize_t)added.plan.count;
 }

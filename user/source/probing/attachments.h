@@ -20,7 +20,8 @@ void attachments_free(struct attachments *attachments);
 
 /*
  * Attaches those of the sites that neither the owner nor everyone has yet; for everyone, not those
- * marked per_process. Returns how many, or a negative errno, after which they are not tried again.
+ * marked per_process. Returns how many, or a negative errno, after which they are not tried again;
+ * but after -ETXTBSY, for a file that a writer has open, they may be.
  */
 ssize_t attachments_add(struct attachments *attachments, struct owner owner,
 			const struct code_file *file, const struct site *sites, size_t count);

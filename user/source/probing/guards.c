@@ -1,6 +1,7 @@
 /* Keeps probed files from being rewritten under their probes. */
 #include "source/probing/guards.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -26,8 +27,15 @@ struct guard {
 	UT_hash_handle hh;
 };
 
+/* A file whose lease a writer broke, until it can be leased again. */
+struct yielded {
+	uint64_t inode;
+	UT_hash_handle hh;
+};
+
 struct guards {
 	struct guard *table;
+	struct yielded *yielded;
 	int signal_fd, inotify_fd, epoll_fd;
 };
 
@@ -37,6 +45,28 @@ static struct guard *find(const struct guards *guards, uint64_t inode)
 
 	HASH_FIND(hh, guards->table, &inode, sizeof(inode), guard);
 	return guard;
+}
+
+static struct yielded *find_yielded(const struct guards *guards, uint64_t inode)
+{
+	struct yielded *yielded;
+
+	HASH_FIND(hh, guards->yielded, &inode, sizeof(inode), yielded);
+	return yielded;
+}
+
+static void set_yielded(struct guards *guards, uint64_t inode, bool is_yielded)
+{
+	struct yielded *yielded = find_yielded(guards, inode);
+
+	if (yielded && !is_yielded) {
+		HASH_REMOVE(guards->yielded, yielded);
+		free(yielded);
+	} else if (!yielded && is_yielded) {
+		yielded = alloc_zeroed(1, sizeof(*yielded));
+		yielded->inode = inode;
+		HASH_ADD(hh, guards->yielded, inode, sizeof(inode), yielded);
+	}
 }
 
 /*
@@ -65,6 +95,8 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 	/* Each prober has its own guards, and only one would read a signal to the process. */
 	fcntl(guard->fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() });
 	guard->leased = fcntl(guard->fd, F_SETLEASE, F_RDLCK) == 0;
+	if (guard->leased || errno != EAGAIN)
+		set_yielded(guards, guard->inode, false);
 	guard->waker = guard->leased ? open_waker(file->fd) : -1;
 	if (!guard->leased)
 		guard->watch = inotify_add_watch(guards->inotify_fd, path, IN_MODIFY);
@@ -74,6 +106,8 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 
 static void drop(struct guards *guards, struct guard *guard)
 {
+	if (guard->leased && fcntl(guard->fd, F_GETLEASE) != F_RDLCK)
+		set_yielded(guards, guard->inode, true);
 	if (guard->fd >= 0)
 		close(guard->fd);
 	if (guard->waker >= 0)
@@ -84,17 +118,21 @@ static void drop(struct guards *guards, struct guard *guard)
 	free(guard);
 }
 
-bool guards_hold(struct guards *guards, const struct code_file *file)
+int guards_hold(struct guards *guards, const struct code_file *file)
 {
 	struct guard *guard = find(guards, file->identity.inode);
 
 	if (!guard)
 		guard = add(guards, file);
 	guard->holds++;
-	if (code_file_is_unchanged(file))
-		return true;
-	guards_release(guards, guard->inode);
-	return false;
+
+	int error = !code_file_is_unchanged(file)	 ? -ESTALE
+		    : find_yielded(guards, guard->inode) ? -ETXTBSY
+							 : 0;
+
+	if (error)
+		guards_release(guards, guard->inode);
+	return error;
 }
 
 void guards_release(struct guards *guards, uint64_t inode)
@@ -170,6 +208,8 @@ void guards_free(struct guards *guards)
 {
 	while (guards->table)
 		drop(guards, guards->table);
+	while (guards->yielded)
+		set_yielded(guards, guards->yielded->inode, false);
 	close(guards->epoll_fd);
 	close(guards->inotify_fd);
 	close(guards->signal_fd);

@@ -15,8 +15,11 @@ struct guards;
 struct guards *guards_new(void);
 void guards_free(struct guards *guards);
 
-/* Returns false, and holds nothing, if the file has changed already. */
-bool guards_hold(struct guards *guards, const struct code_file *file);
+/*
+ * Returns 0, or holds nothing: -ESTALE if the file has changed already, and -ETXTBSY while a writer
+ * for whom the probes came off has it open.
+ */
+int guards_hold(struct guards *guards, const struct code_file *file);
 void guards_release(struct guards *guards, uint64_t inode);
 
 size_t guards_holds(const struct guards *guards, uint64_t inode);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -16,6 +17,8 @@
 
 #define MAX_RETURN_SITES 64 /* in one request */
 #define MAX_MAPPINGS 32
+#define FIRST_RETRY_NS (10 * NS_PER_MS)
+#define LONGEST_RETRY_NS NS_PER_S
 
 /* All that has been asked for one process since the thread last served it. */
 struct request {
@@ -44,14 +47,16 @@ struct prober {
 	struct inspector *inspector;
 	struct attachments *attachments;
 	struct plain *plain;
-	bool has_own_probes; /* any process has needed some */
+	bool has_own_probes;	   /* any process has needed some */
+	struct request *postponed; /* until a writer has closed one of the process's files */
+	int64_t retry_at_ns, retry_after_ns;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t idle;
 	struct request *requests;
 	struct prober_news *news;
 	bool busy, stopping;
-	_Atomic bool with_dear;
+	_Atomic bool with_dear, finishing;
 };
 
 static void tell(struct prober *prober, struct prober_news value)
@@ -95,6 +100,39 @@ static bool has_recipes(const struct plan *plan)
 	return false;
 }
 
+static struct request *find_postponed(const struct prober *prober, uint32_t key)
+{
+	struct request *postponed;
+
+	HASH_FIND(hh, prober->postponed, &key, sizeof(key), postponed);
+	return postponed;
+}
+
+static void postpone(struct prober *prober, const struct request *request)
+{
+	if (find_postponed(prober, request->key))
+		return;
+
+	struct request *postponed = alloc_zeroed(1, sizeof(*postponed));
+
+	*postponed = (struct request){ .key = request->key,
+				       .pid = request->pid,
+				       .since_ns = request->since_ns };
+	HASH_ADD(hh, prober->postponed, key, sizeof(postponed->key), postponed);
+}
+
+/* Returns since when the process has waited, or 0. */
+static int64_t take_postponed(struct prober *prober, uint32_t key)
+{
+	struct request *postponed = find_postponed(prober, key);
+	int64_t since_ns = postponed ? postponed->since_ns : 0;
+
+	if (postponed)
+		HASH_REMOVE(prober->postponed, postponed);
+	free(postponed);
+	return since_ns;
+}
+
 /* Returns whether the file holds a runtime, whose decoder may ask for the process's names. */
 static bool probe_file(struct prober *prober, const struct request *request,
 		       const struct code_files *files, const struct code_file *file)
@@ -112,7 +150,11 @@ static bool probe_file(struct prober *prober, const struct request *request,
 	ssize_t own = attachments_add(prober->attachments, process, file, plan->sites, plan->count);
 	ssize_t error = for_all < 0 ? for_all : own;
 
-	if (error < 0 && error != -ESRCH && error != -ESTALE)
+	if (error == -ETXTBSY && !prober->finishing) {
+		postpone(prober, request);
+		return has_recipes(plan);
+	}
+	if (error < 0 && error != -ESRCH && error != -ESTALE && error != -ETXTBSY)
 		prober_warn(
 			prober,
 			alloc_printf("cannot probe %s in some process (%s), so its calls there are "
@@ -181,11 +223,12 @@ static bool may_have_missed(const struct prober *prober, const struct request *r
 	return prober->has_own_probes || (!prober->setup.file_wide && prober->setup.expects_probes);
 }
 
-static void serve(struct prober *prober, const struct request *request)
+static void serve(struct prober *prober, struct request *request)
 {
 	struct code_files files = { .root_fd = -1 };
 	bool has_runtime = false;
 
+	request->since_ns = take_postponed(prober, request->key) ?: request->since_ns;
 	if (!request->ended_ns)
 		code_files_list(&files, prober->setup.lister, request->pid, request->key);
 	if (may_have_missed(prober, request, &files))
@@ -257,6 +300,36 @@ static void probe_again(void *prober, uint32_t key, pid_t pid, int64_t since_ns)
 	request_send(prober);
 }
 
+static void probe_after_writer(void *context, uint32_t key, pid_t pid, int64_t since_ns)
+{
+	struct prober *prober = context;
+
+	prober->retry_after_ns = FIRST_RETRY_NS;
+	prober->retry_at_ns = since_ns + FIRST_RETRY_NS;
+	probe_again(prober, key, pid, since_ns);
+}
+
+static int64_t ns_until_retry(const struct prober *prober)
+{
+	return prober->finishing ? 0 : MAX(prober->retry_at_ns - monotonic_ns(), 0);
+}
+
+/* The kernel tells of a close before it grants a lease again, so a timer has to do. */
+static void retry_postponed(struct prober *prober)
+{
+	if (!prober->postponed || ns_until_retry(prober))
+		return;
+	prober->retry_after_ns = MIN(2 * prober->retry_after_ns, LONGEST_RETRY_NS);
+	prober->retry_at_ns = monotonic_ns() + prober->retry_after_ns;
+	for (const struct request *each = prober->postponed; each; each = each->hh.next)
+		probe_again(prober, each->key, each->pid, each->since_ns);
+}
+
+static int patience_ms(const struct prober *prober)
+{
+	return prober->postponed ? (int)howmany(ns_until_retry(prober), NS_PER_MS) : -1;
+}
+
 /* NULL when there is nothing to do. */
 static struct request *next_request(struct prober *prober, bool *stopping)
 {
@@ -265,10 +338,10 @@ static struct request *next_request(struct prober *prober, bool *stopping)
 	struct request *request = prober->requests;
 
 	*stopping = prober->stopping;
-	prober->busy = request;
+	prober->busy = request || (prober->finishing && prober->postponed);
 	if (request)
 		HASH_REMOVE(prober->requests, request);
-	else
+	else if (!prober->busy)
 		pthread_cond_broadcast(&prober->idle);
 	pthread_mutex_unlock(&prober->lock);
 	return request;
@@ -289,11 +362,13 @@ static void *run(void *context)
 		if (!request && stopping)
 			return NULL;
 		attachments_set_busy(prober->attachments, request);
-		if (!request && poll(waits, ARRAY_SIZE(waits), -1) > 0)
+		if (!request && poll(waits, ARRAY_SIZE(waits), patience_ms(prober)) > 0)
 			eventfd_read(prober->wake_fd, &(eventfd_t){ 0 });
-		attachments_drop_rewritten(prober->attachments, probe_again, prober);
+		attachments_drop_rewritten(prober->attachments, probe_after_writer, prober);
 		if (request && !stopping)
 			serve(prober, request);
+		if (!stopping)
+			retry_postponed(prober);
 		free(request);
 	}
 }
@@ -352,6 +427,14 @@ void prober_drop(struct prober *prober, const struct process *process)
 	request_send(prober);
 }
 
+void prober_finish(struct prober *prober)
+{
+	pthread_mutex_lock(&prober->lock);
+	prober->finishing = true;
+	prober->busy = true;
+	request_send(prober);
+}
+
 void prober_wait(struct prober *prober)
 {
 	pthread_mutex_lock(&prober->lock);
@@ -392,6 +475,8 @@ static void destroy(struct prober *prober)
 		prober_news_free(news);
 	while (prober->plain)
 		set_plain(prober, prober->plain->key, false);
+	while (prober->postponed)
+		take_postponed(prober, prober->postponed->key);
 	attachments_free(prober->attachments);
 	inspector_free(prober->inspector);
 	if (prober->wake_fd >= 0)
@@ -404,6 +489,7 @@ struct prober *prober_new(struct prober_setup setup)
 	struct prober *prober = alloc_zeroed(1, sizeof(*prober));
 
 	prober->setup = setup;
+	prober->retry_after_ns = FIRST_RETRY_NS;
 	prober->inspector = inspector_new();
 	prober->attachments = attachments_new(setup.programs, setup.shutters);
 	prober->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
