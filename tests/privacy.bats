@@ -6,6 +6,8 @@ load helpers
 
 STRANGER=65533
 SUDO=(env SUDO_UID=65534 SUDO_GID=65534)
+# Without these capabilities root is to a folder what it is to an NFS server.
+SQUASHED=(setpriv --bounding-set '-dac_override,-dac_read_search,-chown,-fowner')
 # It needs no BPF, so it starts at once.
 BRIEFLY=(-s host -d 10ms)
 OLD=$(echo "$TESTS"/recordings/*.jsonl | cut -d ' ' -f 1)
@@ -89,6 +91,25 @@ nothing_follows() {
 	nothing_follows 'where that user cannot write' 65534 "${SUDO[@]}"
 	ln secret/file home/hard
 	nothing_writes 'where that user cannot write' home/hard "${SUDO[@]}"
+	link 0 "$PWD/secret/file" home/renamed
+	nothing_writes 'where that user cannot write' home/renamed "${SUDO[@]}"
+	ln -P home/renamed home/hard_to_link
+	nothing_writes 'hard link' home/hard_to_link "${SUDO[@]}"
+}
+
+@test "under sudo, a link does not win the invoker a file that they may only write" {
+	install -m 666 /dev/null common
+	link 65534 ../common home/soft
+	ln common home/hard
+	nothing_writes "another user's file" home/soft "${SUDO[@]}"
+	nothing_writes "another user's file" home/hard "${SUDO[@]}"
+	same "$(stat -c '%u %a %s' common)" '0 666 0'
+}
+
+@test "the daemon removes old files where only the invoker may look" {
+	local daemon=("$STEPSCOPE" daemon --socket shared/control "${BRIEFLY[@]}" --keep-files 1 -o)
+	for _ in 1 2; do "${SUDO[@]}" "${SQUASHED[@]}" "${daemon[@]}" home/; done
+	same "$(stat -c %u home/*.jsonl)" 65534
 }
 
 @test "a planted file, FIFO or hard link is not written to" {
@@ -150,15 +171,13 @@ nothing_follows() {
 	same "$(stat -c '%u:%g %a' older secret/new shared/* | uniq -c | xargs)" '3 65534:65534 600'
 }
 
-# Without these capabilities root is to a folder what it is to an NFS server.
 @test "under sudo, a home that admits only its user takes a recording" {
-	local squashed=(setpriv --bounding-set '-dac_override,-dac_read_search,-chown,-fowner')
-	refused 1 'Permission denied' "${squashed[@]}" "$STEPSCOPE" record "${BRIEFLY[@]}" -o home/new
+	refused 1 'Permission denied' "${SQUASHED[@]}" "$STEPSCOPE" record "${BRIEFLY[@]}" -o home/new
 	for _ in new existing; do
-		writes home/new "${SUDO[@]}" "${squashed[@]}"
+		writes home/new "${SUDO[@]}" "${SQUASHED[@]}"
 		is_whole home/new
 	done
-	refused 1 'absent' "${SUDO[@]}" "${squashed[@]}" "$STEPSCOPE" record -o home/unused -s calls --step absent -p $BASHPID
+	refused 1 'absent' "${SUDO[@]}" "${SQUASHED[@]}" "$STEPSCOPE" record -o home/unused -s calls --step absent -p $BASHPID
 	same "$(ls home) $(stat -c '%u %a' home/new)" 'new 65534 600'
 }
 

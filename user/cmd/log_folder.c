@@ -200,6 +200,14 @@ static bool is_beyond(struct retention limits, struct retention used)
 	       (limits.age_ns && used.age_ns > limits.age_ns);
 }
 
+static void warn_once(struct log_folder *folder, const char *verb, const char *name, int error)
+{
+	if (!folder->warned)
+		message("cannot %s %s%s: %s; check the folder's permissions", verb, folder->path,
+			name, strerror(error));
+	folder->warned = true;
+}
+
 void log_folder_prune(struct log_folder *folder, struct retention limits, const char *const *in_use)
 {
 	if (!folder->suffix || !(limits.files || limits.bytes || limits.age_ns))
@@ -208,8 +216,10 @@ void log_folder_prune(struct log_folder *folder, struct retention limits, const 
 	struct retention used = { 0 };
 	struct dirent **entries = NULL;
 	int at = open_folder(folder);
-	int count = at < 0 ? 0 : scandirat(at, ".", &entries, NULL, alphasort);
+	int count = at < 0 ? 0 : safe_path_list(at, &entries);
 
+	if (count < 0)
+		warn_once(folder, "list", "", -count);
 	while (count-- > 0) {
 		const char *name = entries[count]->d_name;
 		struct stat status = { 0 };
@@ -225,11 +235,8 @@ void log_folder_prune(struct log_folder *folder, struct retention limits, const 
 					    ? -safe_path_remove(at, name)
 					    : 0;
 
-			if (error && error != ENOENT && !folder->warned) {
-				message("cannot remove %s%s: %s; check the folder's permissions",
-					folder->path, name, strerror(error));
-				folder->warned = true;
-			}
+			if (error && error != ENOENT)
+				warn_once(folder, "remove", name, error);
 		}
 		free(entries[count]);
 	}

@@ -66,23 +66,59 @@ void safe_path_allow_team_links(void)
 			     !own[1].effective;
 }
 
+static int look_at_folder(const struct safe_path *at, struct stat *folder)
+{
+	return AS_ROOT_OR_INVOKER(fstatat(at->folder, "", folder, AT_EMPTY_PATH));
+}
+
 static bool is_team_link(const struct safe_path *at)
 {
 	struct stat folder;
 
-	return follows_team_links && !fstatat(at->folder, "", &folder, AT_EMPTY_PATH) &&
-	       !(folder.st_mode & S_IWOTH);
+	return follows_team_links && !look_at_folder(at, &folder) && !(folder.st_mode & S_IWOTH);
 }
 
+/* Who owns a folder can give any link in it the name that stepscope is about to write. */
+static bool is_invokers_link(const struct safe_path *at)
+{
+	struct stat folder;
+
+	return !is_root_or_self(at->status.st_uid) ||
+	       (login_invoker() && !look_at_folder(at, &folder) &&
+		!is_root_or_self(folder.st_uid) && folder.st_uid == login_invoker()->uid);
+}
+
+/* A recording is handed to the invoker, so the right to write a file is not enough. */
 static int check_invoker_may_write(int handle)
 {
+	struct stat status;
+
 	if (!login_borrow(login_invoker()))
 		return -REFUSED_BEYOND_INVOKER;
 
-	int result = faccessat(handle, "", W_OK, AT_EMPTY_PATH | AT_EACCESS);
+	int result =
+		faccessat(handle, "", W_OK, AT_EMPTY_PATH | AT_EACCESS) ?: fstat(handle, &status);
 
 	login_give_back();
-	return result ? -REFUSED_BEYOND_INVOKER : 0;
+	if (result)
+		return -REFUSED_BEYOND_INVOKER;
+	return (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) &&
+			       status.st_uid != login_invoker()->uid
+		       ? -REFUSED_FOREIGN_FILE
+		       : 0;
+}
+
+/* A name that comes back is a new entry, so the handle's stays marked. */
+static bool has_lost_its_name(int handle)
+{
+	static const char mark[] = " (deleted)";
+	char link[32], path[PATH_MAX + sizeof(mark)];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+
+	ssize_t start = readlink(link, path, sizeof(path)) - (ssize_t)strlen(mark);
+
+	return start > 0 && !memcmp(path + start, mark, strlen(mark));
 }
 
 /* A hard link has no owner of its own: whoever may write in the folder may have made it. */
@@ -90,9 +126,12 @@ static int check_names(const struct safe_path *at)
 {
 	struct stat folder;
 
-	if (at->status.st_nlink < 2 || S_ISDIR(at->status.st_mode))
+	if (S_ISDIR(at->status.st_mode))
 		return 0;
-	if (fstat(at->folder, &folder) || !safe_path_trusts(folder.st_uid) ||
+	/* A hard link that was taken away for the moment of the count would not be in it. */
+	if (at->status.st_nlink < 2)
+		return has_lost_its_name(at->handle) ? -REFUSED_SWAPPED : 0;
+	if (look_at_folder(at, &folder) || !safe_path_trusts(folder.st_uid) ||
 	    folder.st_mode & (S_IWGRP | S_IWOTH))
 		return -REFUSED_HARD_LINK;
 	return is_root_or_self(folder.st_uid) ? 0 : check_invoker_may_write(at->handle);
@@ -138,8 +177,8 @@ static int follow(struct walk *walk)
 		if (!safe_path_trusts(at->status.st_uid))
 			return -REFUSED_FOREIGN_LINK;
 		if (check_names(at))
-			return -REFUSED_HARD_LINK;
-		walk->is_confined |= !is_root_or_self(at->status.st_uid);
+			return at->status.st_nlink < 2 ? -REFUSED_SWAPPED : -REFUSED_HARD_LINK;
+		walk->is_confined |= is_invokers_link(at);
 	}
 	/* These lead to a file that is open, and their text may name none. */
 	if (!fstatfs(at->handle, &system) && system.f_type == PROC_SUPER_MAGIC) {
@@ -312,6 +351,11 @@ int safe_path_open_or_create(struct safe_path *found, const char *path, int flag
 	if (fd < 0)
 		return fd;
 	return found->handle < 0 ? -REFUSED_SWAPPED : safe_path_open(found, flags);
+}
+
+int safe_path_list(int folder, struct dirent ***entries)
+{
+	return AS_ROOT_OR_INVOKER(scandirat(folder, ".", entries, NULL, alphasort));
 }
 
 int safe_path_rename(int folder, const char *from, const char *to)

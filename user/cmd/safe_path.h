@@ -2,12 +2,14 @@
  * The one way to a file that stepscope writes, on which nothing that another user has planted is
  * followed or written to.
  *
- * Root, this process's user and the one who ran sudo are trusted. A link of the last leads only
- * where that user may write, since any job of theirs could have made it. Functions that return an
- * int return a negative errno, or one of the refusals below, on failure.
+ * Root, this process's user and the one who ran sudo are trusted. A link of the last, or in a
+ * folder of theirs, leads only where that user may write, since any job of theirs could have made
+ * it. Functions that return an int return a negative errno, or one of the refusals below, on
+ * failure.
  */
 #pragma once
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
@@ -46,6 +48,7 @@ int safe_path_open_or_create(struct safe_path *found, const char *path, int flag
 
 /* These follow no link, and work also where a file server gives root no rights. */
 int safe_path_open_entry(int folder, const char *name, int flags);
+int safe_path_list(int folder, struct dirent ***entries); /* sorted, as by scandir() */
 int safe_path_rename(int folder, const char *from, const char *to);
 int safe_path_remove(int folder, const char *name);
 
