@@ -170,3 +170,12 @@ edge() {
 	"$STEPSCOPE" record --step "$(repeat 65536 f)" --help >out
 	refuses 2 'longer than 64 KiB' record --step "$(repeat 65537 f)" --help
 }
+
+@test "a command line that is longer than a recording's line reaches the command, and the recording opens" {
+	local word words=()
+	word=$(repeat 100000 x | tr x '\001')
+	for _ in {1..10}; do words+=("$word"); done
+	same "$("$STEPSCOPE" record -s ioctl -o long.jsonl -- sh -c 'echo $#' sh "${words[@]}" 2>err)" 10
+	"$STEPSCOPE" report long.jsonl >out
+	same "$(head -n 1 long.jsonl | jq -r '.command_line[-1]')" ...
+}

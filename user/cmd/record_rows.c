@@ -11,10 +11,28 @@
 #include "model/clock.h"
 #include "model/text.h"
 
+/* At six bytes of JSON for each of these, the header is still a line that the reader takes. */
+#define MAX_COMMAND_LINE_BYTES (512 << 10)
+
+static json_t *command_line(const struct record_options *options)
+{
+	json_t *words = json_pack("[s]", "stepscope");
+	size_t bytes = 0;
+	int i = 0;
+
+	for (;
+	     i < options->argc && (bytes += strlen(options->argv[i]) + 1) <= MAX_COMMAND_LINE_BYTES;
+	     i++)
+		json_array_append_new(words, text_to_json(options->argv[i]));
+	if (i < options->argc)
+		json_array_append_new(words, json_string("..."));
+	return words;
+}
+
 static void put_header(const struct source_set *set, const struct record_options *options)
 {
 	struct trace *trace = set->trace;
-	json_t *words = json_pack("[s]", "stepscope"), *described = sources_describe(set);
+	json_t *words = command_line(options), *described = sources_describe(set);
 	struct utsname system;
 	uint64_t random;
 	char name[17];
@@ -24,8 +42,6 @@ static void put_header(const struct source_set *set, const struct record_options
 		random = (uint64_t)trace->origin_realtime_ns ^ (uint64_t)getpid() << 40;
 	snprintf(name, sizeof(name), "%016" PRIx64, random);
 	uname(&system);
-	for (int i = 0; i < options->argc; i++)
-		json_array_append_new(words, text_to_json(options->argv[i]));
 
 	row_init(&row, KIND_HEADER);
 	row_set_integer(&row, COL_FORMAT, RECORDING_FORMAT);

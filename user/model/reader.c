@@ -307,11 +307,10 @@ static int read_lines(struct reader *reader, struct lines *lines)
 		if ((result = read_line(reader)))
 			return result;
 	if (unpacker_was_inflated(reader->unpacker))
-		return refuse(
-			reader,
-			"the file unpacks to over %d times its size, as no recording does; if "
-			"you trust it, run 'zstdcat FILE | stepscope report -'",
-			UNPACKER_RATIO_LIMIT);
+		return refuse(reader,
+			      "the file unpacks to over %d times its size; if "
+			      "you trust it, run 'zstdcat FILE | stepscope report -'",
+			      UNPACKER_RATIO_LIMIT);
 	if ((fault = unpacker_fault(reader->unpacker)))
 		return refuse(reader,
 			      "cannot unpack the file (%s); copy it again, or see what zcat or "
