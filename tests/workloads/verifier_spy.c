@@ -15,7 +15,7 @@
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(#condition))
 
 #define LOG_STATISTICS 4
-#define LOG_BYTES 4096
+#define LOG_BYTES 32768
 #define MAX_FUNCTIONS 256
 /* Linux 6.1 rounds each frame up to this. Later kernels take 16, so what fits here fits there. */
 #define FRAME_UNIT 32
@@ -61,12 +61,26 @@ static void read_code(struct program *program, int fd)
 	REQUIRE(program->types = btf__load_from_kernel_by_id(program->info.btf_id));
 }
 
+/* Newer kernels give each function a line "subprog 1 (name) ... stack 112". */
+static void read_frame_lines(struct program *program, char *at)
+{
+	for (__u32 i = 0; i < program->info.nr_func_info; i++) {
+		REQUIRE((at = strstr(at, "\nsubprog ")) && (at = strstr(at, " stack ")));
+		program->frame_bytes[i] = strtoul(at + strlen(" stack "), &at, 10);
+	}
+	REQUIRE(!strstr(at, "\nsubprog "));
+}
+
 /* The log has "stack depth 24+0+112", with a number for each function. */
 static void read_frames(struct program *program, char *log)
 {
 	char *at = strstr(log, "stack depth ");
 
 	REQUIRE(at);
+	if (strstr(at, "\nsubprog ")) {
+		read_frame_lines(program, at);
+		return;
+	}
 	at += strlen("stack depth");
 	for (__u32 i = 0; i < program->info.nr_func_info; i++) {
 		REQUIRE(*at == (i ? '+' : ' '));
