@@ -25,14 +25,14 @@ anchors() {
 		[[ $page == */README.md ]] || grep -qF "(docs/${page##*/}" "$TOP/README.md" ||
 			fail "the README has no link to ${page##*/}" || status=1
 	done
-	return $status
+	((status == 0))
 }
 
 @test "the manual has each option, and its commands use no other" {
-	local verb option status=0
+	local verb words option status=0
 	for verb in record top report diff check daemon ctl 'ctl start' env; do
-		# shellcheck disable=SC2086 # a verb may be two words
-		"$STEPSCOPE" $verb --help | grep -P '^ {2,6}-' >"$verb.help"
+		read -ra words <<<"$verb"
+		"$STEPSCOPE" "${words[@]}" --help | grep -P '^ {2,6}-' >"$verb.help"
 		while read -r option; do
 			grep -qwE -- "$option" "$TOP"/docs/*.md || fail "no page has $verb $option" || status=1
 		done < <(sed -nE '/--(help|usage)/d; s/^ +(-\w), (--[a-z-]+).*/(\1|\2)/p; s/^ +(--[a-z-]+).*/\1/p' "$verb.help")
@@ -42,7 +42,7 @@ anchors() {
 		done < <(grep -ohP "stepscope $verb \\K[^|#\`>]*" "$TOP"/README.md "$TOP"/docs/*.md |
 			sed 's/ -- .*//; s/"[^"]*"//g' | grep -oP '(^| )\K--[a-z-]+' | sort -u | grep -vx -e --help)
 	done
-	return $status
+	((status == 0))
 }
 
 @test "the recipes work on a running solver" {

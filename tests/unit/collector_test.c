@@ -168,12 +168,14 @@ static void nothing_is_settled_while_it_is_lent_or_waits(void **state)
 
 static void a_buffer_of_another_client_is_left_alone(void **state)
 {
-	uint8_t foreign[8];
+	uint8_t *foreign = calloc(1, 8);
 
 	(void)state;
 	world.count = 1;
-	collector_take_back(&collector, foreign, sizeof(foreign));
+	collector_take_back(&collector, foreign, 8);
 	assert_int_equal(world.works, 0);
+	free(foreign); /* NOLINT(clang-analyzer-unix.Malloc): it cannot see that this one is not
+			  lent */
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_collector, close_collector)

@@ -88,7 +88,7 @@ static bool split_columns(const struct step_grid *grid, const struct step_split 
 {
 	size_t rest = split->count - 1, unknown = split->count;
 	bool is_split = false;
-	struct cluster_step step;
+	struct cluster_step step = { 0 };
 
 	for (size_t column = 0; column < grid->span.count; column++) {
 		const struct slowest_step *slowest = &grid->columns[column];

@@ -23,11 +23,11 @@ struct account_budget {
 };
 
 struct allocation {
-	struct allocator_call by;
 	uint64_t address, bytes;
 	uint64_t previous; /* the block that it replaces, after account_resizing(); or 0 */
 	int64_t time_ns;
 	uint64_t weight; /* of a sample, from account_round_weight(); else 0 */
+	struct allocator_call by;
 	bool free_is_unseen;
 };
 
