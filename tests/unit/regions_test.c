@@ -233,6 +233,94 @@ static void child_has_its_own_copy_of_a_split_region(void **state)
 	regions_free(child);
 }
 
+static void count_piece(void *context, struct region *region, uint64_t start, uint64_t end)
+{
+	(void)region;
+	(void)start;
+	(void)end;
+	++*(size_t *)context;
+}
+
+static size_t pieces_of(const struct regions *regions)
+{
+	size_t count = 0;
+
+	regions_visit(regions, count_piece, &count);
+	return count;
+}
+
+static void child_copies_only_what_its_calls_touch(void **state)
+{
+	struct regions *parent = regions_new(1, 10), *child = regions_new(2, 20);
+	struct mapping_record unmap = { .op = OP_MUNMAP, .old_start = at(8), .old_end = at(9) };
+	struct mapping_record grow = { .op = OP_BRK, .old_start = at(4) - 16, .old_end = at(6) };
+
+	(void)state;
+	regions_move_break(parent, at(0), at(4), 0, 1);
+	for (unsigned int i = 0; i < 1000; i++)
+		map(parent, 8 + 2 * i, 10 + 2 * i, "many", 1);
+	regions_inherit_for(child, parent, 1, &unmap);
+	regions_unmap(child, at(8), at(9), 1);
+	regions_inherit_for(child, parent, 1, &grow);
+	regions_move_break(child, at(4), at(6), 2, 3);
+	assert_int_equal(pieces_of(child), 3);
+	assert_ptr_equal(find(child, 0, 3), find(child, 5, 3));
+
+	regions_inherit(child, parent, 1, 0, UINT64_MAX);
+	assert_int_equal(pieces_of(child), 1002);
+	assert_null(find(child, 8, 3));
+	assert_ptr_equal(find(child, 8, 0), find(child, 9, 3));
+	regions_free(child);
+	regions_free(parent);
+}
+
+/* Against a twin that copied everything at the fork, while the parent goes on. */
+static void play_family(unsigned int *seed)
+{
+	struct regions *parent = regions_new(1, 1), *child = regions_new(2, 2),
+		       *twin = regions_new(3, 3);
+	const int fork_date = DATES - 20;
+	uint64_t forked = clock_of(fork_date), clock = 0;
+
+	for (int date = 1; date <= fork_date; date++)
+		play_call(parent, date, seed);
+	regions_inherit(twin, parent, forked, 0, UINT64_MAX);
+	for (int date = fork_date + 1; date < DATES; date++) {
+		unsigned int first = below(seed, PAGES - 4), end = first + 1 + below(seed, 4);
+		struct mapping_record call = { .op = below(seed, 2) ? OP_MMAP : OP_MUNMAP };
+
+		play_call(parent, date, seed);
+		*(call.op == OP_MMAP ? &call.start : &call.old_start) = at(first);
+		*(call.op == OP_MMAP ? &call.end : &call.old_end) = at(end);
+		regions_inherit_for(child, parent, forked, &call);
+		clock++;
+		if (call.op == OP_MMAP) {
+			map(child, first, end, "-1", clock);
+			map(twin, first, end, "-1", clock);
+		} else {
+			regions_unmap(child, at(first), at(end), clock);
+			regions_unmap(twin, at(first), at(end), clock);
+		}
+	}
+	regions_inherit(child, parent, forked, 0, UINT64_MAX);
+	for (uint64_t date = 0; date <= clock; date++)
+		for (unsigned int page = 0; page < PAGES; page++)
+			assert_int_equal(owner_of(find(child, page, date)),
+					 owner_of(find(twin, page, date)));
+	regions_free(parent);
+	regions_free(child);
+	regions_free(twin);
+}
+
+static void child_that_copies_late_has_the_same_regions(void **state)
+{
+	unsigned int seed = test_seed();
+
+	(void)state;
+	for (int family = 0; family < 50; family++)
+		play_family(&seed);
+}
+
 static void heap_and_stack_stay_one_region_each(void **state)
 {
 	struct regions *regions = regions_new(1, 1);
@@ -341,6 +429,8 @@ int main(void)
 		cmocka_unit_test(populated_pages_find_the_mapping_that_follows),
 		cmocka_unit_test(remap_grows_in_place_or_moves),
 		cmocka_unit_test(child_has_its_own_copy_of_a_split_region),
+		cmocka_unit_test(child_copies_only_what_its_calls_touch),
+		cmocka_unit_test(child_that_copies_late_has_the_same_regions),
 		cmocka_unit_test(heap_and_stack_stay_one_region_each),
 		cmocka_unit_test(past_is_kept_for_two_sweeps),
 		cmocka_unit_test(block_has_its_whole_pages_while_it_lives),

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "model/alloc.h"
 #include "model/table.h"
@@ -28,6 +29,8 @@ struct copy {
 
 struct regions {
 	struct copy *copies;
+	void *inherited; /* a tree as `present`, without regions: the addresses taken from the
+			    parent */
 	uint64_t date;
 	uint32_t key;
 	int pid;
@@ -117,21 +120,31 @@ static int compare(const void *left, const void *right)
 	return (a->start >= b->end) - (a->end <= b->start);
 }
 
-static struct piece *any_within(const struct regions *regions, uint64_t start, uint64_t end)
+static struct piece *any_in_tree(void *const *tree, uint64_t start, uint64_t end)
 {
 	struct piece range = { .start = start, .end = end };
-	struct piece **found = start < end ? tfind(&range, &regions->present, compare) : NULL;
+	struct piece **found = start < end ? tfind(&range, tree, compare) : NULL;
 
 	return found ? *found : NULL;
 }
 
-static struct piece *first_within(const struct regions *regions, uint64_t start, uint64_t end)
+static struct piece *first_in_tree(void *const *tree, uint64_t start, uint64_t end)
 {
 	struct piece *first = NULL;
 
-	for (struct piece *piece; (piece = any_within(regions, start, end)); end = piece->start)
+	for (struct piece *piece; (piece = any_in_tree(tree, start, end)); end = piece->start)
 		first = piece;
 	return first;
+}
+
+static struct piece *any_within(const struct regions *regions, uint64_t start, uint64_t end)
+{
+	return any_in_tree(&regions->present, start, end);
+}
+
+static struct piece *first_within(const struct regions *regions, uint64_t start, uint64_t end)
+{
+	return first_in_tree(&regions->present, start, end);
 }
 
 static void add_present(struct regions *regions, struct piece value)
@@ -417,19 +430,53 @@ static struct region *copy_of(struct regions *regions, struct region *original,
 	return copy->region;
 }
 
-static void inherit_piece(struct regions *regions, const struct piece *piece, uint64_t date)
+struct inheritance {
+	struct regions *heir;
+	uint64_t date;
+	bool is_last;
+};
+
+static void note_inherited(struct regions *regions, uint64_t start, uint64_t end)
 {
-	if (piece->born > date)
+	struct piece *range = alloc_zeroed(1, sizeof(*range));
+
+	*range = (struct piece){ .start = start, .end = end };
+	tsearch(range, &regions->inherited, compare);
+}
+
+/* Each address is taken once, so that what the child has unmapped does not come back. */
+static void inherit_piece(const struct inheritance *inheritance, const struct piece *piece)
+{
+	struct regions *regions = inheritance->heir;
+
+	if (piece->born > inheritance->date)
 		return;
+	for (uint64_t at = piece->start; at < piece->end;) {
+		const struct piece *taken = first_in_tree(&regions->inherited, at, piece->end);
+		uint64_t end = taken ? taken->start : piece->end;
 
-	struct region *whole = piece->region->whole;
+		if (at < end) {
+			struct region *whole = piece->region->whole;
 
-	whole = whole ? copy_of(regions, whole, NULL) : NULL;
-	occupy(regions, copy_of(regions, piece->region, whole), piece->start, piece->end, 0);
+			whole = whole ? copy_of(regions, whole, NULL) : NULL;
+			occupy(regions, copy_of(regions, piece->region, whole), at, end, 0);
+			if (!inheritance->is_last)
+				note_inherited(regions, at, end);
+		}
+		at = taken ? taken->end : piece->end;
+	}
+}
+
+static void inherit_node(const void *node, VISIT turn, void *inheritance)
+{
+	if (turn == postorder || turn == leaf)
+		inherit_piece(inheritance, *(struct piece *const *)node);
 }
 
 static void forget_copies(struct regions *regions)
 {
+	tdestroy(regions->inherited, free);
+	regions->inherited = NULL;
 	while (regions->copies) {
 		struct copy *copy = regions->copies;
 
@@ -443,20 +490,64 @@ static void forget_copies(struct regions *regions)
 void regions_inherit(struct regions *regions, const struct regions *parent, uint64_t date,
 		     uint64_t start, uint64_t end)
 {
-	const struct piece *piece = end == NEVER ? NULL : piece_at(parent, start, date, false);
+	struct inheritance inheritance = { regions, date, end == NEVER };
+	const struct piece *piece =
+		inheritance.is_last ? NULL : piece_at(parent, start, date, false);
 
 	/* The usual case, a run of pages within one mapping, needs no look at the whole past. */
 	if (piece && piece->end >= end) {
-		inherit_piece(regions, piece, date);
+		inherit_piece(&inheritance, piece);
 		return;
 	}
-	for (uint64_t at = start; (piece = first_within(parent, at, end)); at = piece->end)
-		inherit_piece(regions, piece, date);
+	if (inheritance.is_last)
+		twalk_r(parent->present, inherit_node, &inheritance);
+	else
+		for (uint64_t at = start; (piece = first_within(parent, at, end)); at = piece->end)
+			inherit_piece(&inheritance, piece);
 	for (size_t i = past_after(parent, date); i < parent->past_count; i++)
 		if (parent->past[i].start < end && start < parent->past[i].end)
-			inherit_piece(regions, &parent->past[i], date);
-	if (end == NEVER)
+			inherit_piece(&inheritance, &parent->past[i]);
+	if (inheritance.is_last)
 		forget_copies(regions);
+}
+
+void regions_inherit_for(struct regions *regions, const struct regions *parent, uint64_t date,
+			 const struct mapping_record *call)
+{
+	uint64_t low = MIN(call->old_start, call->old_end),
+		 high = MAX(call->old_start, call->old_end);
+	const struct region *region;
+	uint64_t unused;
+
+	/* Its growth is told by a touch just below it, where the parent has nothing. */
+	if (parent->stack && !regions->stack)
+		regions_inherit(regions, parent, date, parent->stack->start, parent->stack->end);
+	switch ((enum mapping_op)call->op) {
+	case OP_MREMAP:
+		regions_inherit(regions, parent, date, low, high + 1);
+		/* fall through */
+	case OP_MMAP:
+	case OP_SHMAT:
+	case OP_FOUND:
+		regions_inherit(regions, parent, date, call->start, call->end);
+		break;
+	case OP_MUNMAP:
+		regions_inherit(regions, parent, date, low, high);
+		break;
+	case OP_BRK:
+		/* The heap, which it goes on with, ends just below. */
+		regions_inherit(regions, parent, date, low - (low > 0), page_round_up(high));
+		break;
+	case OP_SHMDT:
+	case OP_THREAD:
+		/* These act on all of the region that they point into. */
+		low = call->op == OP_SHMDT ? call->old_start : call->start;
+		regions_inherit(regions, parent, date, low, low + 1);
+		region = regions_find(regions, low, 0, &unused);
+		if (region)
+			regions_inherit(regions, parent, date, region->start, region->end);
+		break;
+	}
 }
 
 uint64_t regions_date(const struct regions *regions)

@@ -79,10 +79,14 @@ uint64_t regions_date(const struct regions *regions);
 
 /*
  * Gives a forked child its own copy of what its parent had at that date, in the pieces that overlap
- * `start` to `end`. The child must not have been changed by a call yet.
+ * `start` to `end`. It must come before any change to those addresses in the child. An `end` of
+ * UINT64_MAX takes all the rest, and is for the last call.
  */
 void regions_inherit(struct regions *regions, const struct regions *parent, uint64_t date,
 		     uint64_t start, uint64_t end);
+/* The same, for all that a call of the child's is about to read or change. */
+void regions_inherit_for(struct regions *regions, const struct regions *parent, uint64_t date,
+			 const struct mapping_record *call);
 
 void regions_map(struct regions *regions, const struct area *area, uint64_t clock);
 void regions_unmap(struct regions *regions, uint64_t start, uint64_t end, uint64_t clock);

@@ -14,6 +14,7 @@
 #define CUT_MARK "..."
 #define MAX_CODE_LISTS 256 /* for a process, between two sweeps */
 #define MAX_LATE_SITES 4096
+#define MAX_LOANS 256 /* each may search all that the parent has unmapped since the fork */
 #define NAME_SIZE (PATH_BYTES + NAME_BYTES + sizeof(CUT_MARK))
 
 struct space {
@@ -24,12 +25,13 @@ struct space {
 	uint64_t clock;	   /* the layout clock at the latest sweep */
 	bool stale;
 	/*
-	 * Most children exec at once, so a child copies its parent's regions only as it touches
-	 * them, until it changes a mapping or outlives a sweep. This is the parent's key until
-	 * then.
+	 * Most children soon exec or exit, so a child copies its parent's regions only as it
+	 * touches or changes them, until it has done much or outlives a sweep. This is the parent's
+	 * key until then.
 	 */
 	uint32_t lender;
 	uint64_t fork_date;
+	unsigned int loans;
 	bool swept;
 	unsigned int code_lists;
 	UT_hash_handle hh;
@@ -73,19 +75,25 @@ static struct space *find(const struct spaces *spaces, uint32_t key)
 	return space;
 }
 
-static void borrow(struct spaces *spaces, struct space *space, uint64_t start, uint64_t end)
+static struct space *completed(struct spaces *spaces, struct space *space)
 {
 	const struct space *parent = space->lender ? find(spaces, space->lender) : NULL;
 
 	if (parent)
-		regions_inherit(space->regions, parent->regions, space->fork_date, start, end);
-}
-
-static struct space *completed(struct spaces *spaces, struct space *space)
-{
-	borrow(spaces, space, 0, UINT64_MAX);
+		regions_inherit(space->regions, parent->regions, space->fork_date, 0, UINT64_MAX);
 	space->lender = 0;
 	return space;
+}
+
+/* For one more loan; NULL where the space needs none. */
+static const struct regions *lender_of(struct spaces *spaces, struct space *space)
+{
+	if (space->lender && ++space->loans > MAX_LOANS)
+		completed(spaces, space);
+
+	const struct space *parent = space->lender ? find(spaces, space->lender) : NULL;
+
+	return parent ? parent->regions : NULL;
 }
 
 /* Builds the path from its end, since the kernel sends the file's name first. */
@@ -179,6 +187,7 @@ static void list_mappings(struct spaces *spaces, struct space *space)
 	char name[NAME_SIZE], *output;
 	struct code code = { 0 };
 
+	completed(spaces, space);
 	if (repair)
 		blocks_remove_all(space->regions, clock);
 	spaces->has_unseen_threads = true;
@@ -259,8 +268,10 @@ struct regions *spaces_regions_at(struct spaces *spaces, const struct process *p
 				  uint64_t start, uint64_t end)
 {
 	struct space *space = find(spaces, process->key);
+	const struct regions *lender = lender_of(spaces, space);
 
-	borrow(spaces, space, start, end);
+	if (lender)
+		regions_inherit(space->regions, lender, space->fork_date, start, end);
 	return space->regions;
 }
 
@@ -314,7 +325,8 @@ void spaces_await_sites(struct spaces *spaces, int64_t limit_ns)
 
 void spaces_apply(struct spaces *spaces, struct process *process, const struct mapping_record *call)
 {
-	struct space *space = completed(spaces, find(spaces, process->key));
+	struct space *space = find(spaces, process->key);
+	const struct regions *lender = lender_of(spaces, space);
 	struct regions *regions = space->regions;
 	char name[NAME_SIZE];
 	struct area area = area_of(call, name);
@@ -324,6 +336,8 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 
 	if (call->flags & MAPPING_FAILED)
 		return;
+	if (lender)
+		regions_inherit_for(regions, lender, space->fork_date, call);
 
 	bool is_shared = call->op == OP_BRK || call->flags & MAPPING_RESERVE; /* by many blocks */
 	uint32_t ticket = call->ticket && is_shared ? call->ticket | STACK_ESTIMATED : call->ticket;
@@ -373,7 +387,8 @@ void spaces_apply(struct spaces *spaces, struct process *process, const struct m
 void spaces_apply_block(struct spaces *spaces, struct process *process,
 			const struct allocation_record *block)
 {
-	struct regions *regions = spaces_regions(spaces, process);
+	struct regions *regions =
+		spaces_regions_at(spaces, process, block->start, block->start + block->bytes);
 
 	if (block->freed) {
 		blocks_remove(regions, block->start, block->bytes, block->clock);
@@ -404,7 +419,7 @@ void spaces_sweep(struct spaces *spaces)
 		volatile struct traced_process *shared = space->process->shared;
 
 		regions_age(space->regions);
-		if (shared && (space->swept || space->stale))
+		if (shared && space->swept)
 			completed(spaces, space);
 		space->swept = true;
 		space->code_lists = 0;

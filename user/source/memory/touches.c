@@ -209,7 +209,9 @@ void touches_settle(struct touches *touches, struct process *process, int tid)
 			continue;
 
 		struct region *region = regions_find_next(
-			spaces_regions(touches->spaces, process), pages->run.first,
+			spaces_regions_at(touches->spaces, process, pages->run.first,
+					  pages->run.first + 1),
+			pages->run.first,
 			spaces_clock(touches->spaces, process, TOUCH_CLOCK(pages->run.second)),
 			&unused);
 
