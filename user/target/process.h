@@ -21,6 +21,7 @@ struct process {
 
 	/* Its slot in the kernel's table, until it ends. */
 	volatile struct traced_process *shared;
+	volatile struct traced_process *kept_slot; /* after that; see roster.h */
 	bool found_late; /* by a sweep, so that records which follow its start may be handled
 			    already */
 	bool ended;

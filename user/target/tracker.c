@@ -21,69 +21,29 @@
 
 #define ADMIT_PASSES 64
 #define SWEEP_PASSES 4096
-#define TICKS_TO_FORGET 2
+#define CHASE_NS (50 * NS_PER_MS)
 
 struct tracker {
 	struct tracker_bpf *bpf;
 	const struct target *target;
 	struct tracker_limits limits;
-	struct tracker_listener listener;
+	struct roster roster;
 	struct ring_buffer *ring;
 	struct dispatch dispatch;
 	volatile struct control *control;
 	volatile struct traced_process *slots;
-	struct process *processes;
-	struct identifier *identifier;
-	size_t live;
-	size_t drained_bytes;
-	int64_t stopped_ns;
-	bool wants_sweep, with_stacks;
+	const char *ring_positions; /* the reader's, and a page later the writers' */
+	size_t drained_bytes, backlog_bytes;
+	int64_t drain_began_ns;
+	bool with_stacks;
 };
 
-static void end_process(struct tracker *tracker, struct process *process, int64_t end_ns)
+/* All that was there at the start, and a little more: a storm must not hold off the next tick. */
+static bool has_drained_enough(const struct tracker *tracker)
 {
-	process->ended = true;
-	process->end_ns =
-		tracker->stopped_ns && tracker->stopped_ns < end_ns ? tracker->stopped_ns : end_ns;
-	process->end_faults = process->shared->end_faults;
-	process->window = process->shared->window;
-	process->end_epoch = process->shared->epoch;
-	process->shared = NULL;
-	tracker->live--;
-	tracker->listener.ended(tracker->listener.context, process);
-}
-
-static void free_slot(volatile struct traced_process *slot)
-{
-	memset((char *)slot + sizeof(slot->state), 0, sizeof(*slot) - sizeof(slot->state));
-	__atomic_store_n(&slot->state, PROCESS_FREE, __ATOMIC_RELEASE);
-}
-
-/* Brings the process of a slot up to date with it. */
-static struct process *visit_slot(struct tracker *tracker, volatile struct traced_process *slot,
-				  bool in_order)
-{
-	uint32_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
-
-	if (state < PROCESS_LIVE)
-		return NULL;
-
-	struct process *process = tracker_find(tracker, slot->key);
-
-	if (!process) {
-		process = process_new(slot, tracker_find(tracker, slot->parent_key),
-				      tracker->identifier);
-		process->found_late = !in_order;
-		HASH_ADD(hh, tracker->processes, key, sizeof(process->key), process);
-		tracker->live++;
-		tracker->wants_sweep |= process->origin == ORIGIN_MOVED;
-		tracker->listener.began(tracker->listener.context, process);
-	}
-	if (state == PROCESS_ENDED && !process->ended) {
-		end_process(tracker, process, (int64_t)slot->end_ns);
-		free_slot(slot);
-	}
-	return process;
+	return tracker->drained_bytes > tracker->limits.ring_bytes ||
+	       (tracker->drained_bytes >= tracker->backlog_bytes &&
+		monotonic_ns() - tracker->drain_began_ns > CHASE_NS);
 }
 
 static int on_record(void *context, void *data, size_t size)
@@ -95,25 +55,39 @@ static int on_record(void *context, void *data, size_t size)
 
 	if ((!process || is_news) && record->slot < tracker->limits.processes &&
 	    tracker->slots[record->slot].key == record->key)
-		process = visit_slot(tracker, &tracker->slots[record->slot], is_news);
+		process = roster_visit(&tracker->roster, &tracker->slots[record->slot], is_news);
 	if (process && !is_news)
-		tracker->listener.record(tracker->listener.context, process, record, size);
+		tracker->roster.listener.record(tracker->roster.listener.context, process, record,
+						size);
 
-	/* One ring's worth holds all that was there at the start. A storm must not keep us here. */
-	tracker->drained_bytes += size + BPF_RINGBUF_HDR_SZ;
-	return tracker->drained_bytes > tracker->limits.ring_bytes ? -EAGAIN : 0;
+	tracker->drained_bytes += roundup(size + BPF_RINGBUF_HDR_SZ, 8);
+	return has_drained_enough(tracker) ? -EAGAIN : 0;
+}
+
+static size_t ring_positions_bytes(void)
+{
+	return 2 * (size_t)getpagesize();
+}
+
+static unsigned long ring_position(const struct tracker *tracker, size_t page)
+{
+	return __atomic_load_n(
+		(const unsigned long *)(tracker->ring_positions + page * (size_t)getpagesize()),
+		__ATOMIC_ACQUIRE);
 }
 
 static void consume(struct tracker *tracker)
 {
 	tracker->drained_bytes = 0;
+	tracker->backlog_bytes = ring_position(tracker, 1) - ring_position(tracker, 0);
+	tracker->drain_began_ns = monotonic_ns();
 	ring_buffer__consume(tracker->ring);
 }
 
 void tracker_drain(struct tracker *tracker)
 {
 	consume(tracker);
-	if (tracker->wants_sweep)
+	if (tracker->roster.has_newly_moved)
 		tracker_sweep(tracker);
 }
 
@@ -121,7 +95,7 @@ int tracker_sweep(struct tracker *tracker)
 {
 	struct tracker_bpf__bss *found = tracker->bpf->bss;
 
-	tracker->wants_sweep = false;
+	tracker->roster.has_newly_moved = false;
 	found->swept_new = 0;
 	consume(tracker);
 	for (int pass = 0; pass < SWEEP_PASSES; pass++) {
@@ -137,7 +111,7 @@ int tracker_sweep(struct tracker *tracker)
 			break;
 	}
 	for (uint32_t slot = 0; slot < tracker->limits.processes; slot++)
-		visit_slot(tracker, &tracker->slots[slot], false);
+		roster_visit(&tracker->roster, &tracker->slots[slot], false);
 	return 0;
 }
 
@@ -181,20 +155,9 @@ int tracker_admit(struct tracker *tracker)
 	return error;
 }
 
-static void forget(struct tracker *tracker, struct process *process)
-{
-	HASH_REMOVE(tracker->processes, process);
-	tracker->listener.forgotten(tracker->listener.context, process);
-	process_free(process);
-}
-
 void tracker_tick(struct tracker *tracker)
 {
-	struct process *process, *next;
-
-	HASH_ITER(hh, tracker->processes, process, next)
-		if (process->ended && ++process->ticks_since_end > TICKS_TO_FORGET)
-			forget(tracker, process);
+	roster_tick(&tracker->roster);
 	/* A member that a hook could not admit for want of memory is found by its cgroup. */
 	tracker->bpf->bss->check_cgroups = tracker_lost(tracker, UNIT_THREADS, CAUSE_NO_MEMORY) > 0;
 }
@@ -207,33 +170,31 @@ void tracker_start(struct tracker *tracker)
 int64_t tracker_stop(struct tracker *tracker)
 {
 	tracker->control->recording = 0;
-	tracker->stopped_ns = monotonic_ns();
+	tracker->roster.stopped_ns = monotonic_ns();
 	tracker->bpf->bss->final_sweep = true;
 	program_iterate(tracker->bpf->progs.sweep, 0, NULL);
 	/* This waits for an RCU grace period, and so for the programs that are running. */
 	if (syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) < 0)
 		sleep_ns(20 * NS_PER_MS);
-	return tracker->stopped_ns;
+	return tracker->roster.stopped_ns;
 }
 
 int64_t tracker_stopped_ns(const struct tracker *tracker)
 {
-	return tracker->stopped_ns ? tracker->stopped_ns : INT64_MAX;
+	return tracker->roster.stopped_ns ? tracker->roster.stopped_ns : INT64_MAX;
 }
 
 void tracker_end_all(struct tracker *tracker)
 {
-	for (struct process *process = tracker->processes; process; process = process->hh.next)
-		if (!process->ended)
-			end_process(tracker, process, tracker->stopped_ns);
+	roster_end_all(&tracker->roster);
 }
 
 bool tracker_has_processes(struct tracker *tracker)
 {
 	/* Only a sweep finds those whose start was not announced, or that have no slot. */
-	if (!tracker->live)
+	if (!tracker->roster.live)
 		tracker_sweep(tracker);
-	return tracker->live || tracker->bpf->bss->swept_alive;
+	return tracker->roster.live || tracker->bpf->bss->swept_alive;
 }
 
 size_t tracker_count_admitted(const struct tracker *tracker)
@@ -247,15 +208,12 @@ size_t tracker_count_admitted(const struct tracker *tracker)
 
 struct process *tracker_processes(const struct tracker *tracker)
 {
-	return tracker->processes;
+	return tracker->roster.processes;
 }
 
 struct process *tracker_find(const struct tracker *tracker, uint32_t key)
 {
-	struct process *process;
-
-	HASH_FIND(hh, tracker->processes, &key, sizeof(key), process);
-	return process;
+	return roster_find(&tracker->roster, key);
 }
 
 uint64_t tracker_lost(const struct tracker *tracker, enum unit unit, enum cause cause)
@@ -412,6 +370,13 @@ static int load(struct tracker *tracker)
 	tracker->ring = ring_buffer__new(bpf_map__fd(bpf->maps.ss_ring), on_record, tracker, NULL);
 	if (!tracker->ring)
 		return -errno;
+
+	void *positions = mmap(NULL, ring_positions_bytes(), PROT_READ, MAP_SHARED,
+			       bpf_map__fd(bpf->maps.ss_ring), 0);
+
+	if (positions == MAP_FAILED)
+		return -errno;
+	tracker->ring_positions = positions;
 	tracker->control->wake_bytes = tracker->limits.ring_bytes / 4;
 	error = program_run(bpf->progs.locate_self);
 	for (size_t i = 0; i < tracker->target->cgroup_count && !error; i++) {
@@ -430,8 +395,8 @@ struct tracker *tracker_try(const struct target *target, struct tracker_limits l
 
 	*tracker = (struct tracker){ .target = target,
 				     .limits = limits,
-				     .listener = listener,
-				     .identifier = identifier_new() };
+				     .roster = { .listener = listener,
+						 .identifier = identifier_new() } };
 
 	int error = load(tracker);
 
@@ -470,12 +435,13 @@ void tracker_close(struct tracker *tracker)
 {
 	if (!tracker)
 		return;
-	while (tracker->processes)
-		forget(tracker, tracker->processes);
+	roster_forget_all(&tracker->roster);
 	ring_buffer__free(tracker->ring);
+	if (tracker->ring_positions)
+		munmap((void *)tracker->ring_positions, ring_positions_bytes());
 	tracker_unmap_array(tracker, "ss_control", tracker->control);
 	tracker_unmap_array(tracker, "ss_processes", tracker->slots);
 	tracker_bpf__destroy(tracker->bpf);
-	identifier_free(tracker->identifier);
+	identifier_free(tracker->roster.identifier);
 	free(tracker);
 }

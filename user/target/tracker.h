@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "probe/programs.h"
-#include "target/process.h"
+#include "target/roster.h"
 #include "target/target.h"
 
 struct tracker;
@@ -15,16 +15,6 @@ struct tracker_limits {
 	uint32_t ring_bytes;	   /* a power of two */
 	uint32_t stack_ring_bytes; /* likewise, or 0 where no stacks are taken */
 	uint32_t processes;
-};
-
-struct tracker_listener {
-	void *context;
-	void (*began)(void *context, struct process *process);
-	void (*ended)(void *context, struct process *process);
-	/* No more records of it will come, and it is about to be freed. */
-	void (*forgotten)(void *context, struct process *process);
-	void (*record)(void *context, struct process *process, const struct record *record,
-		       size_t size);
 };
 
 /* Prints the cause and returns NULL on failure. */
