@@ -1,4 +1,4 @@
-"""Trains a CNN that faults just over RATE times a second, for STEPS steps at each gate.
+"""Trains a CNN that faults over RATE times a second, for STEPS steps at each gate.
 
 usage: cnn.py STEPS RATE
 
@@ -47,9 +47,10 @@ def train(steps, depth):
 
 
 def fit_depth(rate):
+    """With a margin, since the machine may be slower later."""
     depth = 0
     train(2, 1)
-    while train(1, depth + 1) and max(train(2, depth + 1)[1] for _ in range(2)) > 1.05 * rate:
+    while train(1, depth + 1) and max(train(2, depth + 1)[1] for _ in range(2)) > 1.5 * rate:
         depth += 1
     return depth
 

@@ -35,6 +35,7 @@ run_cnn() {
 }
 
 # With a rank on each of two CPUs, a machine that has no more makes the job pay for the tracer too.
+# The batch that warms up outlasts the reading of symbols, which is done once.
 case_lammps() {
 	type -P lmp >/dev/null || die "LAMMPS is not installed; run: sudo apt-get install lammps"
 	title='time per step of LAMMPS with 32,000 atoms in two MPI ranks, with the defaults'
@@ -42,7 +43,7 @@ case_lammps() {
 	# mpirun listens on every interface, so it gets a network of its own.
 	spawn job unshare --net --pid --kill-child --mount-proc \
 		sh -c 'ip link set lo up && mount -t tmpfs shm /dev/shm && TMPDIR=/dev/shm exec "$@"' sh \
-		"$top/tests/workloads/lammps.bash" 2 60
+		"$top/tests/workloads/lammps.bash" 2 200
 }
 
 run_lammps() {

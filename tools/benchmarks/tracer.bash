@@ -1,7 +1,7 @@
 # What stepscope's own processes cost.
 # shellcheck shell=bash disable=SC2034,SC2154 # tools/bench reads the settings, and has pid
 
-cases+=(idle attach attach_perf memory_c memory_pytorch)
+cases+=(idle attach attach_apart attach_perf memory_c memory_pytorch)
 
 # family PID: prints it and its descendants.
 family() {
@@ -49,11 +49,11 @@ lap() {
 	echo "{\"phase\":\"$1\",\"ms\":$ms,\"job\":$(tail -n 1 job.out)}" >>laps
 }
 
-# time_attaching TITLE HAS_TARGETS PRELOAD: the job never pauses. A delay is its longest step in a
-# phase, less the median one.
+# time_attaching TITLE HAS_TARGETS PRELOAD [PREFIX...]: the job never pauses. A delay is its longest
+# step in a phase, less the median one.
 time_attaching() {
 	local round since
-	spawn job /usr/bin/python3 "$top/tests/workloads/short_steps.py"
+	spawn job "${@:4}" /usr/bin/python3 "$top/tests/workloads/short_steps.py"
 	await_line job 'waiting: ready'
 	: >laps
 	for ((round = 0; round < (pairs + 2) / 3; round++)); do
@@ -85,6 +85,15 @@ perf_links() {
 
 run_attach() {
 	time_attaching 'attach: to a running PyTorch job, with the defaults' true ''
+}
+
+run_attach_apart() {
+	local cpus
+	cpus=$(taskset -cp $$ | sed 's/.*: //')
+	[[ $cpus == 0-* || $cpus == 0,1* ]] || die 'attach_apart needs the CPUs 0 and 1'
+	taskset -cp 0 $$ >/dev/null
+	time_attaching 'attach_apart: the same, where stepscope cannot take the CPU of the job' true '' taskset -c 1
+	taskset -cp "$cpus" $$ >/dev/null
 }
 
 run_attach_perf() {
