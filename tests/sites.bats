@@ -16,12 +16,15 @@ library() {
 	PATH=$PATH:/sbin:/usr/sbin ldconfig -p | awk -v name="$1" 'index($1, name) == 1 && /x86-64/ { print $NF; exit }'
 }
 
+# A library is compared up to this address, since objdump takes a minute for all of PyTorch.
+LAST_MIB=${SITES_MIB-32}
+
 # disassemble FILE: a line "ADDRESS<tab>INSTRUCTION" for each instruction. Symbols slow objdump
 # down, and are removed first.
 disassemble() (
 	set -o pipefail
 	objcopy -j .text -j '__libc*' -j '.plt*' -j .init -j .fini --strip-all "$1" code 2>/dev/null
-	objdump -d --no-show-raw-insn code |
+	objdump -d --no-show-raw-insn --stop-address=$(((LAST_MIB + 1) << 20)) code |
 		awk -F ':\t' 'NF == 2 { print substr($1, match($1, /[^ ]/)) "\t" $2 }'
 )
 
@@ -30,6 +33,7 @@ disassembly() {
 	local folder=${XDG_CACHE_HOME:-$HOME/.cache}/stepscope id
 	id=$(readelf -n "$1" | awk '/Build ID/ { print $3 }')
 	[[ $id ]] || id=$(sha1sum <"$1" | cut -d ' ' -f 1)
+	id+=-$LAST_MIB
 	if [[ ! -f $folder/$id.objdump.gz ]]; then
 		mkdir -p "$folder"
 		disassemble "$1" | gzip -1 >"$folder/$id.$$"
@@ -42,7 +46,9 @@ disassembly() {
 # agrees_with_objdump FILE: leaves the sites in the file "sites".
 agrees_with_objdump() {
 	"$WORKLOADS/list_sites" "$1" >sites
-	disassembly "$1" | awk -v sites=sites -f "$TESTS/sites.awk" >complaints
+	awk -v last="$(printf %16x $((LAST_MIB << 20)))" '
+		$1 == "function" { is_compared = sprintf("%16s", $2) < last "" } is_compared' sites >compared
+	disassembly "$1" | awk -v sites=compared -f "$TESTS/sites.awk" >complaints
 	same "$(grep -v '^a ret is missed' complaints | head)" ''
 	# A ret is dead after a call that never returns, which a compiler does not always know.
 	(($(wc -l <complaints) <= 3)) || fail "$(head complaints)"
@@ -73,6 +79,7 @@ mostly_proved() {
 	[[ $file ]] || skip 'libtorch_cpu is not installed'
 	agrees_with_objdump "$file"
 	mostly_proved 10000
+	(($(grep -c '^function' compared) > 10000))
 	contains sites '^function \w+ proved _ZN5torch8autograd6Engine7executeE'
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # --container with real Docker, containerd and Podman.
 #
-# guest: -k 6.12 -n 1 -m 3072
+# further guest: -k 6.12 -n 1 -m 3072
 # shellcheck disable=SC2016,SC2154 # jq expands the filters; helpers.bash sets the variables
 # shellcheck disable=SC2086 # LAB and CGROUPS have no spaces
 
