@@ -20,13 +20,14 @@ def account($unit; $recorded; $happened): account($unit; $recorded; $happened; 0
 
 def all_are_met: map(select(.met | not)) | equals([]);
 
-# Against the line of the crowd workload. A loss does not say on which node its pages were.
+# Against the line of the crowd workload. A loss does not say on which node its pages were. Folded rows
+# may hold the ioctls of the shell that waits for it, which all fail.
 def crowd_accounts($truth):
   family(.pid == $truth.pid) as $own
   | account("processes"; $own | rows("process") | map(select(.origin == "fork")) | length;
             $truth.processes),
     account("mappings"; $own | rows("mapping") | sum(.calls); $truth.mappings),
-    account("ioctls"; $own | rows("ioctl") | sum(.calls); $truth.ioctls),
+    account("ioctls"; $own | rows("ioctl") | sum(.calls - .errors); $truth.ioctls),
     account("first_touch_bytes";
             $own | rows("first_touch") | map(select(.page_node == $truth.node)) | sum(.bytes);
             $truth.bytes; $truth.faulted_bytes - $truth.bytes);
