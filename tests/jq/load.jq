@@ -33,15 +33,20 @@ def crowd_accounts($truth):
             $truth.bytes; $truth.faulted_bytes - $truth.bytes);
 
 # Against what `perf stat -x,` counted for the command that it ran. The allocator also counts the page
-# of arguments of each exec but the first, and pages that a fault gives back at once.
+# of arguments of each exec but the first, and pages that a fault gives back at once: in some layouts
+# of the stack, one in each forked child. A process whose every event was lost has no row.
 def storm_accounts($perf; $counts):
   def counted($regex):
     [$counts / "\n" | .[] / "," | select(.[2] // "" | test($regex))[0] | tonumber] | add;
   (family(.pid == $perf) | family(.origin == "exec" and .pid != $perf)) as $own
   | account("processes"; $own | rows("process") | map(select(.origin == "fork")) | length;
-            counted("task_newtask")),
+            counted("task_newtask"))
+    as $processes
+  | (if lost("first_touch_bytes") > 0 then $processes | .met = (.recorded <= .happened)
+     else $processes end),
     account("mappings"; $own | rows("mapping") | sum(.calls); counted("map$|brk$|shm[ad]t$")),
     account("ioctls"; $own | rows("ioctl") | sum(.calls); counted("ioctl$")),
     (account("first_touch_bytes"; $own | rows("first_touch") | sum(.bytes);
              (counted("mm_page_alloc") - counted("exec") + 1) * 4096)
-     | .met = ((.recorded + .lost) / .happened - 1 | fabs) < 0.001);
+     | .met = (.happened as $all | $all - .recorded - .lost
+               | . > -$all / 1000 and . < $all / 1000 + $processes.happened * 4096));
