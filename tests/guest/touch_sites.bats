@@ -20,7 +20,8 @@ setup_file() {
 		spawn $name "$WORKLOADS/triad" $name 96 2 keep
 		await_line $name 'waiting: ready'
 	done
-	spied attach_both -s memory,stacks \
+	# A new thread's only touch may come before it is pinned, so its node is known from numa's rows.
+	spied attach_both -s memory,stacks,numa \
 		-p "${pid[touch_sites]},${pid[temporary]},${pid[serial]},${pid[parallel]}"
 	for name in touch_sites temporary serial parallel; do play $name; done
 	detach fentry tracepoint
