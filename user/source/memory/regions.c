@@ -29,8 +29,8 @@ struct copy {
 
 struct regions {
 	struct copy *copies;
-	void *inherited; /* a tree as `present`, without regions: the addresses taken from the
-			    parent */
+	/* The addresses taken from the parent: a tree as `present`, without regions. */
+	void *inherited;
 	uint64_t date;
 	uint32_t key;
 	int pid;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "model/alloc.h"
+#include "model/number_set.h"
 #include "model/table.h"
 #include "probe/reopen.h"
 
@@ -27,15 +28,10 @@ struct guard {
 	UT_hash_handle hh;
 };
 
-/* A file whose lease a writer broke, until it can be leased again. */
-struct yielded {
-	uint64_t inode;
-	UT_hash_handle hh;
-};
-
 struct guards {
 	struct guard *table;
-	struct yielded *yielded;
+	/* The inodes whose lease a writer broke, until they can be leased again. */
+	struct number_set *yielded;
 	int signal_fd, inotify_fd, epoll_fd;
 };
 
@@ -45,28 +41,6 @@ static struct guard *find(const struct guards *guards, uint64_t inode)
 
 	HASH_FIND(hh, guards->table, &inode, sizeof(inode), guard);
 	return guard;
-}
-
-static struct yielded *find_yielded(const struct guards *guards, uint64_t inode)
-{
-	struct yielded *yielded;
-
-	HASH_FIND(hh, guards->yielded, &inode, sizeof(inode), yielded);
-	return yielded;
-}
-
-static void set_yielded(struct guards *guards, uint64_t inode, bool is_yielded)
-{
-	struct yielded *yielded = find_yielded(guards, inode);
-
-	if (yielded && !is_yielded) {
-		HASH_REMOVE(guards->yielded, yielded);
-		free(yielded);
-	} else if (!yielded && is_yielded) {
-		yielded = alloc_zeroed(1, sizeof(*yielded));
-		yielded->inode = inode;
-		HASH_ADD(hh, guards->yielded, inode, sizeof(inode), yielded);
-	}
 }
 
 /*
@@ -96,7 +70,7 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 	fcntl(guard->fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, gettid() });
 	guard->leased = fcntl(guard->fd, F_SETLEASE, F_RDLCK) == 0;
 	if (guard->leased || errno != EAGAIN)
-		set_yielded(guards, guard->inode, false);
+		number_set_put(&guards->yielded, guard->inode, false);
 	guard->waker = guard->leased ? open_waker(file->fd) : -1;
 	if (!guard->leased)
 		guard->watch = inotify_add_watch(guards->inotify_fd, path, IN_MODIFY);
@@ -107,7 +81,7 @@ static struct guard *add(struct guards *guards, const struct code_file *file)
 static void drop(struct guards *guards, struct guard *guard)
 {
 	if (guard->leased && fcntl(guard->fd, F_GETLEASE) != F_RDLCK)
-		set_yielded(guards, guard->inode, true);
+		number_set_put(&guards->yielded, guard->inode, true);
 	if (guard->fd >= 0)
 		close(guard->fd);
 	if (guard->waker >= 0)
@@ -126,9 +100,9 @@ int guards_hold(struct guards *guards, const struct code_file *file)
 		guard = add(guards, file);
 	guard->holds++;
 
-	int error = !code_file_is_unchanged(file)	 ? -ESTALE
-		    : find_yielded(guards, guard->inode) ? -ETXTBSY
-							 : 0;
+	int error = !code_file_is_unchanged(file)		    ? -ESTALE
+		    : number_set_has(guards->yielded, guard->inode) ? -ETXTBSY
+								    : 0;
 
 	if (error)
 		guards_release(guards, guard->inode);
@@ -208,8 +182,7 @@ void guards_free(struct guards *guards)
 {
 	while (guards->table)
 		drop(guards, guards->table);
-	while (guards->yielded)
-		set_yielded(guards, guards->yielded->inode, false);
+	number_set_clear(&guards->yielded);
 	close(guards->epoll_fd);
 	close(guards->inotify_fd);
 	close(guards->signal_fd);

@@ -13,6 +13,7 @@
 
 #include "model/alloc.h"
 #include "model/clock.h"
+#include "model/number_set.h"
 #include "source/probing/attachments.h"
 
 #define MAX_RETURN_SITES 64 /* in one request */
@@ -34,19 +35,14 @@ struct request {
 	UT_hash_handle hh;
 };
 
-/* A process that was seen to have nothing to probe, as its children then have. */
-struct plain {
-	uint32_t key;
-	UT_hash_handle hh;
-};
-
 struct prober {
 	struct prober_setup setup;
 	pthread_t thread;
 	int wake_fd;
 	struct inspector *inspector;
 	struct attachments *attachments;
-	struct plain *plain;
+	/* The processes that were seen to have nothing to probe, as their children then have. */
+	struct number_set *plain;
 	bool has_own_probes;	   /* any process has needed some */
 	struct request *postponed; /* until a writer has closed one of the process's files */
 	int64_t retry_at_ns, retry_after_ns;
@@ -188,28 +184,6 @@ static void probe_return_site(struct prober *prober, const struct request *reque
 						   .until_ns = monotonic_ns() });
 }
 
-static struct plain *find_plain(const struct prober *prober, uint32_t key)
-{
-	struct plain *plain;
-
-	HASH_FIND(hh, prober->plain, &key, sizeof(key), plain);
-	return plain;
-}
-
-static void set_plain(struct prober *prober, uint32_t key, bool is_plain)
-{
-	struct plain *plain = find_plain(prober, key);
-
-	if (plain && !is_plain) {
-		HASH_REMOVE(prober->plain, plain);
-		free(plain);
-	} else if (!plain && is_plain) {
-		plain = alloc_zeroed(1, sizeof(*plain));
-		plain->key = key;
-		HASH_ADD(hh, prober->plain, key, sizeof(key), plain);
-	}
-}
-
 /* Whether code that was to be probed may have come and gone before it could be listed. */
 static bool may_have_missed(const struct prober *prober, const struct request *request,
 			    const struct code_files *files)
@@ -218,7 +192,7 @@ static bool may_have_missed(const struct prober *prober, const struct request *r
 
 	for (size_t i = 0; i < request->mapping_count && i < MAX_MAPPINGS; i++)
 		is_gone |= !code_files_at(files, request->mappings[i], &(uint64_t){ 0 });
-	if (!request->since_ns || !is_gone || find_plain(prober, request->forked_from))
+	if (!request->since_ns || !is_gone || number_set_has(prober->plain, request->forked_from))
 		return false;
 	return prober->has_own_probes || (!prober->setup.file_wide && prober->setup.expects_probes);
 }
@@ -251,8 +225,8 @@ static void serve(struct prober *prober, struct request *request)
 		for (size_t i = 0; i < files.count && request->since_ns; i++)
 			has_runtime |= probe_file(prober, request, &files, &files.items[i]);
 	}
-	set_plain(prober, request->key,
-		  files.thread && !attachments_exist(prober->attachments, request->key));
+	number_set_put(&prober->plain, request->key,
+		       files.thread && !attachments_exist(prober->attachments, request->key));
 	/* A new child has its parent's files, and a job may have hundreds of children. */
 	if (!has_runtime ||
 	    attachments_exist(prober->attachments,
@@ -473,8 +447,7 @@ static void destroy(struct prober *prober)
 {
 	for (struct prober_news *news; (news = prober_take_news(prober));)
 		prober_news_free(news);
-	while (prober->plain)
-		set_plain(prober, prober->plain->key, false);
+	number_set_clear(&prober->plain);
 	while (prober->postponed)
 		take_postponed(prober, prober->postponed->key);
 	attachments_free(prober->attachments);

@@ -64,8 +64,7 @@ void prober_add_return_site(struct prober *prober, const struct process *process
 /* From now on, updates also attach the sites that are too dear outside the window of steps. */
 void prober_allow_dear(struct prober *prober);
 void prober_drop(struct prober *prober, const struct process *process);
-/* For the end of a trace: a file that a writer keeps unprobed is waited for no more, and told of.
- */
+/* At the end of a trace: a file that a writer still keeps unprobed becomes news. */
 void prober_finish(struct prober *prober);
 
 /* Returns when the thread has done all that it was asked. Until the next request, the caller may
