@@ -20,6 +20,7 @@
 
 /* The sanitizers' runtimes call these. */
 const char *__asan_default_options(void);
+const char *__asan_default_suppressions(void);
 const char *__ubsan_default_options(void);
 int __lsan_is_turned_off(void);
 void __sanitizer_on_print(const char *text);
@@ -66,6 +67,12 @@ const char *__asan_default_options(void)
 {
 	return "verify_asan_link_order=0:allocator_may_return_null=1:handle_sigbus=0:"
 	       "detect_stack_use_after_return=1";
+}
+
+/* ibsim's stand-in for read() copies past the end of a buffer of its own. */
+const char *__asan_default_suppressions(void)
+{
+	return "interceptor_via_lib:libumad2sim.so";
 }
 
 const char *__ubsan_default_options(void)
