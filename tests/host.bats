@@ -102,6 +102,7 @@ rises() {
 
 @test "a hung mount is marked, is asked once, and holds up neither other rows nor the exit" {
 	[[ -w /dev/fuse ]] || skip 'there is no /dev/fuse'
+	export LSAN_OPTIONS=detect_leaks=0 # the search would wait for the thread that hangs
 	mkdir slow
 	spawn fuse unshare -m "$WORKLOADS/slow_fuse" slow
 	await_line fuse 'waiting: ready'

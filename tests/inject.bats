@@ -259,6 +259,7 @@ verify() {
 }
 
 @test "env keeps the user's values, quotes them, and can be evaluated twice" {
+	unsanitized 'stepscope itself reads ASAN_OPTIONS'
 	local odd="/a b/it's \$HOME!"
 	same "$(export ASAN_OPTIONS=$odd OPENCL_LAYERS=/own.so NVTX_INJECTION64_PATH=/nsight.so
 		export LD_PRELOAD=libm.so.6
