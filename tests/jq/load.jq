@@ -34,11 +34,12 @@ def crowd_accounts($truth):
 
 # Against what `perf stat -x,` counted for the command that it ran. The allocator also counts the page
 # of arguments of each exec but the first, and pages that a fault gives back at once: in some layouts
-# of the stack, one in each forked child. A process whose every event was lost has no row.
+# of the stack, one in each forked child. A process whose every event was lost has no row, so a child
+# may have to be known by its name.
 def storm_accounts($perf; $counts):
   def counted($regex):
     [$counts / "\n" | .[] / "," | select(.[2] // "" | test($regex))[0] | tonumber] | add;
-  (family(.pid == $perf) | family(.origin == "exec" and .pid != $perf)) as $own
+  (family(.pid == $perf or .comm == "true") | family(.origin == "exec" and .pid != $perf)) as $own
   | account("processes"; $own | rows("process") | map(select(.origin == "fork")) | length;
             counted("task_newtask"))
     as $processes
