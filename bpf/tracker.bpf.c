@@ -415,7 +415,8 @@ int sweep(struct bpf_iter__task *ctx)
 		swept_left++;
 		return 0;
 	}
-	if (task->flags & (PF_EXITING | PF_KTHREAD))
+	/* A child is among the tasks before on_fork() has heard of it, and is new until after. */
+	if (task->flags & (PF_EXITING | PF_KTHREAD) || task->__state & TASK_NEW)
 		return 0;
 
 	__u64 identity = identity_of(task);

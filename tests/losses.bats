@@ -69,3 +69,11 @@ load helpers
 	trace steps --launch launch_kernel --max-keys 8 -i 1000s
 	check trace steps 'totals_agree($truth), (rows("first_touch") | any(.other))'
 }
+
+# A sweep meets a child that the fork's hook has yet to see about once in 10,000 forks.
+@test "frequent sweeps take no forked child for one that was found, and none twice" {
+	"$STEPSCOPE" record -s ioctl -i 10ms -o trace.jsonl -- "$WORKLOADS/crowd" processes 30000 </dev/null >out 2>err
+	grep -E '^\{"kind":"(process|loss)"' trace.jsonl >processes.jsonl
+	check processes - '(rows("process") | map(.origin) | unique | equals(["exec", "fork"])),
+		((rows("process") | length) + lost("processes") | between(0; 30001))'
+}
