@@ -8,6 +8,11 @@
 load ../helpers
 load ../python
 
+# A probe cannot read a page that the balancer has made inaccessible, so a frame would lose its name.
+setup_file() {
+	echo 0 >/proc/sys/kernel/numa_balancing
+}
+
 @test "a Python function's calls are steps in old threads and in new ones" {
 	[[ $(uname -m) == x86_64 ]] || skip 'Python functions are watched on x86-64 only'
 	spawn job /usr/bin/python3 -B "$TESTS/workloads/python/scenes.py" threads
