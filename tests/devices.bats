@@ -25,7 +25,8 @@ with_cuda() {
 }
 
 with_nvcc() {
-	COMPILER=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc) || skip 'nvcc is not installed'
+	environment nvcc
+	COMPILER=$ENVIRONMENT/bin/nvcc
 }
 
 # run_traced COMMAND...: attaches to it between its gates, as "job".
@@ -91,7 +92,7 @@ agrees() {
 
 @test "nvcc: a stripped program's kernels are named from their registration" {
 	with_nvcc
-	build chevrons-stripped chevrons.cu -cudart shared -Xlinker "-s,-rpath,${COMPILER%/*}/../lib64"
+	build chevrons-stripped chevrons.cu -cudart shared -Xlinker "-s,-rpath,$ENVIRONMENT/lib"
 	attach trace -s calls -i 20ms -- "$PROGRAMS/chevrons-stripped"
 	await_line trace 'waiting: ready'
 	play trace

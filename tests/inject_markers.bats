@@ -18,20 +18,17 @@ build() {
 	g++ -pthread -o "$program" "$program.o" "$WORKLOADS/workload.o" "${libraries[@]}" -ldl
 }
 
-NVCC=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc) || true
-
 build_inlined() {
-	local libraries=(-L "${NVCC%/*}/../lib64" -lcudart_static -lrt)
-	[[ $NVCC ]] || skip 'nvcc is not installed'
+	environment nvcc
+	local libraries=(-L "$ENVIRONMENT/lib" -lcudart_static -lrt)
 	{
 		flock 9
-		build inlined "$NVCC" -O2 -x cu
+		build inlined "$ENVIRONMENT/bin/nvcc" -O2 -x cu
 	} 9>"$BATS_FILE_TMPDIR/nvcc.lock"
 }
 
 # nvcc takes seconds, so it works while the tests that do not need it run.
 setup_file() {
-	[[ $NVCC ]] || return 0
 	build_inlined &>/dev/null 3>&- &
 }
 
