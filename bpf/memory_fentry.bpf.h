@@ -11,7 +11,12 @@ static __always_inline void private_page_added(void *folio, struct vm_area_struc
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct traced_thread *thread = thread_of(task);
 
-	if (!thread || memory_of(thread)->swapping_in || vma->vm_mm != task->mm)
+	if (!thread || memory_of(thread)->swapping_in)
+		return;
+
+	__u64 mm = (__u64)vma->vm_mm;
+
+	if (mm != (__u64)task->mm && !is_in_exec(task))
 		return;
 	/* A copy of a page that the job cannot write is made for a breakpoint. */
 	if (!(vma->vm_flags & VM_WRITE) && vma->vm_file)
@@ -30,7 +35,7 @@ static __always_inline void private_page_added(void *folio, struct vm_area_struc
 		return;
 	touch_begin(&touch, task, thread, process, flags);
 	touch.flags |= TOUCH_SHAPE(backing, order);
-	if (has_own_addresses(task, process))
+	if (mm == process->mm)
 		touch.first = round_down(address, page_shift);
 	touch_add_site(&touch, task, thread, address >> page_shift);
 	touch_record(thread, &touch);

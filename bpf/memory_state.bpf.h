@@ -156,6 +156,14 @@ static __always_inline bool is_collapsing(struct task_struct *task)
 	       (number == __NR_process_madvise && (int)argument4(regs) == MADV_COLLAPSE);
 }
 
+/* exec fills a new address space, in which the old process has no addresses. */
+static __always_inline bool is_in_exec(struct task_struct *task)
+{
+	long number = syscall_number((struct pt_regs *)bpf_task_pt_regs(task));
+
+	return number == __NR_execve || number == __NR_execveat;
+}
+
 /* From Linux 6.10 the CPU's number takes no call, but its node still does. */
 static __always_inline __u32 current_node(struct memory_state *state)
 {

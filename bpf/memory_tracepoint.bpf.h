@@ -57,12 +57,14 @@ static __noinline enum verdict examine(struct task_struct *task, struct candidat
 		struct wanted wanted = { mapping, index, 1, touch->first };
 		bool mapped = process && locate(process, &wanted, cache);
 		__u64 address = mapped ? address_of(cache, index) : 0;
+		bool is_elsewhere = touch->first ? address != touch->first : anonymous && !mapped;
+		bool is_for_new_image = is_elsewhere && !touch->first && is_in_exec(task);
 
-		if (process && (touch->first ? address != touch->first : anonymous && !mapped))
+		if (process && is_elsewhere && !is_for_new_image)
 			return VERDICT_UNUSED;
 		/* A major fault is a swap-in, unless it read the file page of which this is a copy.
 		 */
-		if (major && !(anonymous && mapped && cache->has_file))
+		if (major && !is_for_new_image && !(anonymous && mapped && cache->has_file))
 			return VERDICT_OTHER;
 		if (anonymous && mapped && cache->has_file && !cache->writable)
 			return VERDICT_OTHER;

@@ -12,6 +12,28 @@ load lean
 
 MTHP=/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled
 
+# One process that becomes env many times over, with an argument of several pages. The last exec
+# has to wait for its program's file, which nothing has read yet.
+start_execs() {
+	spawn execs sh -c 'echo "waiting: ready" >&2; read -r go;
+		exec env env env env env env sha256sum --version "$0"' "$(printf %20000s '')"
+	await_line execs 'waiting: ready'
+	export EXECS=${pid[execs]}
+}
+
+# count_new_pages NAME: lets NAME run to its end, and leaves in NAME.out how many anonymous pages
+# ftrace saw it get.
+count_new_pages() {
+	local tracing=/sys/kernel/tracing
+	echo p:new_page folio_add_new_anon_rmap >$tracing/kprobe_events ||
+		echo p:new_page page_add_new_anon_rmap >$tracing/kprobe_events
+	echo "${pid[$1]}" >$tracing/set_event_pid
+	echo 1 >$tracing/events/kprobes/new_page/enable
+	finish "$1"
+	grep -c new_page: $tracing/trace >"$1.out"
+	echo 0 >$tracing/events/kprobes/new_page/enable
+}
+
 setup_file() {
 	setup
 	# Balancing would move pages before move_pages is asked about them.
@@ -34,8 +56,10 @@ setup_file() {
 		cases+=(mthp)
 	fi
 	start placement "${cases[@]}"
-	spied attach_both -p "${pid[placement]}" -i 100ms
+	start_execs
+	spied attach_both -p "${pid[placement]},$EXECS" -i 100ms
 	play placement
+	count_new_pages execs
 	detach fentry tracepoint
 	finish placement
 	compare_placement fentry
@@ -94,6 +118,12 @@ exact() {
 
 @test "the last pages of sleeping and exiting threads; memory from before the attach" {
 	exact sleeping_thread exiting_thread unmapped_by_other resident
+}
+
+@test "the pages that exec fills are counted: arguments, stack and the start of .bss" {
+	check_both execs '($truth[0] | between(100; 5000)),
+		(of(env.EXECS) | rows("first_touch") | map(select(.backing == "anon"))
+		| sum(.bytes) / 4096 | equals($truth[0]))'
 }
 
 @test "the memory source's programs all load, and are within the verifier's budget" {

@@ -32,10 +32,9 @@ def crowd_accounts($truth):
             $own | rows("first_touch") | map(select(.page_node == $truth.node)) | sum(.bytes);
             $truth.bytes; $truth.faulted_bytes - $truth.bytes);
 
-# Against what `perf stat -x,` counted for the command that it ran. The allocator also counts the page
-# of arguments of each exec but the first, and pages that a fault gives back at once: in some layouts
-# of the stack, one in each forked child. A process whose every event was lost has no row, so a child
-# may have to be known by its name.
+# Against what `perf stat -x,` counted for the command that it ran. The allocator also counts pages that
+# a fault gives back at once: in some layouts of the stack, one in each forked child. A process whose
+# every event was lost has no row, so a child may have to be known by its name.
 def storm_accounts($perf; $counts):
   def counted($regex):
     [$counts / "\n" | .[] / "," | select(.[2] // "" | test($regex))[0] | tonumber] | add;
@@ -48,6 +47,6 @@ def storm_accounts($perf; $counts):
     account("mappings"; $own | rows("mapping") | sum(.calls); counted("map$|brk$|shm[ad]t$")),
     account("ioctls"; $own | rows("ioctl") | sum(.calls); counted("ioctl$")),
     (account("first_touch_bytes"; $own | rows("first_touch") | sum(.bytes);
-             (counted("mm_page_alloc") - counted("exec") + 1) * 4096)
+             counted("mm_page_alloc") * 4096)
      | .met = (.happened as $all | $all - .recorded - .lost
                | . > -$all / 1000 and . < $all / 1000 + $processes.happened * 4096));
