@@ -146,11 +146,27 @@ static __always_inline bool is_traced(__u64 identity)
 	return identity && ((__u32)identity == NO_SLOT || process_at(identity));
 }
 
-/* Gives the process a key and a slot, unless another CPU just has. Returns its identity. */
-static __noinline __u64 process_begin(struct task_struct *leader, struct traced_thread *anchor,
-				      enum process_origin origin, __u32 parent_key)
+/* The thread's journal must hold no news. */
+static __always_inline void thread_join(struct task_struct *task, struct traced_thread *thread,
+					__u64 identity)
 {
-	__u64 before = anchor->identity;
+	thread->journal.record = (struct record){
+		.type = RECORD_JOURNAL,
+		.slot = identity,
+		.key = identity >> 32,
+		.tid = visible_id(task),
+	};
+	journal_reset(thread, thread->claim);
+	__sync_lock_test_and_set(&thread->identity, identity);
+}
+
+/*
+ * Gives the process a key and a slot in place of the identity `before`, and joins its main thread.
+ * Returns the new identity, or 0 if another CPU came first.
+ */
+static __noinline __u64 process_begin(struct task_struct *leader, struct traced_thread *anchor,
+				      __u64 before, enum process_origin origin, __u32 parent_key)
+{
 	__u32 key = __sync_fetch_and_add(&last_key, 1) + 1;
 	__u32 slot = NO_SLOT;
 
@@ -158,13 +174,17 @@ static __noinline __u64 process_begin(struct task_struct *leader, struct traced_
 
 	__u64 identity = (__u64)key << 32 | READ_ONCE(slot);
 	struct traced_process *process = bpf_map_lookup_elem(&ss_processes, &slot);
-	__u64 winner = __sync_val_compare_and_swap(&anchor->identity, before, identity);
 
-	if (winner != before) {
+	/* First, so that whoever sees the identity can tell that the slot is being filled for it.
+	 */
+	if (process)
+		process->key = key;
+	if (__sync_val_compare_and_swap(&anchor->identity, before, identity) != before) {
 		if (process)
 			process->state = PROCESS_FREE;
-		return winner;
+		return 0;
 	}
+	thread_join(leader, anchor, identity);
 	if (!process) {
 		lose(UNIT_PROCESSES, CAUSE_PROCESS_TABLE_FULL, 1);
 		return identity;
@@ -173,7 +193,6 @@ static __noinline __u64 process_begin(struct task_struct *leader, struct traced_
 	struct pid *pid = BPF_CORE_READ(leader, thread_pid);
 	struct upid *innermost = pid_at_level(pid, BPF_CORE_READ(pid, level));
 
-	process->key = key;
 	process->pid = visible_id(leader);
 	process->ns_pid = BPF_CORE_READ(innermost, nr);
 	process->mm = (__u64)BPF_CORE_READ(leader, mm);
@@ -206,20 +225,6 @@ static __noinline int process_end(struct task_struct *task, __u64 identity)
 	return 0;
 }
 
-/* The thread's journal must hold no news. */
-static __always_inline void thread_join(struct task_struct *task, struct traced_thread *thread,
-					__u64 identity)
-{
-	thread->journal.record = (struct record){
-		.type = RECORD_JOURNAL,
-		.slot = identity,
-		.key = identity >> 32,
-		.tid = visible_id(task),
-	};
-	journal_reset(thread, thread->claim);
-	__sync_lock_test_and_set(&thread->identity, identity);
-}
-
 static __always_inline struct traced_thread *thread_create(struct task_struct *task)
 {
 	struct traced_thread *thread =
@@ -244,6 +249,26 @@ static __always_inline __u64 identity_of(struct task_struct *task)
 	struct traced_thread *thread = thread_of(task);
 
 	return thread && is_traced(thread->identity) ? thread->identity : 0;
+}
+
+/* Begins a process that is running already. Returns 0 where another CPU does, or just has. */
+static __always_inline __u64 process_adopt(struct task_struct *leader, enum process_origin origin,
+					   __u32 parent_key)
+{
+	struct traced_thread *anchor = thread_create(leader);
+
+	if (!anchor)
+		return 0;
+
+	__u64 before = READ_ONCE(anchor->identity);
+	__u32 slot = before;
+	struct traced_process *process = bpf_map_lookup_elem(&ss_processes, &slot);
+
+	if (before && process && process->key == before >> 32 && process->state == PROCESS_FILLING)
+		return 0;
+	if (is_traced(before) || !journal_sweep(anchor))
+		return 0;
+	return process_begin(leader, anchor, before, origin, parent_key);
 }
 
 /* Run once, as stepscope itself. */
@@ -290,12 +315,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 
 	struct traced_thread *thread = thread_create(child);
 
-	if (!thread)
-		return 0;
-	if (!is_thread)
-		identity = thread->identity
-				   ?: process_begin(child, thread, ORIGIN_FORK, identity >> 32);
-	thread_join(child, thread, identity);
+	if (thread && is_thread)
+		thread_join(child, thread, identity);
+	else if (thread)
+		process_begin(child, thread, 0, ORIGIN_FORK, identity >> 32);
 	return 0;
 }
 
@@ -312,7 +335,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	thread->mark = MARK_NONE;
 	journal_flush(thread);
 	/* The new image first, so that the target never seems to be empty. */
-	thread_join(task, thread, process_begin(task, thread, ORIGIN_EXEC, before >> 32));
+	process_begin(task, thread, before, ORIGIN_EXEC, before >> 32);
 	process_end(task, before);
 	return 0;
 }
@@ -347,13 +370,9 @@ int BPF_PROG(on_cgroup_move, struct cgroup *to, const char *path, struct task_st
 		if (anchor && (__u32)identity == NO_SLOT)
 			anchor->identity = 0;
 	}
-	if (!identity && inside && is_traceable(task)) {
-		struct traced_thread *anchor = thread_create(leader);
-
-		/* Its other threads join in the sweep that user space runs on this news. */
-		if (anchor && journal_sweep(anchor))
-			thread_join(leader, anchor, process_begin(leader, anchor, ORIGIN_MOVED, 0));
-	}
+	/* Its other threads join in the sweep that user space runs on this news. */
+	if (!identity && inside && is_traceable(task))
+		process_adopt(leader, ORIGIN_MOVED, 0);
 	return 0;
 }
 
@@ -378,21 +397,9 @@ static __always_inline __u64 admit_process(struct task_struct *task)
 
 	if (identity || !is_wanted(leader) || !is_traceable(leader))
 		return identity;
-
-	struct traced_thread *anchor = thread_create(leader);
-
-	if (!anchor || !journal_sweep(anchor))
-		return 0;
-
-	/* A slot that is being filled or ended belongs to a hook that is running right now. */
-	__u32 slot = anchor->identity;
-	struct traced_process *process = bpf_map_lookup_elem(&ss_processes, &slot);
-
-	if (anchor->identity && process && process->state == PROCESS_FILLING)
-		return 0;
-	identity = process_begin(leader, anchor, ORIGIN_ATTACH,
-				 identity_of(leader->real_parent) >> 32);
-	thread_join(leader, anchor, identity);
+	identity = process_adopt(leader, ORIGIN_ATTACH, identity_of(leader->real_parent) >> 32);
+	if (!identity)
+		return identity_of(leader);
 	swept_new++;
 	/* The last thread may have passed on_exit() before there was anything to end. */
 	if (!task->signal->live.counter)
