@@ -74,16 +74,27 @@ static __noinline enum verdict examine(struct task_struct *task, struct candidat
 	return VERDICT_TOUCH;
 }
 
+/* x86 keeps -ENOSYS as the result of a call that is under way. */
+static __always_inline bool has_failed_to_exec(struct task_struct *task)
+{
+	long result = return_value((struct pt_regs *)bpf_task_pt_regs(task));
+
+	return is_error(result) && result != -ENOSYS && is_in_exec(task);
+}
+
 /*
  * The page of a finished fault is out of use if the fault lost a race, or if the page has been
- * unmapped or moved since. The latter needs a call that ticks the layout clock, or an exit.
+ * unmapped or moved since. The latter needs a call that ticks the layout clock, an exit, or an exec
+ * that fails and frees its arguments.
  */
 static __always_inline bool was_touch(struct task_struct *task, struct candidate *candidate,
 				      const struct traced_process *process)
 {
-	if (!candidate->entry.first || (__u32)task->maj_flt != candidate->major_faults ||
+	if ((__u32)task->maj_flt != candidate->major_faults ||
 	    fault_count(task) == candidate->faults)
 		return false;
+	if (!candidate->entry.first)
+		return has_failed_to_exec(task);
 	if (!(task->flags & PF_EXITING) &&
 	    (!process || TOUCH_CLOCK(process->layout) == TOUCH_CLOCK(candidate->entry.second)))
 		return false;

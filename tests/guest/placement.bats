@@ -13,7 +13,8 @@ load lean
 MTHP=/sys/kernel/mm/transparent_hugepage/hugepages-64kB/enabled
 
 # One process that becomes env many times over, with an argument of several pages. The last exec
-# has to wait for its program's file, which nothing has read yet.
+# has to wait for its program's file, which nothing has read yet. Linux 6.1 also copies the arguments
+# for each folder of PATH in which the exec fails.
 start_execs() {
 	spawn execs sh -c 'echo "waiting: ready" >&2; read -r go;
 		exec env env env env env env sha256sum --version "$0"' "$(printf %20000s '')"
