@@ -220,28 +220,50 @@ static void hinting_faults_are_not_added_to_the_pmus_samples(void **state __attr
 	expect(totals, "(~50%, by the PMU)");
 }
 
-/* Each scan sees 50 pages from either thread; the second thread's move after `remote_scans`. */
-static struct totals *scanned(int remote_scans)
+static struct totals *one_region(void)
 {
 	struct totals *totals = new_recording();
-	struct row row;
 
 	feed(totals, KIND_RESIDENT, "'key':1,'region':1,'phase':'end','node':0,'bytes':%lld",
 	     16 * MIB);
+	return totals;
+}
+
+static void hint(struct totals *totals, int interval, int cpu_node, int page_node, int samples)
+{
+	struct row row;
+
 	row_init(&row, KIND_ACCESS);
+	row.timestamp_ns = interval + 1;
 	row_set_integer(&row, COL_KEY, 1);
 	row_set_integer(&row, COL_REGION, 1);
-	row_set_integer(&row, COL_SAMPLES, 50);
+	row_set_integer(&row, COL_SAMPLES, samples);
 	row_set_text(&row, COL_METHOD, "hinting_faults");
-	for (int scan = 0; scan < 20; scan++) {
-		for (int node = 2; node--;) {
-			row.timestamp_ns = scan + 1;
-			row_set_integer(&row, COL_CPU_NODE, node);
-			row_set_integer(&row, COL_PAGE_NODE, scan < remote_scans ? 0 : node);
-			totals_add(totals, &row);
-		}
-	}
+	row_set_integer(&row, COL_CPU_NODE, cpu_node);
+	row_set_integer(&row, COL_PAGE_NODE, page_node);
+	totals_add(totals, &row);
+}
+
+/* Each scan sees 50 pages from either thread; the second thread's move after `remote_scans`. */
+static struct totals *scanned(int remote_scans)
+{
+	struct totals *totals = one_region();
+
+	for (int scan = 0; scan < 20; scan++)
+		for (int node = 2; node--;)
+			hint(totals, scan, node, scan < remote_scans ? 0 : node, 50);
 	return totals;
+}
+
+static void the_slower_threads_part_of_a_scan_is_no_fall(void **state __attribute__((unused)))
+{
+	struct totals *totals = one_region();
+
+	hint(totals, 0, 1, 0, 50);
+	hint(totals, 0, 0, 0, 20);
+	hint(totals, 1, 0, 0, 30);
+	expect(totals, "50 of the 100 sampled accesses to 1 large region came from a remote node "
+		       "(~50%, by hinting faults).");
 }
 
 static void scans_after_balancing_do_not_hide_the_fault(void **state __attribute__((unused)))
@@ -286,6 +308,7 @@ int main(void)
 		cmocka_unit_test(another_line_at_the_same_address_is_another_region),
 		cmocka_unit_test(serial_initialisation_is_found_by_its_accesses),
 		cmocka_unit_test(hinting_faults_are_not_added_to_the_pmus_samples),
+		cmocka_unit_test(the_slower_threads_part_of_a_scan_is_no_fall),
 		cmocka_unit_test(scans_after_balancing_do_not_hide_the_fault),
 		cmocka_unit_test(a_long_footprint_keeps_its_spike_in_place),
 	};

@@ -361,21 +361,32 @@ static void add_resident(struct placement *placement, const struct row *row)
 	}
 }
 
-/* The methods' samples cannot be added, and the PMU's are the truer. */
 static double remote_excess(struct access_count count)
 {
 	return (double)count.remote - REMOTE_USE_SHARE * (double)count.samples;
+}
+
+/* The intervals up to the one after which the share fell off for good. */
+static struct access_count before_fall(const struct region_total *region)
+{
+	struct access_count all = { region->accesses.amount, region->accesses.remote };
+
+	return region->early.remote && remote_excess(all) < remote_excess(region->early)
+		       ? region->early
+		       : all;
 }
 
 struct access_count region_accesses(const struct placement *placement,
 				    const struct region_total *region)
 {
 	struct access_count all = { region->accesses.amount, region->accesses.remote };
-	bool has_fallen = region->early.remote && remote_excess(all) < remote_excess(region->early);
+	struct access_count early = before_fall(region);
 
-	return has_fallen && !placement->by_pmu ? region->early : all;
+	/* Too few to be the moved pages seen again are the rest of a scan, by a slower thread. */
+	return !placement->by_pmu && all.samples - early.samples >= early.remote ? early : all;
 }
 
+/* The methods' samples cannot be added, and the PMU's are the truer. */
 static void add_access(struct placement *placement, const struct row *row)
 {
 	bool by_pmu = row_text(row, COL_METHOD) && !strcmp(row_text(row, COL_METHOD), "pmu");
@@ -391,7 +402,7 @@ static void add_access(struct placement *placement, const struct row *row)
 	struct region_total *region = current_region(placement, row);
 
 	if (row->timestamp_ns != region->accessed_ns)
-		region->early = region_accesses(placement, region);
+		region->early = before_fall(region);
 	region->accessed_ns = row->timestamp_ns;
 	region_lines_add(&region->accesses, placement->sites, row, COL_SAMPLES);
 }
