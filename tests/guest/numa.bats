@@ -77,9 +77,10 @@ setup_file() {
 play_twins() {
 	echo >$CGROUP/cpuset.mems
 	echo >$CGROUP/cpuset.cpus
-	UNDER='numactl --cpunodebind=0,1' play_as unpinned wander
+	# In real time, so that the scheduler does not move it back from a CPU that a tracer is using.
+	UNDER='chrt -f 1 numactl --cpunodebind=0,1' play_as unpinned wander
 	finish unpinned
-	UNDER='numactl --cpunodebind=1' play_as pinned wander
+	UNDER='chrt -f 1 numactl --cpunodebind=1' play_as pinned wander
 	finish pinned
 	UNDER='numactl --cpunodebind=0' play_as apart buffer /dev/gpu
 	UNDER="$BESIDE" play_as beside buffer /dev/gpu

@@ -488,6 +488,26 @@ static void play_huge_zero_page(void)
 	expect_nothing(region);
 }
 
+/* A child's address space outlives it for as long as a tracer is reading its mappings. */
+static void await_sole_mapping(const char *start, size_t bytes)
+{
+	const uint64_t exclusive = 1ULL << 56;
+	size_t page = (size_t)getpagesize();
+	int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+
+	for (const char *at = start; at < start + bytes;) {
+		uint64_t entry;
+
+		REQUIRE(pread(pagemap, &entry, sizeof(entry),
+			      (off_t)((uintptr_t)at / page * sizeof(entry))) == sizeof(entry));
+		if (entry & exclusive)
+			at += page;
+		else
+			usleep(1000);
+	}
+	close(pagemap);
+}
+
 static void play_write_protect(void)
 {
 	struct touch touch = from_node(home, map_private(SLICE), SLICE);
@@ -500,6 +520,7 @@ static void play_write_protect(void)
 	if (!child)
 		_exit(0);
 	reap_child(child);
+	await_sole_mapping(touch.region, SLICE);
 	write_pages(touch.region, SLICE);
 	REQUIRE(mprotect(touch.region, SLICE, PROT_READ) == 0);
 	REQUIRE(mprotect(touch.region, SLICE, PROT_READ | PROT_WRITE) == 0);
