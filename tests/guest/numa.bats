@@ -12,8 +12,9 @@ BESIDE='numactl --cpunodebind=1 --membind=1'
 # The memory-only node.
 FAR=$(sed 's/.*[-,]//' /sys/devices/system/node/has_memory)
 
-vmstat() {
-	awk -v name="$1" '$1 == name { print $2 }' /proc/vmstat
+# Balancing goes on moving other processes' pages after it is turned off, as they use those it has hidden.
+migrated() {
+	awk '{ count[$1] = $2 } END { print count["pgmigrate_success"] - count["numa_pages_migrated"] }' /proc/vmstat
 }
 
 # play_as NAME SCENE...: plays the scenes in the traced cgroup, under the command in $UNDER, and
@@ -27,12 +28,12 @@ play_as() {
 	echo "${pid[$1]}" >"$1.pid"
 }
 
-# count_pages NAME COUNTER COMMAND...: leaves the growth of a counter of /proc/vmstat in NAME.pages.
+# count_pages NAME COMMAND...: leaves in NAME.pages how many pages the kernel moved meanwhile.
 count_pages() {
 	local before
-	before=$(vmstat "$2")
-	"${@:3}"
-	echo $(($(vmstat "$2") - before)) >"$1.pages"
+	before=$(migrated)
+	"${@:2}"
+	echo $(($(migrated) - before)) >"$1.pages"
 }
 
 setup_file() {
@@ -52,7 +53,7 @@ setup_file() {
 
 	play_as threads threads
 	finish threads
-	count_pages moves pgmigrate_success play_as moves moves
+	count_pages moves play_as moves moves
 	finish moves
 	play_as collapse collapse
 	finish collapse
@@ -67,7 +68,7 @@ setup_file() {
 	finish balancing
 
 	play_as cpuset
-	count_pages cpuset pgmigrate_success confine
+	count_pages cpuset confine
 	finish cpuset
 	play_twins
 	detach fentry tracepoint
@@ -126,7 +127,7 @@ check_scenes() {
 
 @test "small, shared, huge and hugetlb pages, moved by their owner and by another process" {
 	check_scenes moves '(rows("migration") | routes | equals($truth | routes)),
-		(rows("migration") | sum(.bytes) / 4096 | between(1; $pages))'
+		(rows("migration") | sum(.bytes) / 4096 | between(1; $pages + 2))'
 }
 
 @test "a collapse across nodes is seen by fentry, and named as unseen by tracepoints" {
@@ -140,11 +141,11 @@ check_scenes() {
 		| sum(.bytes) | between($seen; 6 * 1048576)'
 }
 
-# The kernel's count is of the whole system, and takes in moves within a node.
+# The kernel's two counters do not rise at quite the same moment.
 @test "a cpuset's change: the thread's row, and the pages that a kernel thread moves" {
 	check_scenes cpuset '(rows("thread") | last | [.cpu_nodes, .allowed_nodes] | equals(["1", "\($far)"])),
 		(rows("migration") | (map([.cause, .to_node]) | unique | equals([["syscall_or_cpuset", $far]])),
-		 (sum(.bytes) / 4096 | between([$pages - 16, 1] | max; $pages)))'
+		 (sum(.bytes) / 4096 | between([$pages - 2, 1] | max; $pages + 2)))'
 }
 
 @test "devices have the node that sysfs gives, or none" {
