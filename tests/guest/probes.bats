@@ -55,6 +55,7 @@ reuse_pid() {
 # One trace serves the first tests, since an emulated tracer takes seconds to start.
 setup_file() {
 	setup
+	echo 0 >/proc/sys/kernel/numa_balancing
 	start_users_of_files
 	script first gate ready call 21
 	script outsider gate ready reuse "${pid[first]}" gate reused call 22

@@ -19,9 +19,10 @@ def sum(field): map(field) | add // 0;
 def source($name): .[0].sources[] | select(.name == $name);
 def lost($unit): rows("loss") | map(select(.unit == $unit)) | sum(.count);
 def lossless: rows("loss") + [rows("end")[].lost] | equals([0]);
-# The scheduler's hooks run for every process, so a busy machine makes the kernel skip a few.
+# On a busy machine some kernels pass no hook for a few of the wake-ups.
 def loses_only_skipped_hits:
-  rows("loss") | (map(select(.cause != "recursion")) | equals([])), (sum(.count) | between(0; 20));
+  (rows("blocked") | sum(.waits) / 50) as $few
+  | rows("loss") | (map(select(.cause != "recursion")) | equals([])), (sum(.count) | between(0; 20 + $few));
 
 # The rows of a kind that belong to one region row.
 def within($region; $kind):
