@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "analysis/findings.h"
+#include "one_finding.h"
 #include "rows.h"
 
 /* Nodes 0 and 1 are ordinary, 2 has only memory and 3 only CPUs. */
@@ -29,23 +30,6 @@ static void touch(struct totals *totals, int tid, int cpu_node, int page_node, l
 	     "'pid':%d,'key':%d,'tid':%d,'region':%d,'cpu_node':%d,'page_node':%d,"
 	     "'pinned':true,'bytes':%lld",
 	     tid / 10, tid / 10, tid, tid, cpu_node, page_node, bytes);
-}
-
-/* Frees `totals`. With NULL there must be no finding; else one that says so. */
-static void expect(struct totals *totals, const char *words)
-{
-	struct findings findings = findings_of(totals);
-	char text[1000];
-
-	assert_int_equal(findings.count, words != NULL);
-	if (words) {
-		snprintf(text, sizeof(text), "%s %s %s", findings.items->summary,
-			 findings.items->evidence, findings.items->advice);
-		if (!strstr(text, words))
-			fail_msg("no '%s' in: %s", words, text);
-	}
-	findings_clear(&findings);
-	totals_free(totals);
 }
 
 static struct totals *one_thread(int cpu_node, int page_node, long long local, long long remote)

@@ -9,6 +9,7 @@
 #include "analysis/findings.h"
 #include "analysis/footprints.h"
 #include "analysis/top_sites.h"
+#include "one_finding.h"
 #include "rows.h"
 
 static struct totals *new_recording(void)
@@ -157,23 +158,6 @@ static void another_line_at_the_same_address_is_another_region(void **state __at
 	}
 	assert_int_equal(row_integer(&largest_region(totals)->entry.row, COL_SITE), 2);
 	assert_int_equal(largest_region(totals)->remapped, 1);
-	totals_free(totals);
-}
-
-/* Frees `totals`. With NULL there must be no finding; else one that says so. */
-static void expect(struct totals *totals, const char *words)
-{
-	struct findings findings = findings_of(totals);
-	char text[2000];
-
-	assert_int_equal(findings.count, words != NULL);
-	if (words) {
-		snprintf(text, sizeof(text), "%s %s %s", findings.items->summary,
-			 findings.items->evidence, findings.items->advice);
-		if (!strstr(text, words))
-			fail_msg("no '%s' in: %s", words, text);
-	}
-	findings_clear(&findings);
 	totals_free(totals);
 }
 
