@@ -223,6 +223,29 @@ static void stalls_like_one_that_stands_out_count_with_it(void **state)
 	expect_none(scattered(600), "slow_step");
 }
 
+/* Steps 6, 15, 24 and 33 sleep for 150 ms, and step 20 for `stray`. */
+static struct totals *periodic_beside(long long stray)
+{
+	struct totals *totals = totals_new();
+
+	now_ns = 0;
+	put(totals, KIND_HEADER, "'recording':'a'");
+	for (int i = 0; i < STEPS; i++) {
+		long long sleep = i % 9 == 6 ? 150 : i == ODD_STEP ? stray : 0;
+
+		put_step(totals, i, STEP(10 + sleep, .asleep = sleep));
+	}
+	totals_finish(totals);
+	return totals;
+}
+
+static void a_small_stall_does_not_hide_a_period(void **state)
+{
+	(void)state;
+	expect(periodic_beside(20), "slow_step", 4 * 150LL, "One step in every 9");
+	expect(periodic_beside(60), "slow_step", 4 * 150 + 60, "5 steps");
+}
+
 static void the_schedulers_wait_prevails_over_time_on_a_cpu(void **state)
 {
 	struct thread_times start = { .on_cpu_ns = 1000, .waiting_ns = 500 };
@@ -284,6 +307,7 @@ int main(void)
 		cmocka_unit_test(a_job_has_one_finding_for_the_rank_that_was_waited_for),
 		cmocka_unit_test(a_late_ranks_time_is_in_one_cost),
 		cmocka_unit_test(stalls_like_one_that_stands_out_count_with_it),
+		cmocka_unit_test(a_small_stall_does_not_hide_a_period),
 		cmocka_unit_test(the_schedulers_wait_prevails_over_time_on_a_cpu),
 		cmocka_unit_test(loading_counts_unless_the_gpu_is_busy_anyway),
 		cmocka_unit_test(launches_must_be_many_quick_and_not_waited_for),

@@ -71,7 +71,8 @@ static int64_t period_of(const struct numbers *numbers)
 }
 
 /* Where durations scatter, one stall may stand out and its like only nearly. They count too. */
-static void gather(struct series *series, const struct slow_steps *slow, enum step_cause cause)
+static void gather(struct series *series, const struct slow_steps *slow, enum step_cause cause,
+		   double least_ns)
 {
 	int64_t most_ns = 0;
 
@@ -82,7 +83,8 @@ static void gather(struct series *series, const struct slow_steps *slow, enum st
 	for (size_t i = 0; most_ns && i < slow->count; i++) {
 		const struct slow_step *step = &slow->items[i];
 
-		if (step->cause != cause || (!step->stands_out && step->excess_ns < most_ns / 2))
+		if (step->cause != cause || (double)step->excess_ns < least_ns ||
+		    (!step->stands_out && step->excess_ns < most_ns / 2))
 			continue;
 		series->has_one_rank &= step->culprits == 1 &&
 					(!series->worst || series->worst->rank == step->rank);
@@ -92,6 +94,22 @@ static void gather(struct series *series, const struct slow_steps *slow, enum st
 		series->excess_ns += (double)step->excess_ns;
 	}
 	series->period = period_of(&series->numbers);
+}
+
+/* A small stall by chance must not hide the period of large ones. */
+static struct series series_of(const struct totals *totals, const struct slow_steps *slow,
+			       enum step_cause cause)
+{
+	struct series all = { .totals = totals }, large = all;
+
+	gather(&all, slow, cause, 0);
+	if (!all.worst || all.period)
+		return all;
+	gather(&large, slow, cause,
+	       MIN((double)all.worst->excess_ns / 2,
+		   totals->thresholds.values[THRESHOLD_SLOW_STEP_TIME]));
+	numbers_clear(large.period > 1 ? &all.numbers : &large.numbers);
+	return large.period > 1 ? large : all;
 }
 
 static bool matters(const struct series *series)
@@ -301,9 +319,8 @@ static void check(const struct totals *totals, const struct cluster_job *job,
 	struct slow_steps slow = slow_steps_of(totals, job, alone);
 
 	for (enum step_cause cause = 0; cause <= CAUSE_UNEXPLAINED; cause++) {
-		struct series series = { .totals = totals };
+		struct series series = series_of(totals, &slow, cause);
 
-		gather(&series, &slow, cause);
 		if (series.worst && matters(&series))
 			report(findings, &series);
 		numbers_clear(&series.numbers);
